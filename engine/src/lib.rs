@@ -1,0 +1,1 @@
+//! Stackful fibers and blocking-style streams on a readiness queue or a completion ring.

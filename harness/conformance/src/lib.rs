@@ -1,0 +1,1 @@
+//! The conformance suite for operation queues of ringmark's engine.

@@ -1,0 +1,1 @@
+//! Pages, plots and exports of ringmark's finished numbers.

@@ -1,0 +1,1 @@
+//! The workloads that ringmark measures, and an adapter for each runtime.
