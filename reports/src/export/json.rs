@@ -1,0 +1,116 @@
+//! The `--json` summary. Scripts depend on its fields: add to them, never change them.
+
+use serde::Serialize;
+
+use crate::figures::finite;
+use crate::{Advice, Case, Gate, GateVerdict, Machine, Metric, Missing, Report, Sweep, Verdict};
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    complete: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<GateVerdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    command: &'a str,
+    summary: &'a [String],
+    warnings: &'a [String],
+    cells: Vec<Row<'a>>,
+    missing: &'a [Missing],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gate: Option<&'a Gate>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    sweeps: &'a [Sweep],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'a Advice>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    conformance: &'a [Case],
+    machine: &'a Machine,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    workload: &'a str,
+    subject: &'a str,
+    backend: &'a str,
+    baseline: &'a str,
+    metric: Metric,
+    unit: &'static str,
+    value: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ratio: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    low: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    high: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    p: Option<f64>,
+    verdict: Verdict,
+    rounds: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pooled: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<&'a String>,
+}
+
+fn rows(report: &Report) -> Vec<Row<'_>> {
+    let cells = report.cells().filter(|(_, _, cell)| cell.value.is_finite());
+    cells
+        .map(|(workload, measurement, cell)| Row {
+            workload: &workload.name,
+            subject: &measurement.subject,
+            backend: &measurement.backend,
+            baseline: &workload.measurements[0].subject,
+            metric: cell.metric,
+            unit: cell.metric.unit(),
+            value: cell.value,
+            ratio: finite(cell.ratio),
+            low: finite(cell.low),
+            high: finite(cell.high),
+            p: finite(cell.p),
+            verdict: cell.verdict,
+            rounds: cell.rounds,
+            pooled: cell.pooled,
+            warnings: [&workload.warnings, &measurement.warnings, &cell.warnings]
+                .into_iter()
+                .flatten()
+                .collect(),
+        })
+        .collect()
+}
+
+fn summary(report: &Report) -> Summary<'_> {
+    Summary {
+        complete: report.complete,
+        verdict: report.gate.as_ref().map(|gate| gate.verdict),
+        label: report.label.as_deref(),
+        command: &report.command,
+        summary: &report.summary,
+        warnings: &report.warnings,
+        cells: rows(report),
+        missing: &report.missing,
+        gate: report.gate.as_ref(),
+        sweeps: &report.sweeps,
+        advice: report.advice.as_ref(),
+        conformance: &report.conformance,
+        machine: &report.machine,
+    }
+}
+
+/// One object for one report; `{"results": [...]}` for several.
+pub fn render(reports: &[Report]) -> String {
+    #[derive(Serialize)]
+    struct Several<'a> {
+        results: Vec<Summary<'a>>,
+    }
+    match reports {
+        [report] => pretty(&summary(report)),
+        _ => pretty(&Several {
+            results: reports.iter().map(summary).collect(),
+        }),
+    }
+}
+
+pub(super) fn pretty(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("every key is a string") + "\n"
+}

@@ -1,0 +1,3 @@
+//! Formats that other programs read.
+
+pub mod json;

@@ -1,0 +1,42 @@
+//! A gate's verdict and the checks behind it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Gate {
+    pub verdict: GateVerdict,
+    pub base: String,
+    pub head: String,
+    /// As a fraction: 0.03 for 3%.
+    pub tolerance: f64,
+    pub checks: Vec<Check>,
+}
+
+/// One thing that the gate judged on one workload.
+#[derive(Debug, Clone, Serialize)]
+pub struct Check {
+    pub workload: String,
+    /// A metric's name, or `stalls`.
+    pub name: String,
+    pub verdict: GateVerdict,
+    /// Sentences: what was proved or ruled out, and what else moved.
+    pub explanation: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateVerdict {
+    Pass,
+    Regression,
+    Inconclusive,
+}
+
+impl GateVerdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Regression => "regression",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What a report is made from. Every number here is final: nothing in this crate estimates or decides.
+
+mod advice;
+mod cell;
+mod conformance;
+mod gate;
+mod sweep;
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
+pub use cell::{Cell, Measurement, Metric, Round, Verdict, Workload};
+pub use conformance::{Case, CaseStatus};
+pub use gate::{Check, Gate, GateVerdict};
+pub use sweep::{Sweep, SweepPoint};
+
+/// The finished numbers of one result file.
+///
+/// In every sentence of a report, text between backticks is shown as code.
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    /// The user's name for the run.
+    pub label: Option<String>,
+    /// The command that repeats the run, quoted for a shell.
+    pub command: String,
+    pub started: Option<SystemTime>,
+    pub elapsed: Duration,
+    /// False when the run was interrupted or ended by a failure.
+    pub complete: bool,
+    pub machine: Machine,
+    /// The answer in plain sentences: what won, where, by how much.
+    pub summary: Vec<String>,
+    /// Warnings about the whole run. Narrower ones belong to a workload, a measurement or a cell.
+    pub warnings: Vec<String>,
+    pub workloads: Vec<Workload>,
+    /// What was planned and has no figures.
+    pub missing: Vec<Missing>,
+    pub gate: Option<Gate>,
+    pub sweeps: Vec<Sweep>,
+    pub conformance: Vec<Case>,
+    pub advice: Option<Advice>,
+}
+
+impl Report {
+    /// Every cell with its workload and measurement; within a workload, the baseline's come first.
+    pub fn cells(&self) -> impl Iterator<Item = (&Workload, &Measurement, &Cell)> {
+        self.measurements().flat_map(|(workload, measurement)| {
+            let cells = measurement.cells.iter();
+            cells.map(move |cell| (workload, measurement, cell))
+        })
+    }
+
+    pub fn measurements(&self) -> impl Iterator<Item = (&Workload, &Measurement)> {
+        self.workloads.iter().flat_map(|workload| {
+            let measurements = workload.measurements.iter();
+            measurements.map(move |measurement| (workload, measurement))
+        })
+    }
+}
+
+/// Where the run took place.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Machine {
+    /// As in [`std::env::consts::OS`].
+    pub os: String,
+    /// As in [`std::env::consts::ARCH`].
+    pub arch: String,
+    /// The kernel's release, such as `6.8.0-45-generic`.
+    pub kernel: String,
+    pub cpu: String,
+    /// Everything else worth showing, in order: virtualization, governor, file system, build, seed.
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub name: String,
+    pub value: String,
+}
+
+impl Fact {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: value.into(),
+        }
+    }
+}
+
+/// A subject that has no figures, and why.
+#[derive(Debug, Clone, Serialize)]
+pub struct Missing {
+    pub subject: String,
+    /// `None` when the subject is missing from every workload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<String>,
+    pub cause: Cause,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// This machine or build lacks it.
+    Unavailable,
+    /// The subject cannot express the workload.
+    Unsupported,
+    /// It crashed, hung or answered wrongly.
+    Failed,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unavailable => "unavailable",
+            Self::Unsupported => "unsupported",
+            Self::Failed => "failed",
+        }
+    }
+}
