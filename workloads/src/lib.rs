@@ -1,1 +1,36 @@
 //! The workloads that ringmark measures, and an adapter for each runtime.
+//!
+//! A [`Subject`] runs a [`Workload`]. Its [`Needs::load`] says how:
+//!
+//! - [`Load::Inside`]: [`run`] sets it up, warms it up and runs a slice whenever a [`Driver`] asks.
+//! - [`Load::Client`]: [`echo`] makes the subject an echo server, and a [`Client`] in another
+//!   process drives it. Any other program that echoes bytes can stand in for the subject.
+//!
+//! Either way a round is one call or one client, and ends in a [`Summary`]. Nothing here pins
+//! threads, starts processes or draws conclusions.
+
+mod client;
+mod crew;
+mod data_file;
+mod endpoint;
+mod error;
+mod figures;
+mod fixtures;
+mod payload;
+mod round;
+mod runtime;
+mod slow;
+mod spec;
+mod sys;
+mod turn;
+mod workload;
+
+pub use client::Client;
+pub use error::Error;
+pub use figures::{ClientFigures, Histogram, Slice, Summary, Warning};
+pub use fixtures::{Fixtures, Setting};
+pub use runtime::{echo, probe, run, system_calls};
+pub use spec::{
+    Accepts, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind, Workload,
+};
+pub use turn::{Driver, Ready, Server, Turn};

@@ -1,0 +1,134 @@
+//! Waiting for replies.
+//!
+//! The client polls without sleeping. It has a CPU to itself, and a client that slept would make
+//! the server pay to wake it, more or less often depending on the server.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Poll, Registry};
+
+use super::connection::Connection;
+use crate::Error;
+use crate::error::{Doing, Result};
+
+/// A server that owes a reply and completes none for this long has hung.
+const LONGEST_SILENCE: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 10 });
+/// How long a server is given to close its end after the client has.
+const GOODBYE: Duration = Duration::from_millis(100);
+
+pub struct Watch {
+    poll: Poll,
+    events: Events,
+    scratch: Vec<u8>,
+}
+
+impl Watch {
+    /// A pass handles at most `batch` connections, so that other duties are never far away.
+    pub fn new(batch: usize, read_capacity: usize) -> Result<Self> {
+        Ok(Self {
+            poll: Poll::new().doing("creating the client's poller")?,
+            events: Events::with_capacity(batch),
+            scratch: vec![0; read_capacity],
+        })
+    }
+
+    pub fn registry(&self) -> &Registry {
+        self.poll.registry()
+    }
+
+    fn poll(&mut self, timeout: Duration) -> Result<()> {
+        match self.poll.poll(&mut self.events, Some(timeout)) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
+            outcome => outcome.doing("polling the connections"),
+        }
+    }
+
+    /// Calls `replied` for each reply that is now complete, and says whether there was anything to do.
+    pub fn pass(
+        &mut self,
+        connections: &mut [Connection],
+        mut replied: impl FnMut(usize, &mut Connection) -> Result<()>,
+    ) -> Result<bool> {
+        self.poll(Duration::ZERO)?;
+        for event in &self.events {
+            let index = event.token().0;
+            if connections[index].advance(&mut self.scratch)? {
+                replied(index, &mut connections[index])?;
+            }
+        }
+        Ok(!self.events.is_empty())
+    }
+
+    /// Waits, untimed, for every reply that is owed.
+    pub fn collect(&mut self, connections: &mut [Connection], mut owed: usize) -> Result<()> {
+        let mut pace = Pace::new();
+        while owed > 0 {
+            let worked = self.pass(connections, |_, _| {
+                owed -= 1;
+                Ok(())
+            })?;
+            pace.note(worked)?;
+        }
+        Ok(())
+    }
+
+    /// Closes in order, as a reset would crash many simple servers. Once this returns, a server
+    /// that closes its end has nothing left to do.
+    pub fn close(&mut self, mut connections: Vec<Connection>) -> Result<()> {
+        connections.iter().for_each(Connection::say_goodbye);
+        let mut ended = vec![false; connections.len()];
+        let mut open = connections.len();
+        while open > 0 {
+            self.poll(GOODBYE)?;
+            if self.events.is_empty() {
+                break;
+            }
+            for event in &self.events {
+                let index = event.token().0;
+                if !ended[index] && connections[index].has_ended(&mut self.scratch)? {
+                    ended[index] = true;
+                    open -= 1;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Splits the client's time into working and waiting, and notices a server that has hung.
+pub struct Pace {
+    /// When the last pass ended.
+    pub now: Instant,
+    pub busy: Duration,
+    pub longest_wait: Duration,
+    last_work: Instant,
+}
+
+impl Pace {
+    pub fn new() -> Self {
+        let now = Instant::now();
+        Self {
+            now,
+            busy: Duration::ZERO,
+            longest_wait: Duration::ZERO,
+            last_work: now,
+        }
+    }
+
+    /// Accounts for the pass that has just ended.
+    pub fn note(&mut self, worked: bool) -> Result<()> {
+        let began = std::mem::replace(&mut self.now, Instant::now());
+        let waited = self.now - self.last_work;
+        self.longest_wait = self.longest_wait.max(waited);
+        if worked {
+            self.busy += self.now - began;
+            self.last_work = self.now;
+        } else if began - self.last_work > LONGEST_SILENCE {
+            return Err(Error::Failed(format!(
+                "the server has not answered for {LONGEST_SILENCE:?}"
+            )));
+        }
+        Ok(())
+    }
+}

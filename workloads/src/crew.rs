@@ -1,0 +1,238 @@
+//! The tasks of a workload. They are spawned once a round and wait between slices, so a slice
+//! pays for one wake-up per task and for no spawn.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use crate::error::Result;
+use crate::round::{Round, Tally, Work};
+use crate::runtime::{Runtime, Signal};
+use crate::{Error, Slice, Summary, Turn};
+
+const TICK: Duration = Duration::from_millis(1);
+
+/// What one step of a task did.
+pub struct Done {
+    pub operations: u64,
+    /// Where latency runs from, if not from the start of the step.
+    pub since: Option<Instant>,
+    /// There is no work left for this slice, for any task.
+    pub exhausted: bool,
+}
+
+impl Done {
+    pub const ONE: Self = Self {
+        operations: 1,
+        since: None,
+        exhausted: false,
+    };
+}
+
+/// Something that repeats an operation for as long as a slice lasts.
+pub trait Task: 'static {
+    /// `began` is the present, which saves a look at the clock.
+    async fn step(&mut self, began: Instant) -> Result<Done>;
+
+    /// Waits for whatever the last step left in flight.
+    async fn drain(&mut self) {}
+}
+
+struct Shared<S> {
+    tally: RefCell<Tally>,
+    /// Tasks that have not finished this slice.
+    working: Cell<usize>,
+    slice_began: Cell<Instant>,
+    slice_ended: Cell<Option<Instant>>,
+    ticking: Cell<bool>,
+    /// Tasks and helpers that have not returned.
+    alive: Cell<usize>,
+    dismissed: Cell<bool>,
+    failure: RefCell<Option<Error>>,
+    changed: S,
+}
+
+pub struct Crew<R: Runtime> {
+    runtime: R,
+    shared: Rc<Shared<R::Signal>>,
+    starts: Vec<Rc<R::Signal>>,
+    ticker: Option<Rc<R::Signal>>,
+    prepare: Box<dyn FnMut() -> Result<()>>,
+}
+
+impl<R: Runtime> Crew<R> {
+    /// A crew that will be given exactly `tasks` tasks.
+    pub fn new(runtime: &R, tasks: usize) -> Self {
+        let shared = Shared {
+            tally: RefCell::new(Tally::new(tasks)),
+            working: Cell::new(0),
+            slice_began: Cell::new(Instant::now()),
+            slice_ended: Cell::new(None),
+            ticking: Cell::new(false),
+            alive: Cell::new(0),
+            dismissed: Cell::new(false),
+            failure: RefCell::new(None),
+            changed: R::Signal::default(),
+        };
+        Self {
+            runtime: runtime.clone(),
+            shared: Rc::new(shared),
+            starts: Vec::with_capacity(tasks),
+            ticker: None,
+            prepare: Box::new(|| Ok(())),
+        }
+    }
+
+    /// Adds the far end of a task: a server, say. It must return once the tasks are dropped.
+    pub fn add_helper(&self, helper: impl Future<Output = Result<()>> + 'static) {
+        let shared = self.shared.clone();
+        shared.alive.update(|alive| alive + 1);
+        self.runtime.spawn(async move {
+            // A connection that is being torn down may fail as it likes.
+            if let Some(error) = helper.await.err().filter(|_| !shared.dismissed.get()) {
+                shared.failure.borrow_mut().get_or_insert(error);
+            }
+            shared.alive.update(|alive| alive - 1);
+            shared.changed.raise();
+        });
+    }
+
+    pub fn add_task(&mut self, mut task: impl Task) {
+        let (shared, start) = (self.shared.clone(), Rc::new(R::Signal::default()));
+        let index = self.starts.len();
+        self.starts.push(start.clone());
+        self.add_helper(async move {
+            while shared.next_slice(&start).await {
+                // Filed before the task is dropped, or its far end could fail first and hide the cause.
+                if let Err(error) = shared.work(index, &mut task).await {
+                    shared.failure.borrow_mut().get_or_insert(error);
+                    break;
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// Adds a task that wakes every millisecond. How late it wakes shows how long the loop stalls.
+    pub fn add_ticker(&mut self) {
+        let (runtime, shared) = (self.runtime.clone(), self.shared.clone());
+        let start = self.ticker.insert(Rc::default()).clone();
+        shared.tally.borrow_mut().expect_stalls();
+        self.add_helper(async move {
+            while shared.next_slice(&start).await {
+                shared.tick(&runtime).await;
+            }
+            Ok(())
+        });
+    }
+
+    /// Sets what is done, untimed, before every slice.
+    pub fn before_each_slice(&mut self, prepare: impl FnMut() -> Result<()> + 'static) {
+        self.prepare = Box::new(prepare);
+    }
+
+    pub async fn take_turns(mut self, round: Round<'_>) -> Result<Summary> {
+        let total = round.take_turns(&mut self).await?;
+        self.shared.dismissed.set(true);
+        self.wake_all();
+        self.shared.until(|shared| shared.alive.get() == 0).await?;
+        Ok(self.shared.tally.borrow().summary(total))
+    }
+
+    fn wake_all(&self) {
+        self.ticker
+            .iter()
+            .chain(&self.starts)
+            .for_each(|start| start.raise());
+    }
+}
+
+impl<R: Runtime> Work for Crew<R> {
+    fn prepare(&mut self) -> Result<()> {
+        (self.prepare)()
+    }
+
+    async fn slice(&mut self, turn: Turn) -> Result<Slice> {
+        let shared = &self.shared;
+        shared.working.set(self.starts.len());
+        shared.ticking.set(self.ticker.is_some());
+        shared.slice_ended.set(None);
+        let began = shared.tally.borrow_mut().begin(turn);
+        shared.slice_began.set(began);
+        self.wake_all();
+        shared
+            .until(|shared| shared.working.get() == 0 && !shared.ticking.get())
+            .await?;
+        let ended = shared
+            .slice_ended
+            .get()
+            .expect("the last task notes the time");
+        Ok(shared.tally.borrow().slice(ended - began))
+    }
+
+    fn system_calls(&self) -> Option<u64> {
+        self.runtime.system_calls()
+    }
+}
+
+impl<S: Signal> Shared<S> {
+    async fn until(&self, condition: impl Fn(&Self) -> bool) -> Result<()> {
+        loop {
+            if let Some(error) = self.failure.take() {
+                return Err(error);
+            }
+            if condition(self) {
+                return Ok(());
+            }
+            self.changed.wait().await;
+        }
+    }
+
+    async fn next_slice(&self, start: &S) -> bool {
+        start.wait().await;
+        !self.dismissed.get()
+    }
+
+    /// One task's part in a slice. One look at the clock ends a step and begins the next.
+    async fn work(&self, index: usize, task: &mut impl Task) -> Result<()> {
+        let mut began = Instant::now();
+        loop {
+            let done = task.step(began).await?;
+            let mut tally = self.tally.borrow_mut();
+            if done.exhausted {
+                tally.end_early();
+            }
+            let now = Instant::now();
+            if !tally.record(index, done.operations, done.since.unwrap_or(began), now) {
+                break;
+            }
+            began = now;
+        }
+        task.drain().await;
+        self.working.update(|working| working - 1);
+        if self.working.get() == 0 {
+            self.slice_ended.set(Some(Instant::now()));
+            self.changed.raise();
+        }
+        Ok(())
+    }
+
+    async fn tick(&self, runtime: &impl Runtime) {
+        let mut due = self.slice_began.get() + TICK;
+        loop {
+            runtime.sleep_until(due).await;
+            let ended = self.slice_ended.get();
+            // A tick that was overdue at the end counts, or a loop that never turned would look perfect.
+            let woke = ended.unwrap_or_else(Instant::now);
+            if let Some(lateness) = woke.checked_duration_since(due) {
+                self.tally.borrow_mut().record_stall(lateness);
+            }
+            if ended.is_some() {
+                break;
+            }
+            due = woke + TICK;
+        }
+        self.ticking.set(false);
+        self.changed.raise();
+    }
+}

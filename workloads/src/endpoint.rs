@@ -1,0 +1,65 @@
+//! Connections, made in the same way for every subject and then handed to its runtime.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::time::Duration;
+
+use socket2::{Domain, SockRef, Socket, Type};
+
+use crate::error::{Doing, Result};
+use crate::sys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Tcp,
+    Unix,
+    Pipes,
+}
+
+/// One end of a two-way connection, still in blocking mode.
+pub enum Endpoint {
+    Tcp(TcpStream),
+    Local(sys::LocalEndpoint),
+}
+
+/// Listens on a free loopback port, with the longest backlog that the system allows.
+pub fn listen() -> io::Result<TcpListener> {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    // Accepted sockets inherit this, so no subject pays a call for it.
+    socket.set_tcp_nodelay(true)?;
+    socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
+    socket.listen(i32::MAX)?;
+    Ok(socket.into())
+}
+
+/// Both ends of `count` connections.
+pub fn pairs(transport: Transport, count: usize) -> Result<Vec<[Endpoint; 2]>> {
+    let local = |pair: fn() -> io::Result<[sys::LocalEndpoint; 2]>| {
+        (0..count)
+            .map(|_| Ok(pair()?.map(Endpoint::Local)))
+            .collect()
+    };
+    match transport {
+        Transport::Tcp => {
+            listen().and_then(|listener| (0..count).map(|_| tcp_pair(&listener)).collect())
+        }
+        Transport::Unix => local(sys::LocalEndpoint::sockets),
+        Transport::Pipes => local(sys::LocalEndpoint::pipes),
+    }
+    .doing("opening the connections")
+}
+
+fn tcp_pair(listener: &TcpListener) -> io::Result<[Endpoint; 2]> {
+    let near = TcpStream::connect(listener.local_addr()?)?;
+    near.set_nodelay(true)?;
+    // Closing sends a reset, which leaves no port in TIME_WAIT.
+    SockRef::from(&near).set_linger(Some(Duration::ZERO))?;
+    let ours = near.local_addr()?;
+    loop {
+        // Any local process may connect to the port.
+        let (far, peer) = listener.accept()?;
+        if peer == ours {
+            return Ok([Endpoint::Tcp(near), Endpoint::Tcp(far)]);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What a slice and a round measure.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Durations in nanoseconds, from 1 ns to an hour, to three significant digits.
+pub type Histogram = hdrhistogram::Histogram<u64>;
+
+const LONGEST_NS: u64 = 3_600_000_000_000;
+
+pub(crate) fn histogram() -> Histogram {
+    Histogram::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are valid")
+}
+
+/// Adds `count` samples. One that is beyond the histogram's range counts as an hour.
+#[inline]
+pub(crate) fn record(histogram: &mut Histogram, duration: Duration, count: u64) {
+    let nanoseconds = duration.as_nanos().min(LONGEST_NS.into()) as u64;
+    histogram.saturating_record_n(nanoseconds, count);
+}
+
+/// One turn's figures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slice {
+    /// Verified operations: never zero.
+    pub operations: u64,
+    /// From the first operation's start to the last one's end, plus what `slow=` adds.
+    pub elapsed: Duration,
+    /// The subject's system calls, where it counts them. A [`Client`](crate::Client) cannot see them.
+    pub system_calls: Option<u64>,
+}
+
+/// One round's figures, over its measured slices.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// The sum of the slices.
+    pub total: Slice,
+    /// One sample for each operation.
+    pub latency: Histogram,
+    /// How late the ticker woke, where there is one.
+    pub stalls: Option<Histogram>,
+    /// The operations of the least-served connection or task, over the mean: 1 is fair.
+    pub least_served: f64,
+    /// The load client's account of itself, where there is one.
+    pub client: Option<ClientFigures>,
+    /// The type of the file system under a storage workload, such as `ext4`.
+    pub file_system: Option<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Whether the load client kept up.
+#[derive(Clone, Debug)]
+pub struct ClientFigures {
+    /// The share of the time that it spent working, not waiting for the server: 0 to 1.
+    pub busy: f64,
+    /// In an open loop, how long after its scheduled time each request was first offered.
+    pub lateness: Option<Histogram>,
+}
+
+/// Something that changes how a round's figures should be read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Warning {
+    /// The client was the limit, so CPU per request must stand in for time.
+    ClientBound { busy: f64 },
+    /// An open loop fell behind. Both rates are requests a second.
+    Overloaded { offered: f64, achieved: f64 },
+    /// The open loop's own sends ran late, which inflates latency.
+    ClientLate { p99: Duration },
+    /// One connection or task got less than a tenth of its share.
+    Starved { least_served: f64 },
+    /// The file system does not do the work that the workload is meant to measure.
+    HollowSync { file_system: String },
+    /// Part of the cached file left the page cache during the round.
+    Evicted { resident: f64 },
+    /// This system cannot say which pages are cached.
+    ResidencyUnknown,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ClientBound { busy } => write!(
+                f,
+                "the client was the limit ({:.0}% busy): go by CPU per request, not by time",
+                busy * 100.0
+            ),
+            Self::Overloaded { offered, achieved } => write!(
+                f,
+                "overloaded: {offered:.0} requests a second were offered and {achieved:.0} served"
+            ),
+            Self::ClientLate { p99 } => {
+                write!(
+                    f,
+                    "the client sent late (p99 {p99:.1?}), and latency includes that"
+                )
+            }
+            Self::Starved { least_served } => write!(
+                f,
+                "the least-served connection or task got {:.1}% of a fair share",
+                least_served * 100.0
+            ),
+            Self::HollowSync { file_system } => write!(
+                f,
+                "on {file_system} these syncs do not reach stable storage in full: \
+                 point --dir at another file system"
+            ),
+            Self::Evicted { resident } => write!(
+                f,
+                "only {:.1}% of the file stayed in the page cache, so some reads were cold",
+                resident * 100.0
+            ),
+            Self::ResidencyUnknown => {
+                f.write_str("this system cannot confirm that the file is in the page cache")
+            }
+        }
+    }
+}
+
+impl Slice {
+    pub(crate) fn add(&mut self, slice: Slice) {
+        self.operations += slice.operations;
+        self.elapsed += slice.elapsed;
+        self.system_calls = slice
+            .system_calls
+            .map(|calls| calls + self.system_calls.unwrap_or(0));
+    }
+}
+
+impl Summary {
+    /// `served` holds each connection's or task's operations.
+    pub(crate) fn new(total: Slice, latency: Histogram, served: &[u64]) -> Self {
+        let mean = served.iter().sum::<u64>() as f64 / served.len() as f64;
+        let least_served = match served.iter().min() {
+            Some(&least) if mean > 0.0 => least as f64 / mean,
+            _ => 1.0,
+        };
+        let starved = (least_served < 0.1).then_some(Warning::Starved { least_served });
+        Self {
+            total,
+            latency,
+            stalls: None,
+            least_served,
+            client: None,
+            file_system: None,
+            warnings: starved.into_iter().collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_starved_connection_is_reported() {
+        let fair = Summary::new(Slice::default(), histogram(), &[50, 50]);
+        assert_eq!((fair.least_served, fair.warnings), (1.0, vec![]));
+        let starved = Summary::new(Slice::default(), histogram(), &[199, 1]);
+        assert_eq!(starved.warnings, [Warning::Starved { least_served: 0.01 }]);
+    }
+
+    #[test]
+    fn long_samples_keep_their_size() {
+        let mut samples = histogram();
+        record(&mut samples, Duration::from_secs(2), 1);
+        assert!(samples.equivalent(samples.max(), 2_000_000_000));
+        record(&mut samples, Duration::MAX, 1);
+        assert!(samples.equivalent(samples.max(), LONGEST_NS));
+    }
+}

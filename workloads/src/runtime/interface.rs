@@ -1,0 +1,74 @@
+//! What a workload may ask of a runtime.
+//!
+//! Our fibers suspend inside a call, so their futures finish in one poll: a workload awaits these
+//! calls one at a time, and uses no combinator or channel. Buffers are `&mut Vec<u8>` so that an
+//! adapter can move the allocation into an operation and put it back afterwards.
+
+use std::io;
+use std::net::{IpAddr, TcpListener};
+use std::time::{Duration, Instant};
+
+use crate::endpoint::Endpoint;
+use crate::workload::SlowResolver;
+
+pub trait Runtime: Clone + 'static {
+    type Stream: Stream;
+    type Listener: 'static;
+    type File: File;
+    type Signal: Signal;
+
+    fn spawn(&self, task: impl Future<Output = ()> + 'static);
+
+    async fn sleep_until(&self, deadline: Instant);
+
+    /// With a timeout, every read and write carries a deadline.
+    fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<Self::Stream>;
+
+    fn listener(&self, listener: TcpListener) -> io::Result<Self::Listener>;
+
+    /// Hands each new connection to `serve`, until accepting fails.
+    async fn accept_each(
+        &self,
+        listener: Self::Listener,
+        serve: impl FnMut(Self::Stream),
+    ) -> io::Error;
+
+    fn file(&self, file: std::fs::File) -> io::Result<Self::File>;
+
+    /// Waits until one of the streams has bytes or has ended, and returns its index.
+    async fn select(&self, _streams: &mut [Self::Stream]) -> io::Result<usize> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Looks a name up as the runtime would with the system's resolver.
+    async fn resolve(&self, resolver: SlowResolver, host: String) -> io::Result<IpAddr>;
+
+    /// A running count, where the runtime keeps one.
+    fn system_calls(&self) -> Option<u64> {
+        None
+    }
+}
+
+pub trait Stream: 'static {
+    /// Appends to `buffer`, up to its capacity. Zero means that the stream has ended.
+    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize>;
+
+    /// Writes all of `buffer`, and leaves it as it was.
+    async fn write_all(&mut self, buffer: &mut Vec<u8>) -> io::Result<()>;
+}
+
+pub trait File: 'static {
+    /// Appends to `buffer`, up to its capacity.
+    async fn read_at(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize>;
+
+    /// Writes all of `buffer`, then syncs data and metadata. One call, so that a runtime can
+    /// offload the two together.
+    async fn write_and_sync(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<()>;
+}
+
+/// Wakes one task. A raise that nobody waits for is kept for the next wait.
+pub trait Signal: Default + 'static {
+    fn raise(&self);
+
+    async fn wait(&self);
+}

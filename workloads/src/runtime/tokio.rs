@@ -1,0 +1,200 @@
+//! Single-threaded tokio.
+
+use std::future::poll_fn;
+use std::io;
+use std::mem;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::runtime::{Builder, LocalOptions};
+use tokio::task::{spawn_blocking, spawn_local};
+
+use super::{File, Job, Runtime, Stream, WakerSignal, ready_on};
+use crate::endpoint::Endpoint;
+use crate::error::{Doing, Result};
+use crate::sys::{self, LocalEndpoint};
+use crate::workload::SlowResolver;
+
+pub fn launch<J: Job>(job: J) -> Result<J::Output> {
+    // Not a `LocalSet`, whose second run queue would slow tokio down.
+    let runtime = Builder::new_current_thread()
+        .enable_all()
+        .build_local(LocalOptions::default());
+    let backend = if cfg!(target_os = "linux") {
+        "epoll"
+    } else {
+        "mio"
+    };
+    runtime
+        .doing("starting tokio")?
+        .block_on(job.run(Tokio, ready_on(backend)))
+}
+
+#[derive(Clone)]
+pub struct Tokio;
+
+enum Connection {
+    Tcp(TcpStream),
+    Unix(UnixStream),
+    Pipes(pipe::Receiver, pipe::Sender),
+}
+
+pub struct TokioStream {
+    connection: Connection,
+    timeout: Option<Duration>,
+}
+
+pub struct TokioFile(Arc<std::fs::File>);
+
+impl Runtime for Tokio {
+    type Stream = TokioStream;
+    type Listener = TcpListener;
+    type File = TokioFile;
+    type Signal = WakerSignal;
+
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        spawn_local(task);
+    }
+
+    async fn sleep_until(&self, deadline: Instant) {
+        tokio::time::sleep_until(deadline.into()).await;
+    }
+
+    fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<TokioStream> {
+        let connection = match endpoint {
+            Endpoint::Tcp(socket) => {
+                socket.set_nonblocking(true)?;
+                Connection::Tcp(TcpStream::from_std(socket)?)
+            }
+            Endpoint::Local(LocalEndpoint::Socket(socket)) => {
+                socket.set_nonblocking(true)?;
+                Connection::Unix(UnixStream::from_std(socket)?)
+            }
+            Endpoint::Local(LocalEndpoint::Pipes(reader, writer)) => Connection::Pipes(
+                pipe::Receiver::from_owned_fd(reader.into())?,
+                pipe::Sender::from_owned_fd(writer.into())?,
+            ),
+        };
+        Ok(TokioStream {
+            connection,
+            timeout,
+        })
+    }
+
+    fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {
+        listener.set_nonblocking(true)?;
+        TcpListener::from_std(listener)
+    }
+
+    async fn accept_each(
+        &self,
+        listener: TcpListener,
+        mut serve: impl FnMut(TokioStream),
+    ) -> io::Error {
+        loop {
+            match listener.accept().await {
+                Ok((socket, _)) => serve(TokioStream {
+                    connection: Connection::Tcp(socket),
+                    timeout: None,
+                }),
+                Err(error) => return error,
+            }
+        }
+    }
+
+    fn file(&self, file: std::fs::File) -> io::Result<TokioFile> {
+        Ok(TokioFile(Arc::new(file)))
+    }
+
+    async fn select(&self, streams: &mut [TokioStream]) -> io::Result<usize> {
+        poll_fn(|context| {
+            for (index, stream) in streams.iter().enumerate() {
+                if stream.poll_readable(context)?.is_ready() {
+                    return Poll::Ready(Ok(index));
+                }
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    async fn resolve(&self, resolver: SlowResolver, host: String) -> io::Result<IpAddr> {
+        // What `tokio::net::lookup_host` does with the system's resolver.
+        spawn_blocking(move || resolver.look_up(&host)).await?
+    }
+}
+
+impl TokioStream {
+    /// A short read clears tokio's readiness, so it is stale only before the first read.
+    fn poll_readable(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        match &self.connection {
+            Connection::Tcp(socket) => socket.poll_read_ready(context),
+            Connection::Unix(socket) => socket.poll_read_ready(context),
+            Connection::Pipes(reader, _) => reader.poll_read_ready(context),
+        }
+    }
+}
+
+async fn within<T>(
+    timeout: Option<Duration>,
+    call: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    match timeout {
+        Some(timeout) => tokio::time::timeout(timeout, call).await?,
+        None => call.await,
+    }
+}
+
+impl Stream for TokioStream {
+    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        match &mut self.connection {
+            Connection::Tcp(socket) => within(self.timeout, socket.read_buf(buffer)).await,
+            Connection::Unix(socket) => within(self.timeout, socket.read_buf(buffer)).await,
+            Connection::Pipes(reader, _) => within(self.timeout, reader.read_buf(buffer)).await,
+        }
+    }
+
+    async fn write_all(&mut self, buffer: &mut Vec<u8>) -> io::Result<()> {
+        match &mut self.connection {
+            Connection::Tcp(socket) => within(self.timeout, socket.write_all(buffer)).await,
+            Connection::Unix(socket) => within(self.timeout, socket.write_all(buffer)).await,
+            Connection::Pipes(_, writer) => within(self.timeout, writer.write_all(buffer)).await,
+        }
+    }
+}
+
+impl TokioFile {
+    /// One trip to the blocking pool, with no copy: `tokio::fs` would add one, and a trip per call.
+    async fn offload<T: Send + 'static>(
+        &self,
+        buffer: &mut Vec<u8>,
+        call: impl FnOnce(&std::fs::File, &mut Vec<u8>) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let (file, mut moved) = (self.0.clone(), mem::take(buffer));
+        let outcome;
+        (outcome, *buffer) = spawn_blocking(move || (call(&file, &mut moved), moved)).await?;
+        outcome
+    }
+}
+
+impl File for TokioFile {
+    async fn read_at(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+        self.offload(buffer, move |file, buffer| {
+            sys::read_at(file, buffer, offset)
+        })
+        .await
+    }
+
+    async fn write_and_sync(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<()> {
+        self.offload(buffer, move |file, buffer| {
+            sys::write_all_at(file, buffer, offset)?;
+            file.sync_all()
+        })
+        .await
+    }
+}

@@ -1,0 +1,151 @@
+//! The `key=value,key=value` half of a spec, checked against a table of parameters.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::parameter::{Accepts, Parameter, Value};
+use super::{normal_name, suggest};
+
+/// The parameters that were given, in the table's order.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Values(Vec<(&'static Parameter, Option<Value>)>);
+
+impl Values {
+    pub fn parse(owner: &str, table: &[&'static Parameter], text: &str) -> Result<Self, String> {
+        let mut values = Self(table.iter().map(|&parameter| (parameter, None)).collect());
+        for item in items(text) {
+            let (key, value) = match item.split_once('=') {
+                Some((key, value)) => (key, Some(unquoted(value.trim()))),
+                None => (item, None),
+            };
+            let key = normal_name(key);
+            let Some((parameter, slot)) = values.0.iter_mut().find(|(known, _)| known.key == key)
+            else {
+                return Err(unknown_key(owner, &key, table));
+            };
+            let value = match (value, &parameter.accepts) {
+                (Some(value), _) => parameter.parse(value)?,
+                (None, Accepts::Switch) => Value::Switch(true),
+                (None, accepts) => return Err(format!("`{key}` needs a value: {accepts}")),
+            };
+            if let Some(earlier) = slot.as_ref().filter(|earlier| **earlier != value) {
+                return Err(format!(
+                    "`{key}` is given as both {earlier} and {value}; keep one"
+                ));
+            }
+            *slot = Some(value);
+        }
+        Ok(values)
+    }
+
+    /// Treats what was given at its default as not given, so that equal specs compare equal.
+    pub fn without_defaults(mut self) -> Self {
+        for (parameter, value) in &mut self.0 {
+            value.take_if(|value| Some(&*value) == parameter.default_value().as_ref());
+        }
+        self
+    }
+
+    pub fn without(mut self, parameter: &Parameter) -> Self {
+        self.0
+            .iter_mut()
+            .filter(|(known, _)| known.key == parameter.key)
+            .for_each(|row| row.1 = None);
+        self
+    }
+
+    pub fn given(&self, parameter: &Parameter) -> bool {
+        self.0
+            .iter()
+            .any(|(known, value)| known.key == parameter.key && value.is_some())
+    }
+
+    /// The given value, else the default, else nothing.
+    pub fn value(&self, key: &str) -> Option<Value> {
+        let (parameter, value) = self.0.iter().find(|(known, _)| known.key == key)?;
+        value.clone().or_else(|| parameter.default_value())
+    }
+
+    pub fn optional<T: FromValue>(&self, parameter: &Parameter) -> Option<T> {
+        let value = self.value(parameter.key)?;
+        Some(T::from_value(value).expect("a parameter is read as the type that it accepts"))
+    }
+
+    pub fn get<T: FromValue>(&self, parameter: &Parameter) -> T {
+        self.optional(parameter)
+            .expect("the parameter has a default")
+    }
+}
+
+/// Splits at the commas outside double quotes.
+fn items(text: &str) -> impl Iterator<Item = &str> {
+    let mut quoted = false;
+    text.split(move |character| {
+        quoted ^= character == '"';
+        character == ',' && !quoted
+    })
+    .map(str::trim)
+    .filter(|item| !item.is_empty())
+}
+
+fn unquoted(text: &str) -> &str {
+    text.strip_prefix('"')
+        .and_then(|text| text.strip_suffix('"'))
+        .unwrap_or(text)
+}
+
+fn unknown_key(owner: &str, key: &str, table: &[&Parameter]) -> String {
+    if key.len() == 3 && key.bytes().all(|byte| byte.is_ascii_digit()) {
+        return "commas separate options, so write 1000 or 1k for 1,000".to_owned();
+    }
+    let keys: Vec<_> = table.iter().map(|parameter| parameter.key).collect();
+    let hint = suggest(key, keys.iter().copied());
+    format!(
+        "{owner} has no option `{key}`{hint}; it has {}",
+        keys.join(", ")
+    )
+}
+
+/// Writes `:key=value,key=value`, or nothing.
+impl fmt::Display for Values {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut separator = ':';
+        for (parameter, value) in &self.0 {
+            let default = || {
+                parameter
+                    .default_value()
+                    .filter(|_| parameter.always_spelled)
+            };
+            if let Some(value) = value.clone().or_else(default) {
+                write!(f, "{separator}{}={value}", parameter.key)?;
+                separator = ',';
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) trait FromValue: Sized {
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+macro_rules! from_value {
+    ($type:ty, $pattern:pat => $result:expr) => {
+        impl FromValue for $type {
+            fn from_value(value: Value) -> Option<Self> {
+                match value {
+                    $pattern => Some($result),
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+from_value!(u64, Value::Count(number) | Value::Size(number) => number);
+from_value!(usize, Value::Count(number) | Value::Size(number) => number.try_into().ok()?);
+from_value!(Duration, Value::Time(time) => time);
+from_value!(f64, Value::Percent(percent) => percent / 100.0);
+from_value!(bool, Value::Switch(on) => on);
+from_value!(&'static str, Value::Word(word) => word);
+from_value!(std::path::PathBuf, Value::Path(path) => path.into());

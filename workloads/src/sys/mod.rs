@@ -1,0 +1,21 @@
+//! What a port must supply.
+//!
+//! - `LocalEndpoint`: a Unix socket, or a pair of pipes.
+//! - `cpu_time`, `free_space`, `read_at` and `write_all_at`.
+//! - `SharedFile`: a file that other processes can open, and that goes when its maker does.
+//! - `file_system`, `resident_share`, `evict` and `no_readahead`, each of which may admit that it cannot.
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod portable;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use portable::*;
+#[cfg(unix)]
+pub use unix::*;

@@ -1,0 +1,116 @@
+//! `cached-read`: random reads of a file that is verified to be in the page cache.
+
+use std::fs::File;
+use std::io;
+use std::time::Instant;
+
+use super::{Definition, FILE, Plan, size, tasks};
+use crate::crew::{Crew, Done, Task};
+use crate::data_file::{self, Contents, Reader};
+use crate::error::{Doing, Result};
+use crate::round::Round;
+use crate::runtime::{self, Runtime};
+use crate::{Entry, Error, Needs, Parameter, Summary, Warning, sys};
+
+const TASKS: Parameter = tasks("Tasks that read at once").spelled("1");
+const SIZE: Parameter = size("The size of a read").spelled("4KiB");
+
+pub const DEFINITION: Definition = Definition {
+    entry: Entry {
+        name: "cached-read",
+        summary: "A random read of a file that is in the page cache",
+        parameters: &[&TASKS, &SIZE, &FILE],
+    },
+    plan: |values| {
+        let plan = CachedRead {
+            tasks: values.get(&TASKS),
+            size: values.get(&SIZE),
+            file: values.get(&FILE),
+        };
+        if plan.size as u64 > plan.file {
+            return Err("`size` is larger than `file`: lower one or raise the other".to_owned());
+        }
+        Ok(Plan::CachedRead(plan))
+    },
+    sources: &[
+        include_str!("cached_read.rs"),
+        include_str!("../data_file.rs"),
+    ],
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct CachedRead {
+    tasks: usize,
+    size: usize,
+    pub file: u64,
+}
+
+impl CachedRead {
+    pub fn needs(&self) -> Needs {
+        Needs {
+            disk: self.file,
+            ..Needs::inside(self.tasks, self.tasks as u64 * self.size as u64)
+        }
+    }
+
+    pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
+        let setting = round.setting;
+        let file = data_file::open(setting)?;
+        load_into_cache(&file)?;
+        let contents = Contents::new();
+        let mut random = fastrand::Rng::with_seed(setting.seed);
+        let mut crew = Crew::new(runtime, self.tasks);
+        for _ in 0..self.tasks {
+            crew.add_task(RandomReader {
+                reader: Reader::new(runtime, &file, &contents, self.size)?,
+                random: random.fork(),
+                size: self.size as u64,
+                blocks: self.file / self.size as u64,
+            });
+        }
+
+        let mut summary = crew.take_turns(round).await?;
+        summary.file_system = sys::file_system(&setting.dir);
+        summary.warnings.extend(match sys::resident_share(&file) {
+            Ok(resident) => (resident < 1.0).then_some(Warning::Evicted { resident }),
+            Err(_) => Some(Warning::ResidencyUnknown),
+        });
+        Ok(summary)
+    }
+}
+
+/// The kernel reclaims pages in the background, even with free memory, so every round checks.
+fn load_into_cache(file: &File) -> Result<()> {
+    if sys::resident_share(file).is_ok_and(|resident| resident == 1.0) {
+        return Ok(());
+    }
+    io::copy(
+        &mut io::BufReader::with_capacity(1 << 20, file),
+        &mut io::sink(),
+    )
+    .doing("reading the data file")?;
+    match sys::resident_share(file) {
+        Ok(resident) if resident < 0.99 => Err(Error::MachineLimit(format!(
+            "only {:.0}% of the file stays in the page cache: lower `file`, or point --dir elsewhere",
+            resident * 100.0
+        ))),
+        _ => Ok(()),
+    }
+}
+
+struct RandomReader<F> {
+    reader: Reader<F>,
+    random: fastrand::Rng,
+    size: u64,
+    blocks: u64,
+}
+
+impl<F: runtime::File> Task for RandomReader<F> {
+    #[inline]
+    async fn step(&mut self, _: Instant) -> Result<Done> {
+        self.reader
+            .read(self.random.u64(..self.blocks) * self.size)
+            .await?;
+        Ok(Done::ONE)
+    }
+}

@@ -1,0 +1,155 @@
+//! `cold-read`: reads that miss the page cache, beside the ticker.
+//!
+//! The file is evicted before every slice, read-ahead is off, and no block is read twice in a slice.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io;
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Definition, FILE, Plan, size, tasks};
+use crate::crew::{Crew, Done, Task};
+use crate::data_file::{self, Contents, Reader};
+use crate::error::{Doing, Result};
+use crate::round::Round;
+use crate::runtime::{self, Runtime};
+use crate::{Entry, Error, Needs, Parameter, Summary, sys};
+
+const TASKS: Parameter = tasks("Tasks that read at once").spelled("16");
+const SIZE: Parameter = size("The size of a read").spelled("4KiB");
+
+/// A prime above any count of blocks, so that stepping by it visits each block once.
+const STRIDE: u64 = 2_654_435_761;
+
+pub const DEFINITION: Definition = Definition {
+    entry: Entry {
+        name: "cold-read",
+        summary: "A read that misses the page cache, beside the ticker",
+        parameters: &[&TASKS, &SIZE, &FILE],
+    },
+    plan: |values| {
+        let plan = ColdRead {
+            tasks: values.get(&TASKS),
+            size: values.get(&SIZE),
+            file: values.get(&FILE),
+        };
+        if plan.blocks() < 2 * plan.tasks as u64 {
+            return Err(
+                "`file` must hold two reads for each task, in whole pages: raise it".to_owned(),
+            );
+        }
+        Ok(Plan::ColdRead(plan))
+    },
+    sources: &[
+        include_str!("cold_read.rs"),
+        include_str!("../data_file.rs"),
+    ],
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct ColdRead {
+    tasks: usize,
+    size: usize,
+    pub file: u64,
+}
+
+impl ColdRead {
+    /// No two blocks share a page.
+    fn spacing(&self) -> u64 {
+        self.size.next_multiple_of(sys::page_size()) as u64
+    }
+
+    fn blocks(&self) -> u64 {
+        self.file / self.spacing()
+    }
+
+    pub fn needs(&self) -> Needs {
+        let memory = self.tasks as u64 * self.size as u64;
+        Needs {
+            disk: self.file,
+            ..Needs::inside(self.tasks, memory).with_ticker()
+        }
+    }
+
+    pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
+        let setting = round.setting;
+        let file = data_file::open(setting)?;
+        match sys::no_readahead(&file) {
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                return Err(Error::Unsupported(
+                    "this system cannot empty its page cache".to_owned(),
+                ));
+            }
+            outcome => outcome.doing("turning read-ahead off")?,
+        }
+        let order = Rc::new(Order {
+            plan: *self,
+            block: Cell::new(setting.seed % self.blocks()),
+            unread: Cell::new(0),
+        });
+        let contents = Contents::new();
+        let mut crew = Crew::new(runtime, self.tasks);
+        for _ in 0..self.tasks {
+            let reader = Reader::new(runtime, &file, &contents, self.size)?;
+            crew.add_task(ColdReader {
+                reader,
+                order: order.clone(),
+            });
+        }
+        crew.add_ticker();
+        crew.before_each_slice(move || {
+            order.unread.set(order.plan.blocks());
+            empty_cache(&file)
+        });
+
+        let summary = crew.take_turns(round).await?;
+        Ok(Summary {
+            file_system: sys::file_system(&setting.dir),
+            ..summary
+        })
+    }
+}
+
+fn empty_cache(file: &File) -> Result<()> {
+    let resident = sys::evict(file)
+        .and_then(|()| sys::resident_share(file))
+        .doing("evicting the data file")?;
+    if resident > 0.01 {
+        return Err(Error::MachineLimit(format!(
+            "{:.0}% of the file stays in memory, so reads would not be cold: point --dir at a disk",
+            resident * 100.0
+        )));
+    }
+    Ok(())
+}
+
+/// The order in which the tasks, together, read the blocks.
+struct Order {
+    plan: ColdRead,
+    block: Cell<u64>,
+    unread: Cell<u64>,
+}
+
+struct ColdReader<F> {
+    reader: Reader<F>,
+    order: Rc<Order>,
+}
+
+impl<F: runtime::File> Task for ColdReader<F> {
+    async fn step(&mut self, _: Instant) -> Result<Done> {
+        let Order {
+            plan,
+            block,
+            unread,
+        } = &*self.order;
+        block.update(|block| (block + STRIDE) % plan.blocks());
+        unread.update(|unread| unread - 1);
+        self.reader.read(block.get() * plan.spacing()).await?;
+        // Every other task may still need a block for its first read.
+        Ok(Done {
+            exhausted: unread.get() <= plan.tasks as u64,
+            ..Done::ONE
+        })
+    }
+}

@@ -1,0 +1,211 @@
+//! `fsync`: a write and a sync, beside a ticker that shows what they do to the loop.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Definition, Plan, size};
+use crate::crew::{Crew, Done, Task};
+use crate::error::{Doing, Result};
+use crate::payload::Pattern;
+use crate::round::Round;
+use crate::runtime::{File, Runtime};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, sys};
+
+const FILES: Parameter =
+    Parameter::new("files", Accepts::Count(1024), "Files, each with a task").spelled("16");
+const SIZE: Parameter = size("The size of a write").spelled("4KiB");
+const APPEND: Parameter = Parameter::new(
+    "append",
+    Accepts::Switch,
+    "Grow the file, so that each sync commits metadata too",
+)
+.spelled("off");
+
+/// Overwrites cycle through this much of a file.
+const OVERWRITTEN: u64 = 32 << 10;
+/// Appends fill this much, over all files, before the files are checked and emptied.
+const APPENDED: u64 = 32 << 20;
+
+pub const DEFINITION: Definition = Definition {
+    entry: Entry {
+        name: "fsync",
+        summary: "A write and a sync, beside a 1 ms ticker whose lateness shows loop stalls",
+        parameters: &[&FILES, &SIZE, &APPEND],
+    },
+    plan: |values| {
+        Ok(Plan::Fsync(Fsync {
+            files: values.get(&FILES),
+            size: values.get(&SIZE),
+            append: values.get(&APPEND),
+        }))
+    },
+    sources: &[include_str!("fsync.rs")],
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fsync {
+    files: usize,
+    size: usize,
+    append: bool,
+}
+
+impl Fsync {
+    fn blocks_per_file(&self) -> u64 {
+        let bytes = if self.append {
+            APPENDED / self.files as u64
+        } else {
+            OVERWRITTEN
+        };
+        (bytes / self.size as u64).clamp(2, 4096)
+    }
+
+    pub fn needs(&self) -> Needs {
+        let one_block_each = self.files as u64 * self.size as u64;
+        let disk = one_block_each * self.blocks_per_file();
+        Needs {
+            disk,
+            ..Needs::inside(self.files * 2, one_block_each).with_ticker()
+        }
+    }
+
+    pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
+        let setting = round.setting;
+        let pattern = Pattern::new(self.size, setting.seed);
+        let mut crew = Crew::new(runtime, self.files);
+        let mut logs = Vec::with_capacity(self.files);
+        for index in 0..self.files {
+            let file = tempfile::tempfile_in(&setting.dir).doing("creating a file")?;
+            let log = Rc::new(Log::new(*self, file, pattern.clone(), index)?);
+            let file = log
+                .file
+                .try_clone()
+                .and_then(|file| runtime.file(file))
+                .doing("opening a file")?;
+            crew.add_task(Writer {
+                file,
+                log: log.clone(),
+                buffer: Vec::with_capacity(self.size),
+            });
+            logs.push(log);
+        }
+        crew.add_ticker();
+        if self.append {
+            let logs = logs.clone();
+            crew.before_each_slice(move || logs.iter().try_for_each(|log| log.make_room()));
+        }
+
+        let mut summary = crew.take_turns(round).await?;
+        logs.iter().try_for_each(|log| log.verify())?;
+        summary.file_system = sys::file_system(&setting.dir);
+        summary
+            .warnings
+            .extend(summary.file_system.as_deref().and_then(hollow_sync));
+        Ok(summary)
+    }
+}
+
+/// The first two have no storage behind them, and btrfs commits no log for a file without a name.
+fn hollow_sync(file_system: &str) -> Option<Warning> {
+    matches!(file_system, "tmpfs" | "ramfs" | "btrfs").then(|| Warning::HollowSync {
+        file_system: file_system.to_owned(),
+    })
+}
+
+/// One file, and the writes that it must hold. Write `n` goes to block `(n - first) % blocks`.
+struct Log {
+    plan: Fsync,
+    file: std::fs::File,
+    pattern: Pattern,
+    index: usize,
+    blocks: u64,
+    first: Cell<u64>,
+    next: Cell<u64>,
+}
+
+impl Log {
+    fn new(plan: Fsync, file: std::fs::File, pattern: Pattern, index: usize) -> Result<Self> {
+        let blocks = plan.blocks_per_file();
+        let log = Self {
+            plan,
+            file,
+            pattern,
+            index,
+            blocks,
+            first: Cell::new(0),
+            next: Cell::new(0),
+        };
+        if !plan.append {
+            // Allocates the blocks. The warm-up's syncs flush them.
+            let whole: Vec<_> = (0..blocks).map(|write| log.contents(write)).collect();
+            sys::write_all_at(&log.file, &whole.concat(), 0).doing("filling a file")?;
+            log.next.set(blocks);
+        }
+        Ok(log)
+    }
+
+    fn contents(&self, write: u64) -> &[u8] {
+        self.pattern
+            .window((write * 40_503 + self.index as u64 * 61) as u16)
+    }
+
+    fn offset(&self, write: u64) -> u64 {
+        (write - self.first.get()) % self.blocks * self.plan.size as u64
+    }
+
+    fn written(&self) -> u64 {
+        self.next.get() - self.first.get()
+    }
+
+    /// Reads back every write that has not been overwritten.
+    fn verify(&self) -> Result<()> {
+        let mut block = Vec::with_capacity(self.plan.size);
+        for write in self.next.get() - self.written().min(self.blocks)..self.next.get() {
+            let offset = self.offset(write);
+            block.clear();
+            sys::read_at(&self.file, &mut block, offset).doing("reading a file back")?;
+            if block != self.contents(write) {
+                let file = self.index;
+                return Err(Error::WrongBytes(format!(
+                    "file {file} does not hold what was written at offset {offset}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn make_room(&self) -> Result<()> {
+        if self.written() >= self.blocks / 2 {
+            self.verify()?;
+            self.file
+                .set_len(0)
+                .and_then(|()| self.file.sync_all())
+                .doing("emptying a file")?;
+            self.first.set(self.next.get());
+        }
+        Ok(())
+    }
+}
+
+struct Writer<F> {
+    file: F,
+    log: Rc<Log>,
+    buffer: Vec<u8>,
+}
+
+impl<F: File> Task for Writer<F> {
+    async fn step(&mut self, _: Instant) -> Result<Done> {
+        let log = &self.log;
+        let write = log.next.replace(log.next.get() + 1);
+        self.buffer.clear();
+        self.buffer.extend_from_slice(log.contents(write));
+        self.file
+            .write_and_sync(&mut self.buffer, log.offset(write))
+            .await
+            .doing("writing and syncing")?;
+        Ok(Done {
+            exhausted: log.plan.append && log.written() == log.blocks,
+            ..Done::ONE
+        })
+    }
+}

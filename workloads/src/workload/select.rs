@@ -1,0 +1,96 @@
+//! `select`: one task waits on many sockets, and another makes one of them readable at a time.
+
+use std::time::Instant;
+
+use super::round_trips::Caller;
+use super::{Definition, Plan, connections, read_capacity};
+use crate::crew::{Crew, Done, Task};
+use crate::endpoint::{self, Transport};
+use crate::error::{Doing, Result};
+use crate::payload::Pattern;
+use crate::round::Round;
+use crate::runtime::{Runtime, Stream};
+use crate::{Entry, Error, Needs, Parameter, Summary};
+
+const FDS: Parameter = connections("fds", "The sockets in the select").spelled("256");
+
+const MESSAGE: usize = 8;
+
+pub const DEFINITION: Definition = Definition {
+    entry: Entry {
+        name: "select",
+        summary: "One wake-up from a select over many TCP sockets, and its reply",
+        parameters: &[&FDS],
+    },
+    plan: |values| {
+        Ok(Plan::Select(Select {
+            sockets: values.get(&FDS),
+        }))
+    },
+    sources: &[include_str!("select.rs"), include_str!("round_trips.rs")],
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Select {
+    sockets: usize,
+}
+
+impl Select {
+    pub fn needs(&self) -> Needs {
+        Needs::inside(
+            self.sockets * 2,
+            (self.sockets * read_capacity(MESSAGE)) as u64,
+        )
+    }
+
+    pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
+        let seed = round.setting.seed;
+        let pattern = Pattern::new(MESSAGE, seed);
+        let adopt = |end| runtime.stream(end, None).doing("adopting a connection");
+        let (mut callers, mut watched) = (Vec::new(), Vec::new());
+        for (index, [near, far]) in endpoint::pairs(Transport::Tcp, self.sockets)?
+            .into_iter()
+            .enumerate()
+        {
+            callers.push(Caller::new(adopt(near)?, &pattern, index, MESSAGE, 1));
+            watched.push(adopt(far)?);
+        }
+        let mut crew = Crew::new(runtime, 1);
+        crew.add_helper(answer_any(runtime.clone(), watched));
+        crew.add_task(RandomCaller {
+            callers,
+            random: fastrand::Rng::with_seed(seed),
+        });
+        crew.take_turns(round).await
+    }
+}
+
+async fn answer_any<R: Runtime>(runtime: R, mut streams: Vec<R::Stream>) -> Result<()> {
+    let mut buffer = Vec::with_capacity(read_capacity(MESSAGE));
+    loop {
+        let ready = runtime.select(&mut streams).await.doing("selecting")?;
+        let stream = &mut streams[ready];
+        buffer.clear();
+        if stream.read(&mut buffer).await.doing("reading a request")? == 0 {
+            return Err(Error::Failed(
+                "a watched connection was closed early".to_owned(),
+            ));
+        }
+        stream
+            .write_all(&mut buffer)
+            .await
+            .doing("writing a reply")?;
+    }
+}
+
+struct RandomCaller<S> {
+    callers: Vec<Caller<S>>,
+    random: fastrand::Rng,
+}
+
+impl<S: Stream> Task for RandomCaller<S> {
+    async fn step(&mut self, began: Instant) -> Result<Done> {
+        let chosen = self.random.usize(..self.callers.len());
+        self.callers[chosen].step(began).await
+    }
+}

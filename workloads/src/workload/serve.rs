@@ -1,0 +1,131 @@
+//! `serve` and `accept-burst`: the subject is an echo server, and the load client does the measuring.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{Definition, Plan, connections, read_capacity, size};
+use crate::error::{Doing, Result};
+use crate::runtime::{Runtime, Stream};
+use crate::slow::Drag;
+use crate::{Accepts, Entry, Load, Needs, Parameter, SliceShape, endpoint};
+
+const CONNS: Parameter =
+    connections("conns", "Connections, each with one request at a time").spelled("64");
+const SIZE: Parameter = size("The size of a request, and of its reply").spelled("64");
+const RATE: Parameter = Parameter::new(
+    "rate",
+    Accepts::Count(10_000_000),
+    "Requests a second, over all connections; without it, each follows the last reply",
+);
+const BURST: Parameter = connections("conns", "Connections in the burst").spelled("1000");
+const BUSY: Parameter = Parameter::new(
+    "busy",
+    Accepts::Switch,
+    "Connections that have been served keep sending",
+)
+.spelled("on");
+
+pub const SERVE: Definition = Definition {
+    entry: Entry {
+        name: "serve",
+        summary: "A request from ringmark's own client, on another CPU, to the subject as an echo server",
+        parameters: &[&CONNS, &SIZE, &RATE],
+    },
+    plan: |values| {
+        let traffic = values
+            .optional(&RATE)
+            .map_or(Traffic::ClosedLoop, |rate| Traffic::OpenLoop { rate });
+        Ok(Plan::Serve(Serve {
+            connections: values.get(&CONNS),
+            size: values.get(&SIZE),
+            traffic,
+        }))
+    },
+    // The client is not covered: one build's client drives every subject.
+    sources: &[include_str!("serve.rs")],
+};
+
+pub const ACCEPT_BURST: Definition = Definition {
+    entry: Entry {
+        name: "accept-burst",
+        summary: "A queued connection served its first reply; latency is its wait",
+        parameters: &[&BURST, &BUSY],
+    },
+    plan: |values| {
+        let traffic = Traffic::Burst {
+            busy: values.get(&BUSY),
+        };
+        Ok(Plan::Serve(Serve {
+            connections: values.get(&BURST),
+            size: 64,
+            traffic,
+        }))
+    },
+    sources: SERVE.sources,
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Traffic {
+    ClosedLoop,
+    OpenLoop { rate: u64 },
+    Burst { busy: bool },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Serve {
+    pub connections: usize,
+    pub size: usize,
+    pub traffic: Traffic,
+}
+
+impl Serve {
+    pub fn needs(&self) -> Needs {
+        let memory = self.connections as u64 * read_capacity(self.size) as u64;
+        let slices = match self.traffic {
+            Traffic::ClosedLoop => SliceShape::Short,
+            Traffic::OpenLoop { rate } => {
+                SliceShape::AtLeast(Duration::from_millis(1000_u64.div_ceil(rate).max(20)))
+            }
+            Traffic::Burst { .. } => SliceShape::Burst,
+        };
+        Needs {
+            load: Load::Client,
+            slices,
+            client_descriptors: self.connections as u64 + 8,
+            paced: matches!(self.traffic, Traffic::OpenLoop { .. }),
+            ..Needs::inside(self.connections, memory)
+        }
+    }
+
+    pub async fn echo<R: Runtime>(
+        &self,
+        runtime: &R,
+        slow: Option<f64>,
+        listening: impl FnOnce(u16),
+    ) -> Result<Infallible> {
+        let listener = endpoint::listen().doing("listening")?;
+        let port = listener.local_addr().doing("listening")?.port();
+        let listener = runtime.listener(listener).doing("listening")?;
+        listening(port);
+        let drag = slow.map(|share| Rc::new(RefCell::new(Drag::new(share))));
+        let capacity = read_capacity(self.size);
+        let serve = |stream| runtime.spawn(echo(stream, capacity, drag.clone()));
+        Err(runtime.accept_each(listener, serve).await).doing("accepting")
+    }
+}
+
+/// A failure just closes the connection: the client reports it.
+async fn echo(mut stream: impl Stream, capacity: usize, drag: Option<Rc<RefCell<Drag>>>) {
+    let mut buffer = Vec::with_capacity(capacity);
+    while stream.read(&mut buffer).await.is_ok_and(|count| count > 0) {
+        if let Some(drag) = &drag {
+            drag.borrow_mut().request();
+        }
+        if stream.write_all(&mut buffer).await.is_err() {
+            break;
+        }
+        buffer.clear();
+    }
+}
