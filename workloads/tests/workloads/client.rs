@@ -1,0 +1,198 @@
+//! The load client, against the built-in echo servers and against servers that misbehave.
+
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use ringmark_workloads::{Client, Error, Server, Summary, Turn, Warning, echo};
+use socket2::{Domain, Socket, Type};
+
+use crate::support::{SHORT, subjects, workload};
+
+/// Notes what it is told. A server on a thread cannot really be paused.
+#[derive(Default)]
+struct Log(Vec<&'static str>);
+
+impl Server for Log {
+    fn pause(&mut self) -> io::Result<()> {
+        self.0.push("pause");
+        Ok(())
+    }
+
+    fn resume(&mut self) -> io::Result<()> {
+        self.0.push("resume");
+        Ok(())
+    }
+
+    fn slice_begins(&mut self) {
+        self.0.push("begin");
+    }
+
+    fn slice_ends(&mut self) {
+        self.0.push("end");
+    }
+}
+
+fn drive(spec: &str, port: u16, turns: &[Turn]) -> Result<(Summary, Log), Error> {
+    let mut log = Log::default();
+    let mut client = Client::connect(&workload(spec), port, 5, &mut log)?;
+    for &turn in turns {
+        assert!(client.slice(turn, &mut log)?.operations > 0);
+    }
+    Ok((client.finish()?, log))
+}
+
+/// A server that answers each read with `answer`, on a thread for each connection.
+fn outside(
+    answer: impl Fn(&mut TcpStream, &mut [u8]) -> io::Result<()> + Send + Sync + 'static,
+) -> u16 {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let (port, answer) = (listener.local_addr().unwrap().port(), Arc::new(answer));
+    thread::spawn(move || {
+        for mut socket in listener.incoming().map(Result::unwrap) {
+            let answer = answer.clone();
+            socket.set_nodelay(true).unwrap();
+            thread::spawn(move || {
+                let mut buffer = [0; 4096];
+                while let Ok(count @ 1..) = socket.read(&mut buffer) {
+                    if answer(&mut socket, &mut buffer[..count]).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+    });
+    port
+}
+
+#[test]
+fn every_subject_serves_every_kind_of_traffic() {
+    for subject in subjects() {
+        let serve = workload("serve:size=64k");
+        if serve.check_subject(&subject).is_err() {
+            continue;
+        }
+        let (sender, listening) = mpsc::channel();
+        let server = subject.clone();
+        thread::spawn(move || echo(&server, &serve, |ready| sender.send(ready.port).unwrap()));
+        let port = listening.recv().unwrap().unwrap();
+        for spec in [
+            "serve:conns=8",
+            "serve:conns=1,size=8MiB",
+            "serve:conns=4,rate=5k",
+            "accept-burst:conns=40",
+            "accept-burst:conns=40,busy=off",
+        ] {
+            let outcome = drive(spec, port, &[Turn::lead_in(SHORT), Turn::measured(SHORT)]);
+            let (summary, _) =
+                outcome.unwrap_or_else(|error| panic!("{spec} on {subject}: {error}"));
+            assert_eq!(summary.latency.len(), summary.total.operations);
+            assert!((0.0..=1.0).contains(&summary.client.unwrap().busy));
+        }
+    }
+}
+
+#[test]
+fn a_burst_is_queued_while_the_server_is_paused() {
+    let port = outside(|socket, bytes| socket.write_all(bytes));
+    let (summary, log) = drive("accept-burst:conns=10", port, &[Turn::measured(SHORT)]).unwrap();
+    assert_eq!(
+        log.0,
+        ["pause", "resume", "pause", "begin", "resume", "end"]
+    );
+    assert_eq!(summary.total.operations, 10);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_burst_that_overflows_the_backlog_is_refused() {
+    let listener = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+    listener
+        .bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())
+        .unwrap();
+    listener.listen(4).unwrap();
+    let port = listener.local_addr().unwrap().as_socket().unwrap().port();
+    let mut log = Log::default();
+    let outcome = Client::connect(&workload("accept-burst:conns=20"), port, 0, &mut log);
+    assert!(matches!(outcome, Err(Error::MachineLimit(text)) if text.contains("backlog holds 5")));
+    assert_eq!(log.0, ["pause", "resume"]);
+}
+
+#[test]
+fn split_replies_are_accepted() {
+    let port = outside(|socket, bytes| {
+        bytes
+            .chunks(7)
+            .try_for_each(|piece| socket.write_all(piece))
+    });
+    drive("serve:conns=2", port, &[Turn::measured(SHORT)]).unwrap();
+}
+
+#[test]
+fn wrong_and_surplus_replies_are_refused() {
+    let wrong = outside(|socket, bytes| {
+        bytes[bytes.len() - 1] ^= 1;
+        socket.write_all(bytes)
+    });
+    let doubled = outside(|socket, bytes| socket.write_all(&bytes.repeat(2)));
+    for port in [wrong, doubled] {
+        for spec in ["serve:conns=2", "accept-burst:conns=2"] {
+            assert!(
+                matches!(drive(spec, port, &[]), Err(Error::WrongBytes(_))),
+                "{spec}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_server_that_hangs_up_gives_no_figure() {
+    let port = outside(|_, _| Err(io::ErrorKind::Other.into()));
+    assert!(matches!(drive("serve", port, &[]), Err(Error::Failed(_))));
+}
+
+#[test]
+fn an_unreachable_rate_reads_overloaded() {
+    let port = outside(|socket, bytes| {
+        thread::sleep(Duration::from_millis(1));
+        socket.write_all(bytes)
+    });
+    let turns = [Turn::measured(Duration::from_millis(50)); 3];
+    let (summary, _) = drive("serve:conns=1,rate=2000", port, &turns).unwrap();
+    let overloaded = |warning: &Warning| matches!(*warning, Warning::Overloaded { offered: 2000.0, achieved } if achieved < 1000.0);
+    assert!(
+        summary.warnings.iter().any(overloaded),
+        "{:?}",
+        summary.warnings
+    );
+}
+
+#[test]
+fn a_stall_counts_against_every_request_that_it_holds_up() {
+    let stall = Arc::new(AtomicBool::new(false));
+    let armed = stall.clone();
+    let port = outside(move |socket, bytes| {
+        if armed.swap(false, Ordering::Relaxed) {
+            thread::sleep(Duration::from_millis(200));
+        }
+        socket.write_all(bytes)
+    });
+    let mut log = Log::default();
+    let mut client =
+        Client::connect(&workload("serve:conns=1,rate=200"), port, 0, &mut log).unwrap();
+    stall.store(true, Ordering::Relaxed);
+    client
+        .slice(Turn::measured(Duration::from_millis(100)), &mut log)
+        .unwrap();
+    // Timed from its send, only the first request would have been slow.
+    let latency = client.finish().unwrap().latency;
+    assert!(
+        latency.len() > 1 && latency.min() >= 100_000_000,
+        "{} of {}",
+        latency.min(),
+        latency.len()
+    );
+}

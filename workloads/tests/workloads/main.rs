@@ -1,0 +1,7 @@
+//! The crate as the harness uses it.
+
+mod client;
+mod rounds;
+mod specs;
+mod storage;
+mod support;

@@ -1,0 +1,161 @@
+//! The grammar, as people type it.
+
+use ringmark_workloads::{Accepts, Entry, Load, Subject, Workload};
+
+use crate::support::{subject, workload};
+
+#[test]
+fn untidy_input_has_one_spelling() {
+    let socket = "socket:conns=1000,size=16KiB,family=tcp,pipeline=1";
+    for typed in [
+        "socket:conns=1000,size=16k",
+        " Socket : SIZE = 16 KiB , conns = 1k ,\r\n",
+        "\u{feff}socket:size=16384,conns=1_000,family=TCP,deadlines=no,size=16kb",
+    ] {
+        assert_eq!(workload(typed).to_string(), socket);
+        assert_eq!(workload(typed), workload(socket));
+    }
+    assert_eq!(workload("pipe").to_string(), "pipe:pairs=64,size=64");
+    assert_eq!(
+        workload("Cached_Read").to_string(),
+        "cached-read:tasks=1,size=4KiB,file=64MiB"
+    );
+    assert_eq!(
+        workload("resolve:delay=1.5 MS").to_string(),
+        "resolve:tasks=16,delay=1500us"
+    );
+    assert_eq!(subject("URING").to_string(), "uring");
+    assert_eq!(
+        subject("uring: slow = 2.5 %, Direct_Data, op-cost=500ns").to_string(),
+        "uring:direct-data=on,op-cost=500ns,slow=2.5%"
+    );
+}
+
+#[test]
+fn paths_and_commands_are_kept_as_typed() {
+    let built = subject("Poll:binary=\"/Builds/a,b:c/ringmark\",slow=3%");
+    assert_eq!(
+        built.binary().unwrap().to_str(),
+        Some("/Builds/a,b:c/ringmark")
+    );
+    assert_eq!(subject(&built.to_string()), built);
+    assert_eq!(
+        built.without_binary().with_slow(1.5).unwrap().to_string(),
+        "poll:slow=1.5%"
+    );
+
+    let outside = subject("EXEC:Node 'my echo.js' --port={port},x");
+    assert_eq!(
+        outside.to_string(),
+        "exec:Node 'my echo.js' --port={port},x"
+    );
+    assert_eq!(
+        outside.command().unwrap(),
+        ["Node", "my echo.js", "--port={port},x"]
+    );
+    assert!(outside.with_slow(3.0).is_err());
+}
+
+#[test]
+fn a_bad_workload_is_refused_by_name() {
+    for (typed, expected) in [
+        ("sockte", "did you mean `socket`?"),
+        ("socket,conns=1", "options follow a colon"),
+        ("socket:connections=1", "did you mean `conns`?"),
+        (
+            "socket:conns=0",
+            "`conns` takes a whole number from 1 to 25000",
+        ),
+        ("socket:conns=1.5", "`conns` takes"),
+        ("socket:conns=-1", "`conns` takes"),
+        ("socket:conns=99999999999999999999999", "`conns` takes"),
+        ("socket:conns=1,000", "write 1000"),
+        ("socket:conns", "`conns` needs a value"),
+        ("socket:conns=1,conns=2", "both 1 and 2"),
+        ("socket:size=1TiB", "`size` takes a size from 1 to 16MiB"),
+        ("socket:size=1MiB,conns=9000", "limit is 1GiB"),
+        ("socket:family=unx", "did you mean `unix`?"),
+        (
+            "cached-read:size=1M,file=8k",
+            "`size` is larger than `file`",
+        ),
+        ("cold-read:file=8k", "two reads for each task"),
+        ("resolve:delay=5", "a time with its unit"),
+    ] {
+        let error = typed.parse::<Workload>().unwrap_err().to_string();
+        assert!(error.contains(expected), "{typed}: {error}");
+    }
+}
+
+#[test]
+fn a_bad_subject_is_refused_by_name() {
+    for (typed, expected) in [
+        ("io_uring", "did you mean `uring`?"),
+        ("epoll", "did you mean `poll`?"),
+        ("", "the subjects are poll, uring"),
+        (
+            "poll:files=on",
+            "poll does not have the capability `files`; these do: uring",
+        ),
+        (
+            "threads:direct-data",
+            "threads does not have the capability `direct-data`",
+        ),
+        ("uring:nowait=off", "add files=on"),
+        ("tokio:edge=off", "tokio has no option `edge`"),
+        ("uring:kernel=4.4", "5.19 or 6.1"),
+        ("poll:slow=3", "a percentage"),
+        ("poll:slow=NaN%", "a percentage"),
+        ("exec: ", "needs a command"),
+        ("exec:node 'echo.js", "cannot split"),
+    ] {
+        let error = typed.parse::<Subject>().unwrap_err().to_string();
+        assert!(error.contains(expected), "{typed}: {error}");
+    }
+}
+
+#[test]
+fn a_capability_that_is_lacking_can_be_turned_off() {
+    assert_eq!(subject("poll:files=off,nowait=off"), subject("poll"));
+}
+
+fn with_each_default(entry: &Entry) -> impl Iterator<Item = String> {
+    let given = entry
+        .parameters
+        .iter()
+        .filter(|parameter| parameter.accepts != Accepts::Switch);
+    given.filter_map(|parameter| {
+        Some(format!(
+            "{}:{}={}",
+            entry.name, parameter.key, parameter.default?
+        ))
+    })
+}
+
+#[test]
+fn the_catalogue_parses_back() {
+    for entry in Workload::catalogue() {
+        let plain = workload(entry.name);
+        assert_eq!(workload(&plain.to_string()), plain);
+        with_each_default(entry).for_each(|spec| assert_eq!(workload(&spec), plain));
+    }
+    for spec in Subject::catalogue().flat_map(with_each_default) {
+        assert_eq!(subject(&spec).to_string(), spec);
+    }
+}
+
+#[test]
+fn needs_and_fingerprints_follow_the_parameters() {
+    assert!(workload("pipe:pairs=1000").needs().descriptors > 4000);
+    assert_eq!(workload("cached-read").needs().disk, 64 << 20);
+    let burst = workload("accept-burst").needs();
+    assert_eq!((burst.load, burst.cpus()), (Load::Client, 2));
+    assert_eq!(
+        workload("pipe").fingerprint(),
+        workload("PIPE:size=64").fingerprint()
+    );
+    assert_ne!(
+        workload("pipe").fingerprint(),
+        workload("pipe:size=65").fingerprint()
+    );
+}
