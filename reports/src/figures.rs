@@ -74,6 +74,11 @@ pub fn estimate(estimate: f64, low: Option<f64>, high: Option<f64>) -> String {
     }
 }
 
+/// A count with its noun: `1 round`, `14 rounds`.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub(crate) fn finite(number: Option<f64>) -> Option<f64> {
     number.filter(|number| number.is_finite())
 }

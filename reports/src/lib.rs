@@ -5,16 +5,26 @@
 
 mod export;
 pub mod figures;
+mod fleet;
 mod format;
 mod model;
 mod page;
+mod plot;
+mod text;
+mod wording;
 
+pub use export::hgrm::files as hgrm_files;
 pub use format::{Format, RenderError};
 pub use model::*;
 
 /// The self-contained page of one result.
 pub fn html(report: &Report) -> String {
     page::render(std::slice::from_ref(report))
+}
+
+/// The summary of one result for a pull request or a CI job.
+pub fn markdown(report: &Report) -> String {
+    export::markdown::render(std::slice::from_ref(report))
 }
 
 /// What `--json` prints for one result.

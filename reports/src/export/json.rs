@@ -29,31 +29,31 @@ struct Summary<'a> {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
-    workload: &'a str,
-    subject: &'a str,
-    backend: &'a str,
-    baseline: &'a str,
-    metric: Metric,
-    unit: &'static str,
-    value: f64,
+pub(super) struct Row<'a> {
+    pub workload: &'a str,
+    pub subject: &'a str,
+    pub backend: &'a str,
+    pub baseline: &'a str,
+    pub metric: Metric,
+    pub unit: &'static str,
+    pub value: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    ratio: Option<f64>,
+    pub ratio: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    low: Option<f64>,
+    pub low: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    high: Option<f64>,
+    pub high: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    p: Option<f64>,
-    verdict: Verdict,
-    rounds: usize,
+    pub p: Option<f64>,
+    pub verdict: Verdict,
+    pub rounds: usize,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pooled: bool,
+    pub pooled: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<&'a String>,
+    pub warnings: Vec<&'a String>,
 }
 
-fn rows(report: &Report) -> Vec<Row<'_>> {
+pub(super) fn rows(report: &Report) -> Vec<Row<'_>> {
     let cells = report.cells().filter(|(_, _, cell)| cell.value.is_finite());
     cells
         .map(|(workload, measurement, cell)| Row {

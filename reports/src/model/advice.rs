@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Metric, Verdict};
+use crate::figures;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Advice {
@@ -40,6 +41,17 @@ pub enum Setting {
     Undecided,
 }
 
+impl Setting {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::On => "on",
+            Self::Off => "off",
+            Self::NoDifference => "no difference",
+            Self::Undecided => "undecided",
+        }
+    }
+}
+
 /// A published claim, checked on this machine.
 #[derive(Debug, Clone, Serialize)]
 pub struct Claim {
@@ -57,6 +69,16 @@ pub enum ClaimStatus {
     Undecided,
 }
 
+impl ClaimStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reproduced => "reproduced",
+            Self::Contradicted => "contradicted",
+            Self::Undecided => "undecided",
+        }
+    }
+}
+
 /// One comparison that a piece of advice rests on.
 #[derive(Debug, Clone, Serialize)]
 pub struct Evidence {
@@ -70,4 +92,19 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub high: Option<f64>,
     pub verdict: Verdict,
+}
+
+impl Evidence {
+    /// One line that names the comparison and gives its interval.
+    pub fn sentence(&self) -> String {
+        format!(
+            "`{}` against `{}` on `{}`: {} {}, {}",
+            self.subject,
+            self.baseline,
+            self.workload,
+            self.metric.words(),
+            figures::estimate(self.ratio, self.low, self.high),
+            self.verdict.word(self.metric),
+        )
+    }
 }

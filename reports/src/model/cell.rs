@@ -23,6 +23,16 @@ impl Workload {
         self.measurements.first()
     }
 
+    /// The metrics that any subject has, in their usual order.
+    pub fn metrics(&self) -> Vec<Metric> {
+        let measured = |metric: &Metric| {
+            self.measurements
+                .iter()
+                .any(|one| one.cell(*metric).is_some())
+        };
+        Metric::ALL.into_iter().filter(measured).collect()
+    }
+
     pub fn measurement(&self, subject: &str) -> Option<&Measurement> {
         self.measurements
             .iter()
@@ -93,6 +103,15 @@ impl Cell {
             p: Some(1.0),
             verdict: Verdict::Baseline,
             ..Self::undecided(metric, value, rounds)
+        }
+    }
+
+    /// The verdict as a reader sees it beside the ratio.
+    pub fn verdict_word(&self) -> &'static str {
+        if self.pooled && self.verdict != Verdict::Baseline {
+            "pooled"
+        } else {
+            self.verdict.word(self.metric)
         }
     }
 
@@ -172,6 +191,19 @@ impl Metric {
         }
     }
 
+    /// The name at the head of a column.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::TimePerOp => "Time / op",
+            Self::CpuPerOp => "CPU / op",
+            Self::SyscallsPerOp => "Syscalls / op",
+            Self::P50 => "p50",
+            Self::P99 => "p99",
+            Self::P999 => "p99.9",
+            Self::StallP99 => "Stall p99",
+        }
+    }
+
     pub fn unit(self) -> &'static str {
         match self {
             Self::SyscallsPerOp => "calls",
@@ -198,6 +230,19 @@ impl Verdict {
             Self::Slower => "slower",
             Self::Same => "same",
             Self::Undecided => "undecided",
+        }
+    }
+
+    /// The name beside a figure of that metric: system calls are not faster, but fewer.
+    pub fn word(self, metric: Metric) -> &'static str {
+        match (self, metric) {
+            (_, Metric::TimePerOp) => self.name(),
+            (Self::Faster, Metric::SyscallsPerOp) => "fewer",
+            (Self::Slower, Metric::SyscallsPerOp | Metric::CpuPerOp) => "more",
+            (Self::Faster, Metric::CpuPerOp) => "less",
+            (Self::Faster, _) => "lower",
+            (Self::Slower, _) => "higher",
+            _ => self.name(),
         }
     }
 }

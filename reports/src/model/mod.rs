@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
 pub use cell::{Cell, Measurement, Metric, Round, Verdict, Workload};
-pub use conformance::{Case, CaseStatus};
+pub use conformance::{Case, CaseStatus, Tally};
 pub use gate::{Check, Gate, GateVerdict};
-pub use sweep::{Sweep, SweepPoint};
+pub use sweep::{Crossover, Sweep, SweepPoint};
 
 /// The finished numbers of one result file.
 ///
@@ -49,6 +49,20 @@ impl Report {
         self.measurements().flat_map(|(workload, measurement)| {
             let cells = measurement.cells.iter();
             cells.map(move |cell| (workload, measurement, cell))
+        })
+    }
+
+    /// The points of a sweep that were measured, each with its workload.
+    pub fn swept<'a>(
+        &'a self,
+        sweep: &'a Sweep,
+    ) -> impl Iterator<Item = (&'a SweepPoint, &'a Workload)> {
+        sweep.points.iter().filter_map(|point| {
+            let workload = self
+                .workloads
+                .iter()
+                .find(|workload| workload.name == point.workload)?;
+            Some((point, workload))
         })
     }
 

@@ -11,6 +11,7 @@ pub struct Sweep {
     pub unit: String,
     /// In rising order.
     pub points: Vec<SweepPoint>,
+    pub crossovers: Vec<Crossover>,
     /// Sentences that name each crossover, or say that there is none.
     pub findings: Vec<String>,
 }
@@ -22,4 +23,12 @@ pub struct SweepPoint {
     pub label: String,
     /// The name of the report's workload that holds this point's figures.
     pub workload: String,
+}
+
+/// A subject is proved faster than the baseline on one side of this range, and slower on the other.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Crossover {
+    pub subject: String,
+    pub from: f64,
+    pub to: f64,
 }

@@ -1,28 +1,104 @@
-//! The HTML page.
+//! The HTML page: one file, with no script and nothing to fetch.
 
-use maud::{DOCTYPE, html};
+mod advice;
+mod answer;
+mod conformance;
+mod machine;
+mod matrix;
+mod parts;
+mod several;
+mod workloads;
 
-use crate::{Report, figures};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::Report;
+use crate::plot::palette::{self, Palette};
+
+/// A part of the page that the navigation links to.
+struct Section {
+    id: &'static str,
+    title: &'static str,
+    /// `None` leaves the section out.
+    body: Option<Markup>,
+}
+
+impl Section {
+    fn new(id: &'static str, title: &'static str, body: Option<Markup>) -> Self {
+        Self { id, title, body }
+    }
+}
 
 pub fn render(reports: &[Report]) -> String {
-    html! {
+    let palette = Palette::new(reports);
+    match reports {
+        [report] => single(report, &palette),
+        _ => several::page(reports, &palette),
+    }
+}
+
+fn single(report: &Report, palette: &Palette) -> String {
+    let advice = report.advice.as_ref();
+    let sections = [
+        Section::new(
+            "capabilities",
+            "Capabilities",
+            advice.and_then(advice::capabilities),
+        ),
+        Section::new("claims", "Claims", advice.and_then(advice::claims)),
+        Section::new("sweeps", "Sweeps", workloads::sweeps(report, palette)),
+        Section::new("overview", "Overview", matrix::overview(report, palette)),
+        Section::new(
+            "workloads",
+            "Workloads",
+            workloads::details(report, palette),
+        ),
+        Section::new("rounds", "Rounds", workloads::rounds(report, palette)),
+        Section::new(
+            "conformance",
+            "Conformance",
+            conformance::matrix(&report.conformance),
+        ),
+        Section::new("machine", "Machine", Some(machine::details(report))),
+    ];
+    document(&report.title(), &answer::render(report), &sections)
+}
+
+fn document(title: &str, answer: &Markup, sections: &[Section]) -> String {
+    let present = || {
+        sections
+            .iter()
+            .filter_map(|section| Some((section, section.body.as_ref()?)))
+    };
+    let page = html! {
         (DOCTYPE)
-        meta charset="utf-8";
-        title { "ringmark" }
-        @for report in reports {
-            @for sentence in &report.summary { p { (sentence) } }
-            table {
-                @for (workload, measurement, cell) in report.cells() {
-                    tr {
-                        td { (workload.name) }
-                        td { (measurement.subject) }
-                        td { (cell.metric.words()) }
-                        td { (figures::value(cell.metric, cell.value)) }
-                        td { (cell.verdict.name()) }
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                link rel="icon" href="data:,";
+                title { (title) " · ringmark" }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(palette::css())) }
+            }
+            body {
+                header {
+                    span.brand { "ringmark" }
+                    nav { @for (section, _) in present() { a href={ "#" (section.id) } { (section.title) } } }
+                }
+                main {
+                    h1 { (title) }
+                    (answer)
+                    @for (section, body) in present() {
+                        section id=(section.id) { h2 { (section.title) } (body) }
                     }
+                }
+                footer {
+                    "Every figure is a cost, so less is better. A ratio is the subject’s cost over the baseline’s, from rounds in "
+                    "which they took turns on one CPU. “Same” is proved, as “faster” and “slower” are; “undecided” means that "
+                    "nothing was proved. “Pooled” percentiles had too few samples in a round for a verdict."
                 }
             }
         }
-    }
-    .into_string()
+    };
+    page.into_string() + "\n"
 }

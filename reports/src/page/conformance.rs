@@ -1,0 +1,72 @@
+//! The conformance matrix: groups of cases by subjects.
+
+use maud::{Markup, html};
+
+use super::matrix::{Grid, Row};
+use super::parts::{Tone, name};
+use crate::text::{capitalized, unique};
+use crate::{Case, CaseStatus, Tally};
+
+pub fn matrix(cases: &[Case]) -> Option<Markup> {
+    let subjects = unique(cases.iter().map(|case| &case.subject));
+    let row = |group: &String| {
+        let tallies = subjects.iter().map(|subject| {
+            Tally::of(
+                cases
+                    .iter()
+                    .filter(|case| case.group == *group && case.subject == **subject),
+            )
+        });
+        Row::new(html! { (capitalized(group)) }, tiles(tallies))
+    };
+    let grid = Grid {
+        corner: "Group",
+        columns: subjects.iter().map(|subject| name(subject)).collect(),
+        rows: unique(cases.iter().map(|case| &case.group))
+            .into_iter()
+            .map(row)
+            .collect(),
+    };
+    let grid = grid.render()?;
+    let with = |status: CaseStatus| cases.iter().filter(move |case| case.status == status);
+    let reasons = unique(with(CaseStatus::Skip).map(|case| (&case.subject, &case.detail)));
+    Some(html! {
+        p.note { "Whether each backend keeps the contract: " (Tally::of(cases)) "." }
+        div.card {
+            (grid)
+            @for case in with(CaseStatus::Fail) {
+                p.failure { (Tone::Bad.pill("failed")) " " (name(&case.id)) " on " (name(&case.subject)) }
+                pre { (case.detail) }
+            }
+            @if !reasons.is_empty() {
+                details.evidence {
+                    summary { "Why cases were skipped" }
+                    ul { @for (subject, reason) in reasons { li { (name(subject)) ": " (reason) } } }
+                }
+            }
+        }
+    })
+}
+
+/// A tile for each column that has cases.
+pub fn tiles(tallies: impl Iterator<Item = Tally>) -> Vec<(usize, Markup)> {
+    let tile = |tally: Tally| {
+        let (tone, headline) = match tally {
+            Tally { failed: 1.., .. } => (Tone::Bad, format!("{} failed", tally.failed)),
+            Tally { passed: 0, .. } => (Tone::Open, "not run".to_owned()),
+            _ => (Tone::Good, format!("{} passed", tally.passed)),
+        };
+        html! {
+            div class={ "tile " (tone.class()) } {
+                span { (headline) }
+                @if tally.failed > 0 { small { (tally.passed) " passed" } }
+                @if tally.skipped > 0 { small { (tally.skipped) " skipped" } }
+            }
+        }
+    };
+    tallies
+        .enumerate()
+        .filter(|(_, tally)| *tally != Tally::default())
+        .map(|(column, tally)| (column, tile(tally)))
+        .collect()
+}

@@ -1,0 +1,143 @@
+//! Colours and marker shapes. Plots are drawn in the light colours; CSS swaps in the dark ones.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use plotters::style::RGBColor;
+
+use crate::{Report, text};
+
+#[derive(Clone, Copy)]
+pub struct Ink {
+    light: u32,
+    dark: u32,
+}
+
+impl Ink {
+    const fn new(light: u32, dark: u32) -> Self {
+        Self { light, dark }
+    }
+
+    pub fn color(self) -> RGBColor {
+        let [_, red, green, blue] = self.light.to_be_bytes();
+        RGBColor(red, green, blue)
+    }
+}
+
+pub const TEXT: Ink = Ink::new(0x1B2230, 0xE6E9EF);
+pub const MUTED: Ink = Ink::new(0x5B6577, 0x9BA5B7);
+pub const GRID: Ink = Ink::new(0xE2E6EC, 0x2E3543);
+pub const LANE: Ink = Ink::new(0xF1F3F7, 0x222834);
+pub const PAPER: Ink = Ink::new(0xFFFFFF, 0x181D26);
+
+/// Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
+const SUBJECT_INKS: [Ink; 9] = [
+    Ink::new(0x0072B2, 0x3D9BE0),
+    Ink::new(0xE69F00, 0xF0B429),
+    Ink::new(0x009E73, 0x1FBF92),
+    Ink::new(0xCC79A7, 0xE08FBD),
+    Ink::new(0xD55E00, 0xF07430),
+    Ink::new(0x56B4E9, 0xA5DCF7),
+    Ink::new(0x332288, 0x9A8CF5),
+    Ink::new(0x999933, 0xC2C25A),
+    Ink::new(0x882255, 0xD1527F),
+];
+
+/// Marker outlines around the origin, in tenths of a pixel. They tell subjects apart without colour.
+const SHAPES: [&[(i32, i32)]; 5] = [
+    &[
+        (-17, -42),
+        (17, -42),
+        (42, -17),
+        (42, 17),
+        (17, 42),
+        (-17, 42),
+        (-42, 17),
+        (-42, -17),
+    ],
+    &[(0, -53), (53, 0), (0, 53), (-53, 0)],
+    &[(0, -53), (53, 40), (-53, 40)],
+    &[(-38, -38), (38, -38), (38, 38), (-38, 38)],
+    &[(0, 53), (53, -40), (-53, -40)],
+];
+
+/// These have the same look in every report.
+const REGULARS: [&str; 4] = ["poll", "uring", "threads", "tokio"];
+
+/// How one subject is drawn.
+#[derive(Clone, Copy)]
+pub struct Look(usize);
+
+impl Look {
+    pub fn color(self) -> RGBColor {
+        SUBJECT_INKS[self.0 % SUBJECT_INKS.len()].color()
+    }
+
+    pub fn outline(self) -> &'static [(i32, i32)] {
+        SHAPES[self.0 % SHAPES.len()]
+    }
+
+    /// The classes that draw this marker in a page.
+    pub fn classes(self) -> String {
+        format!(
+            "key ink{} shape{}",
+            self.0 % SUBJECT_INKS.len(),
+            self.0 % SHAPES.len()
+        )
+    }
+}
+
+/// Gives each subject one look for the whole page.
+pub struct Palette(HashMap<String, Look>);
+
+impl Palette {
+    pub fn new(reports: &[Report]) -> Self {
+        let workloads = reports.iter().flat_map(|report| &report.workloads);
+        let subjects = text::unique(workloads.flat_map(text::named).map(|(name, _)| name));
+        let regular = |name: &str| REGULARS.iter().position(|regular| *regular == name);
+        let taken: Vec<usize> = subjects.iter().filter_map(|name| regular(name)).collect();
+        let mut free = (0..).filter(|index| !taken.contains(index));
+        let looks = subjects.into_iter().filter_map(|name| {
+            let index = regular(&name).or_else(|| free.next())?;
+            Some((name, Look(index)))
+        });
+        Self(looks.collect())
+    }
+
+    pub fn look(&self, subject: &str) -> Look {
+        self.0[subject]
+    }
+}
+
+/// The rules for plots and for the markers beside names.
+pub fn css() -> String {
+    let mut light = String::from(
+        "svg text[font-family=sans-serif]{font-family:system-ui,sans-serif}\
+         svg text[font-family=monospace]{font-family:ui-monospace,Menlo,Consolas,monospace}\
+         svg polyline{stroke-linejoin:round}",
+    );
+    let mut dark = String::new();
+    for (index, ink) in SUBJECT_INKS.iter().enumerate() {
+        let _ = write!(light, ".ink{index}{{color:#{:06X}}}", ink.light);
+        let _ = write!(dark, ".ink{index}{{color:#{:06X}}}", ink.dark);
+    }
+    for (index, outline) in SHAPES.iter().enumerate() {
+        let corner = |(x, y): &(i32, i32)| format!("{}% {}%", 50 + x * 50 / 53, 50 + y * 50 / 53);
+        let corners: Vec<String> = outline.iter().map(corner).collect();
+        let _ = write!(
+            light,
+            ".shape{index}{{clip-path:polygon({})}}",
+            corners.join(",")
+        );
+    }
+    for ink in [TEXT, MUTED, GRID, LANE, PAPER].iter().chain(&SUBJECT_INKS) {
+        for paint in ["fill", "stroke"] {
+            let _ = write!(
+                dark,
+                "[{paint}='#{:06X}']{{{paint}:#{:06X}}}",
+                ink.light, ink.dark
+            );
+        }
+    }
+    format!("{light}@media screen and (prefers-color-scheme:dark){{{dark}}}")
+}

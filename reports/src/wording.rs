@@ -1,0 +1,196 @@
+//! The sentences that more than one format says.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use crate::text::{capitalized, kind_and_parameters, unique};
+use crate::{Cause, Check, Gate, Metric, Missing, Report, Workload};
+
+impl Report {
+    pub(crate) const INCOMPLETE: &str =
+        "This run is incomplete: it ended early, so figures may be missing or undecided.";
+
+    pub(crate) fn title(&self) -> String {
+        let kind = match (&self.gate, &self.advice) {
+            (Some(gate), _) => Some(format!("Gate: {}", gate.verdict.name())),
+            (_, Some(_)) => Some("What to use on this machine".to_owned()),
+            _ => None,
+        };
+        match (kind, &self.label) {
+            (Some(kind), Some(label)) => format!("{kind} · {label}"),
+            (Some(kind), None) => kind,
+            (None, Some(label)) => label.clone(),
+            (None, None) => "What is faster on this machine".to_owned(),
+        }
+    }
+
+    /// Where and when.
+    pub(crate) fn byline(&self) -> String {
+        let machine = &self.machine;
+        let mut parts = vec![
+            format!("{} {}", capitalized(&machine.os), machine.kernel),
+            machine.cpu.clone(),
+        ];
+        parts.extend(self.date());
+        parts.push(format!(
+            "measured for {}",
+            humantime::format_duration(Duration::from_secs(self.elapsed.as_secs().max(1)))
+        ));
+        parts.retain(|part| !part.trim().is_empty());
+        parts.join(" · ")
+    }
+
+    /// `None` also for a time that has no four-digit year.
+    fn date(&self) -> Option<String> {
+        let started = self
+            .started
+            .filter(|started| *started >= std::time::UNIX_EPOCH)?;
+        let mut stamp = String::new();
+        write!(stamp, "{}", humantime::format_rfc3339_seconds(started)).ok()?;
+        Some(format!("{} {} UTC", &stamp[..10], &stamp[11..16]))
+    }
+
+    /// Each workload's name with its first parameter, and those that tell it from others of its kind.
+    pub(crate) fn short_names(&self) -> Vec<String> {
+        let spellings = || {
+            self.workloads
+                .iter()
+                .map(|workload| kind_and_parameters(&workload.name))
+        };
+        let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
+        for (kind, parameters) in spellings() {
+            for parameter in parameters.split(',').map(Some).chain([None]) {
+                *uses.entry((kind, parameter)).or_default() += 1;
+            }
+        }
+        let short = |(kind, parameters): (&str, &str)| {
+            let telling = |(index, parameter): &(usize, &str)| {
+                *index == 0 || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
+            };
+            let kept: Vec<&str> = parameters
+                .split(',')
+                .enumerate()
+                .filter(telling)
+                .map(|(_, parameter)| parameter)
+                .collect();
+            format!("{kind}:{}", kept.join(","))
+        };
+        spellings().map(short).collect()
+    }
+
+    /// The metric to show first: CPU when no workload's time says anything about its subjects.
+    pub(crate) fn headline_metric(&self) -> Metric {
+        let by_cpu =
+            |workload: &Workload| workload.measurements.iter().any(|one| one.judged_by_cpu);
+        if self.workloads.iter().all(by_cpu) {
+            Metric::CpuPerOp
+        } else {
+            Metric::TimePerOp
+        }
+    }
+
+    /// A failure is told at the top of a page; a mere gap, where it occurs.
+    pub(crate) fn shows_beside_workload(&self, missing: &Missing) -> bool {
+        missing.cause != Cause::Failed
+            && self
+                .workloads
+                .iter()
+                .any(|workload| missing.workload.as_ref() == Some(&workload.name))
+    }
+}
+
+impl Metric {
+    /// The metrics that an overview shows.
+    pub(crate) const KEY: [Self; 5] = [
+        Self::TimePerOp,
+        Self::CpuPerOp,
+        Self::SyscallsPerOp,
+        Self::P99,
+        Self::StallP99,
+    ];
+
+    pub(crate) fn title(self) -> String {
+        match self {
+            Self::TimePerOp | Self::SyscallsPerOp => capitalized(self.words()),
+            _ => self.words().to_owned(),
+        }
+    }
+}
+
+impl Workload {
+    /// Its own warnings, then those of its measurements and cells, each after the subjects that it affects.
+    pub(crate) fn all_warnings(&self) -> Vec<String> {
+        let narrow: Vec<(&String, &String)> = self
+            .measurements
+            .iter()
+            .flat_map(|one| {
+                let texts = one
+                    .warnings
+                    .iter()
+                    .chain(one.cells.iter().flat_map(|cell| &cell.warnings));
+                texts.map(|text| (&one.subject, text))
+            })
+            .collect();
+        let attributed = attributed(
+            narrow
+                .into_iter()
+                .map(|(subject, text)| (format!("`{subject}`"), text.clone())),
+        );
+        self.warnings.iter().cloned().chain(attributed).collect()
+    }
+}
+
+impl Missing {
+    pub(crate) fn sentence(&self) -> String {
+        let verb = if self.cause == Cause::Failed {
+            ""
+        } else {
+            "is "
+        };
+        let place = self
+            .workload
+            .as_ref()
+            .map(|workload| format!(" on `{workload}`"))
+            .unwrap_or_default();
+        format!(
+            "`{}` {verb}{}{place}: {}",
+            self.subject,
+            self.cause.name(),
+            self.reason
+        )
+    }
+}
+
+impl Gate {
+    pub(crate) fn sentence(&self) -> String {
+        let percent = (self.tolerance * 1e4).round() / 100.0;
+        format!(
+            "`{}` against `{}`, with a tolerance of {percent}%.",
+            self.head, self.base
+        )
+    }
+}
+
+impl Check {
+    pub(crate) fn words(&self) -> &str {
+        Metric::ALL
+            .into_iter()
+            .find(|metric| metric.name() == self.name)
+            .map_or(&self.name, |metric| metric.words())
+    }
+}
+
+/// Says each warning once, after the names of all that it affects.
+pub fn attributed(warnings: impl Iterator<Item = (String, String)>) -> Vec<String> {
+    let warnings = unique(warnings);
+    let say = |text: &String| {
+        let affected = warnings.iter().filter(|(_, other)| other == text);
+        let names: Vec<&str> = affected.map(|(name, _)| name.as_str()).collect();
+        format!("{}: {text}", names.join(", "))
+    };
+    unique(warnings.iter().map(|(_, text)| text))
+        .into_iter()
+        .map(say)
+        .collect()
+}
