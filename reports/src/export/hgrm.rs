@@ -59,7 +59,9 @@ fn distribution(histogram: &Histogram<u64>) -> String {
         count += bucket.count_at_value();
         let value = bucket.value_iterated_to() as f64 / NANOS_PER_UNIT;
         while 100.0 * count as f64 / histogram.len() as f64 >= percent {
-            let (fraction, rarity) = (percent / 100.0, 100.0 / (100.0 - percent));
+            // Java rounds a half up, and Rust to even.
+            let fraction = f64::round(percent * 1e10) / 1e12;
+            let rarity = 100.0 / (100.0 - percent);
             let _ = writeln!(out, "{value:12.3} {fraction:2.12} {count:10} {rarity:14.2}");
             if count == histogram.len() {
                 let _ = writeln!(out, "{value:12.3} {:2.12} {count:10}", 1.0);
