@@ -1,0 +1,142 @@
+//! From a result to its comparisons. Nothing here looks at the machine or the clock, so a verdict
+//! replays identically from its file.
+
+pub mod calibration;
+mod comparison;
+mod explanation;
+pub mod gate;
+mod measurement;
+mod summary;
+
+use std::time::{Duration, SystemTime};
+
+use ringmark_reports::{Fact, Machine, Missing, Report, Workload};
+
+pub use comparison::{Comparison, Rule};
+
+use crate::result::{Ending, Goal, Group, RunResult};
+
+/// The finished numbers and sentences of a result.
+pub fn report(result: &RunResult) -> Report {
+    let measured = result.groups.iter().filter(|group| has_figures(group));
+    let mut report = Report {
+        label: result.setup.label.clone(),
+        command: shell_words::join(&result.setup.command),
+        started: SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(result.setup.started)),
+        elapsed: seconds(result.elapsed_s),
+        complete: result.ending == Ending::Finished,
+        machine: machine(result),
+        warnings: ending(result)
+            .into_iter()
+            .chain(result.warnings.iter().cloned())
+            .collect(),
+        workloads: measured.map(|group| workload(result, group)).collect(),
+        missing: missing(result),
+        ..Report::default()
+    };
+    match result.goal {
+        Goal::Gate { tolerance } => {
+            let gate = explanation::gate(result, tolerance);
+            report.summary = explanation::summary(&gate, &report.command);
+            report.gate = Some(gate);
+        }
+        Goal::Compare { .. } if result.trials.is_empty() => {
+            report.summary = summary::sentences(result, &report);
+        }
+        Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
+    }
+    report
+}
+
+/// Without its baseline, a group has nothing to compare.
+fn has_figures(group: &Group) -> bool {
+    group.subjects[0].absence.is_none() && !group.rounds.is_empty()
+}
+
+fn workload(result: &RunResult, group: &Group) -> Workload {
+    let rule = Rule::of(result, group);
+    let measured = group
+        .present()
+        .filter(|&subject| group.figures(subject).next().is_some());
+    let mut measurements: Vec<_> = measured
+        .map(|subject| measurement::of(Comparison::new(group, subject, rule)))
+        .collect();
+    let warnings = measurement::take_shared_warnings(&mut measurements);
+    Workload {
+        name: group.workload.clone(),
+        description: group.description.clone(),
+        measurements,
+        warnings,
+    }
+}
+
+fn ending(result: &RunResult) -> Option<String> {
+    match &result.ending {
+        Ending::Finished => None,
+        Ending::Running => Some("incomplete: the run was still going, or was killed".into()),
+        Ending::Interrupted => Some("incomplete: the run was interrupted".into()),
+        Ending::Failed { reason } => Some(format!("incomplete: {reason}")),
+    }
+}
+
+/// A subject that is absent everywhere for one reason is listed once.
+fn missing(result: &RunResult) -> Vec<Missing> {
+    let entries = || {
+        let groups = result.groups.iter();
+        groups.flat_map(|group| group.subjects.iter().map(move |entry| (group, entry)))
+    };
+    let mut missing: Vec<Missing> = Vec::new();
+    for (group, entry) in entries() {
+        let Some(absence) = &entry.absence else {
+            continue;
+        };
+        let everywhere = entries()
+            .filter(|(_, other)| other.subject == entry.subject)
+            .all(|(_, other)| {
+                other
+                    .absence
+                    .as_ref()
+                    .is_some_and(|it| it.reason == absence.reason)
+            });
+        if !(everywhere && missing.iter().any(|listed| listed.subject == entry.subject)) {
+            missing.push(Missing {
+                subject: entry.subject.clone(),
+                workload: (!everywhere).then(|| group.workload.clone()),
+                cause: absence.cause,
+                reason: absence.reason.clone(),
+            });
+        }
+    }
+    missing
+}
+
+fn machine(result: &RunResult) -> Machine {
+    let crate::result::Machine {
+        os,
+        arch,
+        kernel,
+        cpu,
+        mut facts,
+    } = result.machine.clone();
+    facts.push(Fact::new("seed", result.setup.seed.to_string()));
+    Machine {
+        os,
+        arch,
+        kernel,
+        cpu,
+        facts,
+    }
+}
+
+fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// A ratio as a change: `4.2%` for 1.042 and for 0.958, or `3.10 times` when it is large.
+fn change(ratio: f64) -> String {
+    match ratio {
+        2.0.. => format!("{} times", ringmark_reports::figures::significant(ratio)),
+        _ if (ratio - 1.0).abs() < 0.0995 => format!("{:.1}%", (ratio - 1.0).abs() * 100.0),
+        _ => format!("{:.0}%", (ratio - 1.0).abs() * 100.0),
+    }
+}

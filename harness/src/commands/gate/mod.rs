@@ -1,0 +1,107 @@
+//! `ringmark gate`
+
+mod github;
+mod resume;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use ringmark_reports::GateVerdict;
+use ringmark_workloads::{Subject, SubjectKind};
+
+use crate::analysis::gate::{Judgement, rule};
+use crate::exit::Exit;
+use crate::plan::{Plan, defaults};
+use crate::result::{Ending, Goal, RunResult};
+use crate::session::{Options, Session};
+use crate::stats::Tolerance;
+use crate::{analysis, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The subject as it was, such as `poll:binary=old/ringmark` or `exec:node old.js`
+    #[arg(long, value_name = "SUBJECT", required_unless_present = "resume")]
+    base: Option<Subject>,
+    /// The subject as it would become
+    #[arg(long, value_name = "SUBJECT", required_unless_present = "resume")]
+    head: Option<Subject>,
+    /// Pass when the head is proved within this; fail when it is proved worse by a third of it
+    /// [default: 3%]
+    #[arg(long, value_name = "PERCENT")]
+    tolerance: Option<Tolerance>,
+    /// Exit with 0, not 3, when the budget ends without a verdict
+    #[arg(long)]
+    allow_inconclusive: bool,
+    /// Add rounds to an earlier gate's result [default: the one in --out]
+    #[arg(long, value_name = "RESULT")]
+    resume: Option<Option<PathBuf>>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: Args, json: bool) -> Result<Exit> {
+    let (plan, mut session, mut result) = match (&args.resume, &args.base, &args.head) {
+        (None, Some(base), Some(head)) => {
+            let defaults = || defaults::gate_workloads(&[base.clone(), head.clone()]);
+            let workloads = args.options.workloads().unwrap_or_else(defaults);
+            let plan = Plan::gate(
+                base,
+                head,
+                workloads,
+                args.tolerance.unwrap_or(Tolerance::DEFAULT),
+            );
+            let (session, result) = Session::open(&plan, &args.options)?;
+            (plan, session, result)
+        }
+        _ => resume::open(&args)?,
+    };
+    session.measure(&plan, &mut result);
+    trace_regressions(&plan, &mut result, &mut session);
+
+    let report = analysis::report(&result);
+    let verdict = report
+        .gate
+        .as_ref()
+        .map_or(GateVerdict::Inconclusive, |gate| gate.verdict);
+    github::tell(&report, verdict);
+    let saved = session
+        .recorder
+        .folder
+        .result
+        .to_string_lossy()
+        .into_owned();
+    Ok(match (session.publish(&result, &report, json)?, verdict) {
+        (Exit::Fine, GateVerdict::Regression) => Exit::Failure,
+        (Exit::Fine, GateVerdict::Inconclusive) => {
+            let command = shell_words::join(["ringmark", "gate", "--resume", &saved]);
+            terminal::complain("to add rounds", &command);
+            // Having measured nothing is not excused.
+            let measured = result.groups.iter().all(|group| !group.rounds.is_empty());
+            if args.allow_inconclusive && measured {
+                Exit::Fine
+            } else {
+                Exit::Inconclusive
+            }
+        }
+        (exit, _) => exit,
+    })
+}
+
+/// Counts both sides' system calls from outside, where the gate has failed.
+fn trace_regressions(plan: &Plan, result: &mut RunResult, session: &mut Session) {
+    let Goal::Gate { tolerance } = plan.goal else {
+        return;
+    };
+    if result.ending != Ending::Finished || plan.subjects().any(|it| it.kind() == SubjectKind::Exec)
+    {
+        return;
+    }
+    let rule = rule(result, tolerance);
+    for (contest, group) in plan.contests.iter().zip(&mut result.groups) {
+        if Judgement::new(group, rule).verdict() == GateVerdict::Regression {
+            for (subject, entry) in contest.subjects.iter().zip(&mut group.subjects) {
+                entry.trace = Some(session.stage.trace(&contest.workload, subject));
+            }
+        }
+    }
+}

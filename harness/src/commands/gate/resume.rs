@@ -1,0 +1,127 @@
+//! `--resume`: more rounds count as the same evidence only if nothing else has changed.
+
+use anyhow::Result;
+use ringmark_workloads::{SpecError, Subject, Workload};
+
+use super::Args;
+use crate::analysis::gate::{BASE, HEAD};
+use crate::exit::wrong_call;
+use crate::plan::{CpuList, Plan};
+use crate::result::{self, Goal, RunResult};
+use crate::session::{Folder, Session, machine, options};
+
+pub fn open(args: &Args) -> Result<(Plan, Session, RunResult)> {
+    let named = args.resume.clone().flatten();
+    let Some(path) = named.as_ref().or(args.options.out.as_ref()) else {
+        return Err(wrong_call(
+            "--resume needs the folder of an earlier gate, after it or in --out",
+        ));
+    };
+    let refuse = |why: String| wrong_call(format!("cannot resume {}: {why}", path.display()));
+    let mut result = result::load(path)?;
+    let plan = plan_of(&result).map_err(refuse)?;
+    if let Some(what) = difference(args, &plan, &result)? {
+        return Err(refuse(format!(
+            "{what} is not what it was, so start a new gate"
+        )));
+    }
+    if let Some(label) = &args.options.label {
+        result.setup.label = Some(label.clone());
+    }
+    let same_place = |out: &std::path::Path| {
+        Folder::of_result(out).result.canonicalize().ok()
+            == Folder::of_result(path).result.canonicalize().ok()
+    };
+    let folder = || match args.options.out.as_deref() {
+        Some(out) if !same_place(out) => Folder::create(Some(out)),
+        _ => Ok(Folder::of_result(path)),
+    };
+    let session = Session::resume(&plan, &result, folder, &args.options)?;
+    Ok((plan, session, result))
+}
+
+fn plan_of(result: &RunResult) -> Result<Plan, String> {
+    let Goal::Gate { tolerance } = result.goal else {
+        return Err("it is not a gate's result".into());
+    };
+    // A subject that crashed once must not turn green by being asked again.
+    let mut entries = result.groups.iter().flat_map(|group| &group.subjects);
+    if let Some(failed) = entries.find(|entry| entry.absence.is_some()) {
+        return Err(format!(
+            "`{}` failed in it, so start a new gate",
+            failed.subject
+        ));
+    }
+    let parse = || {
+        let subject = |side: usize| result.groups[0].subjects[side].subject.parse::<Subject>();
+        let workloads = result
+            .groups
+            .iter()
+            .map(|group| group.workload.parse::<Workload>());
+        Ok(Plan::gate(
+            &subject(BASE)?,
+            &subject(HEAD)?,
+            workloads.collect::<Result<_, _>>()?,
+            tolerance,
+        ))
+    };
+    parse().map_err(|error: SpecError| error.to_string())
+}
+
+/// The first thing that differs from the earlier gate. What the call leaves out is taken from it.
+fn difference(args: &Args, plan: &Plan, result: &RunResult) -> Result<Option<String>> {
+    fn differs<T: PartialEq>(given: Option<T>, earlier: T) -> bool {
+        given.is_some_and(|given| given != earlier)
+    }
+    let (options, setup) = (&args.options, &result.setup);
+    let subjects = &plan.contests[0].subjects;
+    let workloads = plan
+        .contests
+        .iter()
+        .map(|contest| contest.workload.clone())
+        .collect();
+    let cpus = CpuList::choose(Some(
+        options
+            .cpus
+            .as_ref()
+            .unwrap_or(&CpuList(setup.cpus.clone())),
+    ))?;
+    let dir = options.dir.as_ref().map(std::path::absolute).transpose()?;
+    let here = machine::describe(setup);
+    let fixed = [
+        ("--base", differs(args.base.as_ref(), &subjects[BASE])),
+        ("--head", differs(args.head.as_ref(), &subjects[HEAD])),
+        ("--workload", differs(options.workloads(), workloads)),
+        (
+            "--tolerance",
+            differs(
+                args.tolerance.map(|tolerance| Goal::Gate { tolerance }),
+                plan.goal,
+            ),
+        ),
+        ("--cpus", cpus != setup.cpus),
+        ("--dir", differs(dir.as_ref(), &setup.dir)),
+        ("--stretch", differs(options.stretch, setup.stretch)),
+        (
+            "--warm-up",
+            differs(
+                options.warm_up.map(|time| Some(time.as_secs_f64())),
+                setup.warm_up_s,
+            ),
+        ),
+        (
+            "the machine",
+            (&here.kernel, &here.cpu) != (&result.machine.kernel, &result.machine.cpu),
+        ),
+    ];
+    let programs = options::programs(plan);
+    let changed = setup
+        .programs
+        .iter()
+        .map(|(name, stamp)| (name.as_str(), programs.get(name) != Some(stamp)));
+    Ok(fixed
+        .into_iter()
+        .chain(changed)
+        .find(|&(_, differs)| differs)
+        .map(|(what, _)| what.to_owned()))
+}

@@ -1,0 +1,65 @@
+//! The command line: one file for each command.
+
+mod calibrate;
+mod gate;
+mod list;
+mod report;
+mod run;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::exit::Exit;
+use crate::worker;
+
+const EXIT_CODES: &str = "Exit codes: 0 fine; 1 a regression or a conformance failure; 2 a wrong call; \
+                          3 inconclusive; 4 could not measure; 130 interrupted.";
+
+/// Is a readiness queue or a completion ring better on this machine, for this workload?
+#[derive(Parser)]
+#[command(name = "ringmark", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Print JSON in place of text
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare subjects on workloads, and say which is faster
+    Run(run::Args),
+    /// Fail if the head is slower than the base, for use in CI
+    Gate(gate::Args),
+    /// Measure the gate's false alarms and detection on this machine
+    Calibrate(calibrate::Args),
+    /// Turn saved results into a page or an export
+    Report(report::Args),
+    /// List the workloads, the subjects and their options
+    List,
+    #[command(hide = true)]
+    Worker,
+    #[command(hide = true)]
+    Keeper {
+        program: String,
+        arguments: Vec<String>,
+    },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Exit> {
+        let json = self.json;
+        match self.command {
+            Command::Run(args) => run::run(args, json),
+            Command::Gate(args) => gate::run(args, json),
+            Command::Calibrate(args) => calibrate::run(args, json),
+            Command::Report(args) => report::run(args, json),
+            Command::List => list::run(json),
+            Command::Worker => worker::serve().map(|()| Exit::Fine),
+            Command::Keeper { program, arguments } => {
+                worker::keeper::keep(&program, &arguments).map(|()| Exit::Fine)
+            }
+        }
+    }
+}

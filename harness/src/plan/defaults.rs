@@ -1,0 +1,86 @@
+//! What is measured when the user does not say.
+
+use std::fmt::Debug;
+use std::str::FromStr;
+
+use ringmark_workloads::{Subject, SubjectKind, Workload};
+
+const RUN: &[&str] = &[
+    "socket:conns=1",
+    "socket:conns=64",
+    "socket:conns=1000",
+    "socket:size=16KiB",
+    "pipe:pairs=1",
+    "pipe:pairs=64",
+    "fsync:files=1",
+    "fsync:files=16",
+    "cached-read:tasks=1",
+    "cached-read:tasks=64",
+    "accept-burst",
+];
+
+pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
+    parsed(if any_outside(subjects) {
+        &["serve", "accept-burst"]
+    } else {
+        RUN
+    })
+}
+
+pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {
+    parsed(if any_outside(subjects) {
+        &["serve"]
+    } else {
+        &["socket", "pipe"]
+    })
+}
+
+/// The backends and tokio, with the capabilities that matter to this workload.
+pub fn subjects(workload: &Workload) -> Vec<Subject> {
+    let (uring, threads): (&[&str], &[&str]) = match workload.name() {
+        "accept-burst" => (&["uring:multishot-accept=off"], &[]),
+        "cached-read" => (
+            &["uring:files=on", "uring:files=on,nowait=off"],
+            &["threads:files=on", "threads:files=on,nowait=off"],
+        ),
+        _ if workload.needs().disk > 0 => (&["uring:files=on"], &["threads:files=on"]),
+        "socket" | "pipe" | "serve" | "stream" => (&["uring:direct-data=on"], &[]),
+        _ => (&[], &[]),
+    };
+    parsed(&[&["poll", "uring"], uring, &["threads"], threads, &["tokio"]].concat())
+}
+
+fn any_outside(subjects: &[Subject]) -> bool {
+    subjects
+        .iter()
+        .any(|subject| subject.kind() == SubjectKind::Exec)
+}
+
+fn parsed<T: FromStr<Err: Debug>>(specs: &[&str]) -> Vec<T> {
+    specs
+        .iter()
+        .map(|spec| spec.parse().expect("a default is a valid spec"))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_subject_can_run_its_workload() {
+        for workload in run_workloads(&[]) {
+            for subject in subjects(&workload) {
+                assert_eq!(workload.check_subject(&subject), Ok(()));
+            }
+        }
+    }
+
+    #[test]
+    fn an_outside_subject_gets_workloads_that_it_can_run() {
+        let outside: [Subject; 1] = ["exec:server".parse().unwrap()];
+        for workload in [run_workloads(&outside), gate_workloads(&outside)].concat() {
+            assert_eq!(workload.check_subject(&outside[0]), Ok(()));
+        }
+    }
+}

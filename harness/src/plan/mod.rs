@@ -1,0 +1,91 @@
+//! What to measure: workloads, the subjects of each, and the goal.
+
+mod cpus;
+pub mod defaults;
+pub mod preflight;
+
+use ringmark_reports::{Cause, Metric};
+use ringmark_workloads::{Load, Subject, Workload};
+
+pub use cpus::CpuList;
+
+use crate::result::{Absence, Entry, Goal, Group};
+use crate::stats::Tolerance;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub goal: Goal,
+    /// A workload may appear more than once, with other subjects or another baseline.
+    pub contests: Vec<Contest>,
+    /// The user named the subjects, so one that this machine lacks is an error, not a gap.
+    pub subjects_named: bool,
+}
+
+/// One workload and the subjects that take turns on it. Its rounds make one group of the result.
+#[derive(Clone, Debug)]
+pub struct Contest {
+    pub workload: Workload,
+    /// The first is the baseline.
+    pub subjects: Vec<Subject>,
+    /// The metrics whose verdicts a comparison waits for.
+    pub awaited: Vec<Metric>,
+}
+
+impl Plan {
+    pub fn gate(
+        base: &Subject,
+        head: &Subject,
+        workloads: Vec<Workload>,
+        tolerance: Tolerance,
+    ) -> Self {
+        let contest = |workload| Contest::new(workload, vec![base.clone(), head.clone()]);
+        Self {
+            goal: Goal::Gate { tolerance },
+            contests: workloads.into_iter().map(contest).collect(),
+            subjects_named: true,
+        }
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.contests.iter().flat_map(|contest| &contest.subjects)
+    }
+
+    /// The groups of a result that has no rounds yet.
+    pub fn groups(&self) -> Vec<Group> {
+        self.contests.iter().map(Contest::group).collect()
+    }
+}
+
+impl Contest {
+    /// Waits for the verdicts on time.
+    pub fn new(workload: Workload, subjects: Vec<Subject>) -> Self {
+        Self {
+            workload,
+            subjects,
+            awaited: vec![Metric::TimePerOp],
+        }
+    }
+
+    fn group(&self) -> Group {
+        let needs = self.workload.needs();
+        let entry = |subject: &Subject| Entry {
+            subject: subject.to_string(),
+            peer: !subject.kind().is_ours(),
+            blocks_loop: needs.disk > 0 && subject.blocks_on_files(),
+            absence: (self.workload.check_subject(subject).err()).map(|error| Absence {
+                cause: Cause::Unsupported,
+                reason: error.to_string(),
+            }),
+            ..Entry::default()
+        };
+        let listed = Workload::catalogue().find(|entry| entry.name == self.workload.name());
+        Group {
+            workload: self.workload.to_string(),
+            description: listed.map(|entry| entry.summary.into()).unwrap_or_default(),
+            may_be_paced: needs.paced || needs.load == Load::Client,
+            awaited: self.awaited.clone(),
+            subjects: self.subjects.iter().map(entry).collect(),
+            ..Group::default()
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Refuses, before anything starts, a plan that cannot be measured here.
+
+use anyhow::{Result, bail, ensure};
+use ringmark_workloads::{SubjectKind, Workload};
+
+use super::{Contest, Plan};
+use crate::exit::wrong_call;
+use crate::result::{Goal, Setup};
+use crate::sys::limits;
+use crate::sys::tree::Tree;
+
+/// For our own files, and for the pipes and log of each subject.
+const SPARE_DESCRIPTORS: u64 = 64;
+const DESCRIPTORS_PER_SUBJECT: u64 = 4;
+
+/// Also raises the soft limit on descriptors as far as the plan needs.
+pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
+    expressible(plan)?;
+    if !setup.dir.is_dir() {
+        return Err(wrong_call(format!(
+            "--dir {} is not a directory",
+            setup.dir.display()
+        )));
+    }
+    ensure!(
+        Tree::visible()
+            || plan
+                .subjects()
+                .all(|subject| subject.kind() != SubjectKind::Exec),
+        "this kernel does not list a process's children in /proc (CONFIG_PROC_CHILDREN), so the \
+         CPU of an exec: subject cannot be counted"
+    );
+    for contest in &plan.contests {
+        cpus(&contest.workload, &setup.cpus)?;
+        descriptors(contest)?;
+    }
+    Ok(())
+}
+
+/// A comparison may have gaps, but each workload needs its baseline, each subject a workload,
+/// and a gate both sides everywhere.
+fn expressible(plan: &Plan) -> Result<()> {
+    for contest in &plan.contests {
+        for (index, subject) in contest.subjects.iter().enumerate() {
+            let Err(unsupported) = contest.workload.check_subject(subject) else {
+                continue;
+            };
+            let runs_another = plan
+                .contests
+                .iter()
+                .any(|other| other.workload.check_subject(subject).is_ok());
+            let needed = index == 0 || matches!(plan.goal, Goal::Gate { .. });
+            if needed || (plan.subjects_named && !runs_another) {
+                return Err(wrong_call(unsupported.to_string()));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn cpus(workload: &Workload, cpus: &[usize]) -> Result<()> {
+    ensure!(
+        workload.needs().cpus() <= cpus.len(),
+        "{workload} needs 2 CPUs, one for the subject and one for the load client, and has only CPU {}; \
+         list two in --cpus, or give the container or taskset a second",
+        cpus[0],
+    );
+    Ok(())
+}
+
+fn descriptors(contest: &Contest) -> Result<()> {
+    let needs = contest.workload.needs();
+    let per_subject = needs.client_descriptors + DESCRIPTORS_PER_SUBJECT;
+    let ours = SPARE_DESCRIPTORS + per_subject * contest.subjects.len() as u64;
+    let needed = ours.max(needs.descriptors);
+    if let Err(hard) = limits::allow_descriptors(needed) {
+        bail!(
+            "{} needs {needed} open descriptors and the hard limit is {hard}; raise it with \
+             `ulimit -n {needed}` (in Docker, `--ulimit nofile={needed}`), or choose a smaller \
+             workload with -w",
+            contest.workload
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! One subject's totals for one round.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use ringmark_reports::Metric;
+use ringmark_workloads::{Error, Summary, Warning};
+use serde::{Deserialize, Serialize};
+
+use super::Distribution;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Figures {
+    pub operations: NonZeroU64,
+    pub elapsed_ns: NonZeroU64,
+    /// Of all the subject's threads and processes, during its slices.
+    pub cpu_ns: u64,
+    /// From the engine's own counter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_calls: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Distribution>,
+    /// How late the ticker woke.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stalls: Option<Distribution>,
+    /// The least-served connection's share of the operations, where 1 is fair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub least_served: Option<f64>,
+    /// The share of the time that the load client spent working.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_busy: Option<f64>,
+    /// How late an open loop sent its requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_lateness: Option<Distribution>,
+    /// The client or a clock set the pace, so the time says little about the subject.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paced: bool,
+    /// The most threads seen at once.
+    #[serde(default)]
+    pub threads: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Note>,
+}
+
+/// Something that changes how a round should be read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Note {
+    /// The same in every round with this trouble, although the text's numbers differ.
+    pub kind: String,
+    pub text: String,
+}
+
+impl Figures {
+    pub fn new(summary: &Summary, cpu: Duration) -> Result<Self, Error> {
+        let positive =
+            |total| NonZeroU64::new(total).ok_or(Error::Failed("it measured nothing".into()));
+        let warned = |kind: fn(&Warning) -> bool| summary.warnings.iter().any(kind);
+        let lateness = summary
+            .client
+            .as_ref()
+            .and_then(|client| client.lateness.as_ref());
+        let keeps_rate =
+            lateness.is_some() && !warned(|warning| matches!(warning, Warning::Overloaded { .. }));
+        Ok(Self {
+            operations: positive(summary.total.operations)?,
+            elapsed_ns: positive(summary.total.elapsed.as_nanos() as u64)?,
+            cpu_ns: cpu.as_nanos() as u64,
+            system_calls: summary.total.system_calls,
+            latency: Distribution::of(&summary.latency),
+            stalls: summary.stalls.as_ref().and_then(Distribution::of),
+            least_served: Some(summary.least_served),
+            client_busy: summary.client.as_ref().map(|client| client.busy),
+            client_lateness: lateness.and_then(Distribution::of),
+            paced: keeps_rate || warned(|warning| matches!(warning, Warning::ClientBound { .. })),
+            threads: 0,
+            notes: summary.warnings.iter().map(Note::from).collect(),
+        })
+    }
+
+    pub fn value(&self, metric: Metric) -> Option<f64> {
+        let per_operation = |total: u64| total as f64 / self.operations.get() as f64;
+        match metric {
+            Metric::TimePerOp => Some(per_operation(self.elapsed_ns.get())),
+            Metric::CpuPerOp => Some(per_operation(self.cpu_ns)),
+            Metric::SyscallsPerOp => self.system_calls.map(per_operation),
+            Metric::P50 => Some(self.latency.as_ref()?.p50 as f64),
+            Metric::P99 => Some(self.latency.as_ref()?.p99 as f64),
+            Metric::P999 => Some(self.latency.as_ref()?.p999 as f64),
+            Metric::StallP99 => Some(self.stalls.as_ref()?.p99 as f64),
+        }
+    }
+}
+
+impl From<&Warning> for Note {
+    fn from(warning: &Warning) -> Self {
+        let tagged = serde_json::to_value(warning).unwrap_or_default();
+        Self {
+            kind: tagged["kind"].as_str().unwrap_or_default().into(),
+            text: warning.to_string(),
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The result file: everything that was measured, and nothing that was concluded.
+//!
+//! Version 1 must open in every later release, so fields may only be added, with defaults.
+//! Subjects and workloads are kept as text, which stays readable when their grammar changes.
+//! docs/result-format.md describes every field.
+
+mod distribution;
+mod figures;
+mod file;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use ringmark_reports::{Cause, Fact, GateVerdict, Metric};
+use serde::{Deserialize, Serialize};
+
+pub use distribution::Distribution;
+pub use figures::{Figures, Note};
+pub use file::{load, save};
+
+use crate::stats::Tolerance;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunResult {
+    pub ending: Ending,
+    pub goal: Goal,
+    pub setup: Setup,
+    pub machine: Machine,
+    /// Summed over a gate and its resumptions.
+    pub elapsed_s: f64,
+    pub warnings: Vec<String>,
+    pub groups: Vec<Group>,
+    /// The gates that `calibrate` ran. Their rounds are pooled in `groups`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trials: Vec<Trial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ending {
+    /// Saved on the way, by a run that was still going or was killed.
+    Running,
+    Finished,
+    Interrupted,
+    Failed {
+        reason: String,
+    },
+}
+
+/// What the rounds are for, which decides when they stop and how they are judged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Goal {
+    /// Compare each subject with its baseline. With `narrow`, spare budget narrows the intervals.
+    Compare { narrow: bool },
+    /// Each group holds a base and a head.
+    Gate { tolerance: Tolerance },
+}
+
+/// The choices that shape the rounds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setup {
+    /// The words of the command that repeats the run.
+    pub command: Vec<String>,
+    pub label: Option<String>,
+    /// Seconds since 1970.
+    pub started: u64,
+    pub seed: u64,
+    /// The subjects' CPU, then the load client's.
+    pub cpus: Vec<usize>,
+    pub dir: PathBuf,
+    /// How many times longer than usual the slices are.
+    pub stretch: u32,
+    pub warm_up_s: Option<f64>,
+    /// The size and time of each file that a subject runs from, so that `--resume` sees a change.
+    pub programs: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Machine {
+    pub os: String,
+    pub arch: String,
+    pub kernel: String,
+    pub cpu: String,
+    pub facts: Vec<Fact>,
+}
+
+/// One workload with the subjects that take turns on it. The first subject is the baseline.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Group {
+    pub workload: String,
+    pub description: String,
+    /// The fingerprint of the workload's code, on which all workers must agree.
+    pub definition: Option<String>,
+    /// Whether a load client or a clock may set the pace.
+    pub may_be_paced: bool,
+    /// The metrics whose verdicts a comparison waits for.
+    pub awaited: Vec<Metric>,
+    pub subjects: Vec<Entry>,
+    /// A gate's first, uncounted round, which sets what counts as a stall.
+    pub pilot: Option<Round>,
+    pub rounds: Vec<Round>,
+    /// Rounds that were run again because a subject used CPU off its turn.
+    pub repeated: usize,
+}
+
+/// A subject in a group.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub subject: String,
+    /// The interface that really ran.
+    pub backend: String,
+    /// Why it passed over its first choice of backend.
+    pub fallback: Option<String>,
+    /// A whole other runtime, not our fibers on one of our queues.
+    pub peer: bool,
+    /// Its file calls hold up its loop in this workload.
+    pub blocks_loop: bool,
+    /// It would not keep still, so it is stopped between its turns.
+    pub suspended: bool,
+    pub absence: Option<Absence>,
+    pub trace: Option<Trace>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Absence {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+/// The system calls of one untimed slice, counted from outside after a gate has failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Trace {
+    Counted {
+        operations: NonZeroU64,
+        calls: BTreeMap<String, u64>,
+    },
+    Refused {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Round {
+    /// Since the start of the run.
+    pub at_s: f64,
+    pub took_s: f64,
+    /// It gives the payloads and the order of every turn.
+    pub seed: u64,
+    pub turns: u32,
+    /// The subjects, by index, in the order in which they were started.
+    pub order: Vec<usize>,
+    /// One for each subject of the group; none for those left out.
+    pub figures: Vec<Option<Figures>>,
+}
+
+/// One gate run by `calibrate`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub workload: String,
+    /// The slowdown that was planted in the head, if any.
+    pub planted: Option<Tolerance>,
+    pub verdict: GateVerdict,
+    pub rounds: usize,
+    pub took_s: f64,
+}
+
+impl RunResult {
+    /// A result that has no rounds yet.
+    pub fn new(goal: Goal, setup: Setup, groups: Vec<Group>) -> Self {
+        let (machine, warnings, trials) = Default::default();
+        Self {
+            ending: Ending::Running,
+            goal,
+            setup,
+            machine,
+            elapsed_s: 0.0,
+            warnings,
+            groups,
+            trials,
+        }
+    }
+}
+
+impl Round {
+    pub fn of(&self, subject: usize) -> Option<&Figures> {
+        self.figures.get(subject)?.as_ref()
+    }
+}
+
+impl Group {
+    /// The subjects that are not absent, by index.
+    pub fn present(&self) -> impl Iterator<Item = usize> {
+        (0..self.subjects.len()).filter(|&subject| self.subjects[subject].absence.is_none())
+    }
+
+    /// A subject's figures in each round that it took part in.
+    pub fn figures(&self, subject: usize) -> impl Iterator<Item = &Figures> {
+        self.rounds
+            .iter()
+            .filter_map(move |round| round.of(subject))
+    }
+
+    /// The figures of two subjects in each round that they shared.
+    pub fn pairs(&self, first: usize, second: usize) -> impl Iterator<Item = (&Figures, &Figures)> {
+        self.rounds
+            .iter()
+            .filter_map(move |round| round.of(first).zip(round.of(second)))
+    }
+
+    /// The time that its rounds have taken.
+    pub fn spent_s(&self) -> f64 {
+        self.pilot
+            .iter()
+            .chain(&self.rounds)
+            .map(|round| round.took_s)
+            .sum()
+    }
+}

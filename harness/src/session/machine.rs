@@ -1,0 +1,50 @@
+//! The record of where a run took place.
+
+use std::env::consts::{ARCH, OS};
+
+use ringmark_reports::Fact;
+
+use crate::result::{Machine, Setup};
+use crate::sys::{affinity, facts};
+
+pub fn describe(setup: &Setup) -> Machine {
+    let profile = if cfg!(debug_assertions) {
+        "debug"
+    } else {
+        "release"
+    };
+    let usable = affinity::allowed().map_or(0, |cpus| cpus.len());
+    let client = setup
+        .cpus
+        .get(1)
+        .map(|cpu| format!(", the load client on {cpu}"))
+        .unwrap_or_default();
+    let mut all = vec![
+        Fact::new(
+            "CPUs",
+            format!("{usable} usable; subjects on {}{client}", setup.cpus[0]),
+        ),
+        Fact::new(
+            "build",
+            format!("ringmark {}, {profile}", env!("CARGO_PKG_VERSION")),
+        ),
+    ];
+    all.extend(facts::file_system(&setup.dir).map(|kind| Fact::new("file system", kind)));
+    all.extend(facts::details(setup.cpus[0]));
+    Machine {
+        os: OS.into(),
+        arch: ARCH.into(),
+        kernel: facts::kernel(),
+        cpu: facts::cpu_model().unwrap_or("unknown".into()),
+        facts: all,
+    }
+}
+
+/// What would distort every figure of a run.
+pub fn warnings() -> Vec<String> {
+    let debug = "this is a debug build, whose figures say little; build with --release";
+    cfg!(debug_assertions)
+        .then(|| debug.to_owned())
+        .into_iter()
+        .collect()
+}

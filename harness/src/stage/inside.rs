@@ -1,0 +1,73 @@
+//! A worker that runs both ends of its workload.
+
+use std::time::Duration;
+
+use ringmark_workloads::{Error, Slice, Turn};
+
+use super::note_threads;
+use super::process::Process;
+use crate::measure::{Contender, Identity};
+use crate::result::Figures;
+use crate::sys::tree::{Census, Tree};
+use crate::worker::protocol::{Reply, Request};
+
+pub struct Inside {
+    process: Process,
+    identity: Identity,
+    tree: Tree,
+    cpu: usize,
+    before: Census,
+}
+
+impl Inside {
+    pub fn new(process: Process, identity: Identity, cpu: usize) -> Self {
+        Self {
+            tree: Tree::of(process.id()),
+            process,
+            identity,
+            cpu,
+            before: Census::default(),
+        }
+    }
+}
+
+impl Contender for Inside {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.before = self.tree.census(self.cpu);
+        Ok(())
+    }
+
+    fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
+        match self.process.ask(&Request::Turn(turn))? {
+            Reply::Slice(slice) => Ok(slice),
+            other => Err(self.process.unexpected(&other)),
+        }
+    }
+
+    fn cpu(&self) -> Duration {
+        self.tree.cpu()
+    }
+
+    fn suspend(&mut self) {
+        self.tree.suspend();
+    }
+
+    fn resume(&mut self) {
+        self.tree.resume();
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Figures, Error> {
+        let after = self.tree.census(self.cpu);
+        match self.process.ask(&Request::Finish)? {
+            Reply::Figures(mut figures) => {
+                note_threads(&mut figures, self.before, after);
+                Ok(*figures)
+            }
+            other => Err(self.process.unexpected(&other)),
+        }
+    }
+}

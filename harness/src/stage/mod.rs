@@ -1,0 +1,200 @@
+//! The real stage: pinned processes.
+
+mod inside;
+mod process;
+mod served;
+mod server;
+
+use std::num::NonZeroU64;
+use std::time::{Duration, Instant};
+
+use ringmark_workloads::{Error, Fixtures, Load, Ready, Setting, Subject, Turn, Workload};
+
+use crate::measure::{Contender, Identity, Stage};
+use crate::result::{Figures, Note, Setup, Trace};
+use crate::sys::affinity;
+use crate::sys::trace::Tracer;
+use crate::sys::tree::Census;
+use crate::worker::protocol::{self, Assignment, Reply};
+use inside::Inside;
+use process::Process;
+use served::Served;
+use server::EchoServer;
+
+/// Long enough that the calls of the hand-over vanish beside those of the operations.
+const TRACED_SLICE: Duration = Duration::from_millis(200);
+
+/// Pins the thread that uses it, until it is dropped.
+pub struct Processes {
+    born: Instant,
+    cpus: Cpus,
+    allowed_cpus: Vec<usize>,
+    timeout: Duration,
+    fixtures: Fixtures,
+    /// The setting and seed of the current round.
+    round: Option<(Setting, u64)>,
+}
+
+#[derive(Clone, Copy)]
+struct Cpus {
+    subject: usize,
+    client: usize,
+}
+
+impl Processes {
+    /// A subject that takes longer than `timeout` to answer has hung.
+    pub fn new(setup: &Setup, timeout: Duration) -> std::io::Result<Self> {
+        Ok(Self {
+            born: Instant::now(),
+            cpus: Cpus {
+                subject: setup.cpus[0],
+                client: setup.cpus[setup.cpus.len() - 1],
+            },
+            allowed_cpus: affinity::allowed()?,
+            timeout,
+            fixtures: Fixtures::new(&setup.dir),
+            round: None,
+        })
+    }
+
+    /// Counts a built-in subject's system calls from outside, over one untimed slice.
+    pub fn trace(&mut self, workload: &Workload, subject: &Subject) -> Trace {
+        let mut count = || {
+            self.prepare(workload, 0)?;
+            let (mut contender, process) = self.launch(workload, subject)?;
+            let tracer = Tracer::attach(process)
+                .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))?;
+            // The first slice lets the tracer catch up with every thread.
+            contender.take_turn(Turn::lead_in(Duration::ZERO))?;
+            tracer.take();
+            let slice = contender.take_turn(Turn::lead_in(TRACED_SLICE))?;
+            let operations = NonZeroU64::new(slice.operations).unwrap_or(NonZeroU64::MIN);
+            Ok(Trace::Counted {
+                operations,
+                calls: tracer.take(),
+            })
+        };
+        count().unwrap_or_else(|error: Error| Trace::Refused {
+            reason: error.to_string(),
+        })
+    }
+
+    fn launch(
+        &self,
+        workload: &Workload,
+        subject: &Subject,
+    ) -> Result<(Box<dyn Contender>, u32), Error> {
+        let (setting, seed) = self
+            .round
+            .as_ref()
+            .expect("a round is prepared before it starts");
+        // Children inherit this, so they are pinned from their first instruction. Waiting here
+        // also keeps the CPU from going idle between turns.
+        pin(self.cpus.subject)?;
+        if let Some(command) = subject.command() {
+            let server = EchoServer::outside(&command, self.cpus, self.timeout)?;
+            let id = server.id();
+            return Ok((Box::new(Served::connect(workload, server, *seed)?), id));
+        }
+        let mut process = Process::worker(subject.binary(), self.timeout)?;
+        match process.receive()? {
+            Reply::Hello {
+                protocol: protocol::VERSION,
+            } => {}
+            Reply::Hello { protocol } => {
+                return Err(Error::Failed(format!(
+                    "that build speaks version {protocol} of the worker protocol and this one version {}, \
+                     so they are not comparable",
+                    protocol::VERSION
+                )));
+            }
+            other => return Err(process.unexpected(&other)),
+        }
+        let assignment = Assignment {
+            subject: subject.without_binary(),
+            workload: workload.clone(),
+            setting: setting.clone(),
+            cpu: self.cpus.subject,
+        };
+        let (
+            definition,
+            Ready {
+                backend,
+                fallback,
+                port,
+            },
+        ) = match process.ask(&assignment)? {
+            Reply::Ready { definition, ready } => (Some(definition), ready),
+            other => return Err(process.unexpected(&other)),
+        };
+        let (identity, id) = (
+            Identity {
+                backend,
+                fallback,
+                definition,
+            },
+            process.id(),
+        );
+        let contender: Box<dyn Contender> = match (workload.needs().load, port) {
+            (Load::Inside, _) => Box::new(Inside::new(process, identity, self.cpus.subject)),
+            (Load::Client, Some(port)) => {
+                let server = EchoServer::built_in(process, identity, port, self.cpus);
+                Box::new(Served::connect(workload, server, *seed)?)
+            }
+            (Load::Client, None) => return Err(process.failure("it named no port")),
+        };
+        Ok((contender, id))
+    }
+}
+
+impl Stage for Processes {
+    fn now(&self) -> Duration {
+        self.born.elapsed()
+    }
+
+    fn interrupted(&self) -> bool {
+        crate::exit::interrupted()
+    }
+
+    fn prepare(&mut self, workload: &Workload, seed: u64) -> Result<(), Error> {
+        self.round = Some((self.fixtures.prepare(workload, seed)?, seed));
+        Ok(())
+    }
+
+    fn start(
+        &mut self,
+        workload: &Workload,
+        subject: &Subject,
+    ) -> Result<Box<dyn Contender>, Error> {
+        Ok(self.launch(workload, subject)?.0)
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        // Staying pinned would only slow the report down.
+        let _ = affinity::pin(&self.allowed_cpus);
+    }
+}
+
+fn pin(cpu: usize) -> Result<(), Error> {
+    affinity::pin(&[cpu]).map_err(|error| {
+        Error::MachineLimit(format!(
+            "cannot run on CPU {cpu} ({error}); choose another with --cpus"
+        ))
+    })
+}
+
+/// Adds what was seen of a subject's threads before and after its turns.
+fn note_threads(figures: &mut Figures, before: Census, after: Census) {
+    figures.threads = before.threads.max(after.threads);
+    let strays = before.strays + after.strays;
+    if strays > 0 {
+        let text =
+            format!("{strays} of its threads could run on another CPU, which may flatter its time");
+        figures.notes.push(Note {
+            kind: "unpinned".into(),
+            text,
+        });
+    }
+}

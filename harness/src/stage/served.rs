@@ -1,0 +1,122 @@
+//! An echo server with the load client that drives it. The client runs here, on its own CPU.
+
+use std::time::Duration;
+
+use ringmark_workloads::{Client, Error, Slice, SliceShape, Turn, Workload};
+
+use super::server::EchoServer;
+use super::{note_threads, pin};
+use crate::measure::{Contender, Identity};
+use crate::result::Figures;
+use crate::sys::tree::Census;
+
+/// After a burst a server has connections to close, for at most this many milliseconds.
+const MOST_SETTLING: usize = 100;
+
+pub struct Served {
+    server: EchoServer,
+    client: Client,
+    burst: bool,
+    before: Census,
+    calls_before: Option<u64>,
+    /// Since the warm-up, lead-ins included.
+    operations: u64,
+    /// Of the measured slices.
+    cpu: Duration,
+}
+
+impl Served {
+    pub fn connect(workload: &Workload, mut server: EchoServer, seed: u64) -> Result<Self, Error> {
+        server.tree.census(server.cpus.subject);
+        pin(server.cpus.client)?;
+        let client = Client::connect(workload, server.port, seed, &mut server);
+        let mut served = Self {
+            client: client.map_err(|error| server.explain(error))?,
+            server,
+            burst: workload.needs().slices == SliceShape::Burst,
+            before: Census::default(),
+            calls_before: None,
+            operations: 0,
+            cpu: Duration::ZERO,
+        };
+        served.settle();
+        Ok(served)
+    }
+
+    fn settle(&mut self) {
+        if !self.burst {
+            return;
+        }
+        for _ in 0..MOST_SETTLING {
+            std::thread::sleep(Duration::from_millis(1));
+            if !self.server.tree.is_running() {
+                break;
+            }
+        }
+    }
+}
+
+impl Contender for Served {
+    fn identity(&self) -> &Identity {
+        &self.server.identity
+    }
+
+    fn begin(&mut self) -> Result<(), Error> {
+        self.calls_before = self.server.system_calls()?;
+        self.before = self.server.tree.census(self.server.cpus.subject);
+        self.operations = 0;
+        Ok(())
+    }
+
+    fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
+        pin(self.server.cpus.client)?;
+        let slice = self.client.slice(turn, &mut self.server);
+        let slice = slice.map_err(|error| self.server.explain(error))?;
+        self.operations += slice.operations;
+        if !turn.lead_in {
+            self.cpu += self.server.slice_cpu;
+        }
+        self.settle();
+        Ok(slice)
+    }
+
+    fn cpu(&self) -> Duration {
+        self.server.tree.cpu()
+    }
+
+    fn suspend(&mut self) {
+        self.server.tree.suspend();
+    }
+
+    fn resume(&mut self) {
+        self.server.tree.resume();
+    }
+
+    fn finish(self: Box<Self>) -> Result<Figures, Error> {
+        let Self {
+            mut server,
+            client,
+            before,
+            calls_before,
+            operations,
+            cpu,
+            ..
+        } = *self;
+        let after = server.tree.census(server.cpus.subject);
+        let calls = server
+            .system_calls()?
+            .zip(calls_before)
+            .map(|(after, before)| after.saturating_sub(before));
+        let summary = client.finish().map_err(|error| server.explain(error))?;
+        // These two totals cover the lead-ins too.
+        let measured_share = summary.total.operations as f64 / operations.max(1) as f64;
+        let unseen = after
+            .unseen_cpu
+            .saturating_sub(before.unseen_cpu)
+            .mul_f64(measured_share);
+        let mut figures = Figures::new(&summary, cpu + unseen)?;
+        figures.system_calls = calls.map(|calls| (calls as f64 * measured_share) as u64);
+        note_threads(&mut figures, before, after);
+        Ok(figures)
+    }
+}

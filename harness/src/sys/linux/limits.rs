@@ -1,0 +1,17 @@
+//! Limits that can stand in a workload's way.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// Raises the soft limit on descriptors to `needed`, for this process and its children.
+/// Fails with the hard limit if that is lower.
+pub fn allow_descriptors(needed: u64) -> Result<(), u64> {
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_none_or(|soft| soft >= needed) {
+        return Ok(());
+    }
+    let raised = Rlimit {
+        current: Some(needed),
+        ..limit
+    };
+    setrlimit(Resource::Nofile, raised).map_err(|_| limit.maximum.unwrap_or(needed))
+}

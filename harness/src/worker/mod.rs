@@ -1,0 +1,136 @@
+//! The processes that the harness starts: workers, which run a built-in subject for one round,
+//! and keepers, which hold an outside program.
+
+pub mod keeper;
+pub mod protocol;
+
+use std::io::{self, Write};
+use std::process;
+use std::time::Duration;
+
+use anyhow::Result;
+use ringmark_workloads::{Driver, Error, Load, Ready, Slice, Subject, Turn, Workload};
+
+use crate::result::Figures;
+use crate::sys;
+use protocol::{Assignment, Reply, Request};
+
+/// Serves one round over standard input and output.
+pub fn serve() -> Result<()> {
+    sys::child::die_with_parent()?;
+    send(&Reply::Hello {
+        protocol: protocol::VERSION,
+    });
+    if let Err(error) = assignment().and_then(|assignment| work(&assignment)) {
+        send(&Reply::Failed(error));
+    }
+    Ok(())
+}
+
+fn assignment() -> Result<Assignment, Error> {
+    serde_json::from_str(&read_line())
+        .map_err(|error| Error::Unavailable(format!("that build cannot run this: {error}")))
+}
+
+fn work(
+    Assignment {
+        subject,
+        workload,
+        setting,
+        cpu,
+    }: &Assignment,
+) -> Result<(), Error> {
+    sys::affinity::pin(&[*cpu])
+        .map_err(|error| Error::MachineLimit(format!("pinning to CPU {cpu}: {error}")))?;
+    match workload.needs().load {
+        Load::Client => echo(subject, workload),
+        Load::Inside => {
+            let mut driver = PipeDriver {
+                workload,
+                lead_in: false,
+                cpu_before: Duration::ZERO,
+                cpu: Duration::ZERO,
+            };
+            let summary = ringmark_workloads::run(subject, workload, setting, &mut driver)?;
+            let figures = Figures {
+                paced: workload.needs().paced,
+                ..Figures::new(&summary, driver.cpu)?
+            };
+            send(&Reply::Figures(Box::new(figures)));
+            Ok(())
+        }
+    }
+}
+
+/// The server never returns, so a second thread answers the harness.
+fn echo(subject: &Subject, workload: &Workload) -> Result<(), Error> {
+    let counted = subject.clone();
+    std::thread::spawn(move || {
+        while let Request::CountCalls = receive() {
+            send(&Reply::Calls(ringmark_workloads::system_calls(&counted)));
+        }
+        process::exit(0);
+    });
+    Err(ringmark_workloads::echo(subject, workload, |ready| {
+        announce(workload, ready)
+    }))
+}
+
+fn announce(workload: &Workload, ready: Ready) {
+    send(&Reply::Ready {
+        definition: format!("{:016x}", workload.fingerprint()),
+        ready,
+    });
+}
+
+struct PipeDriver<'a> {
+    workload: &'a Workload,
+    lead_in: bool,
+    cpu_before: Duration,
+    /// Of the measured slices.
+    cpu: Duration,
+}
+
+impl Driver for PipeDriver<'_> {
+    fn ready(&mut self, ready: Ready) {
+        announce(self.workload, ready);
+    }
+
+    fn next_turn(&mut self) -> Option<Turn> {
+        let Request::Turn(turn) = receive() else {
+            return None;
+        };
+        self.lead_in = turn.lead_in;
+        Some(turn)
+    }
+
+    fn slice_begins(&mut self) {
+        self.cpu_before = sys::tree::own_cpu();
+    }
+
+    fn slice_ends(&mut self, slice: Slice) {
+        if !self.lead_in {
+            self.cpu += sys::tree::own_cpu() - self.cpu_before;
+        }
+        send(&Reply::Slice(slice));
+    }
+}
+
+/// Once the harness has gone there is nobody to tell, here and in `send`.
+fn read_line() -> String {
+    let mut line = String::new();
+    if !matches!(io::stdin().read_line(&mut line), Ok(1..)) {
+        process::exit(0);
+    }
+    line
+}
+
+fn receive() -> Request {
+    serde_json::from_str(&read_line()).expect("the harness speaks the version that we announced")
+}
+
+fn send(reply: &Reply) {
+    if io::stdout().write_all(&protocol::line(reply)).is_err() {
+        process::exit(0);
+    }
+}
