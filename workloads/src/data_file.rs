@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 
+use crate::buffer::Buffer;
 use crate::error::{Doing, Result};
 use crate::payload::Pattern;
 use crate::runtime::{self, Runtime};
@@ -68,7 +69,7 @@ pub fn open(setting: &Setting) -> Result<File> {
 pub struct Reader<F> {
     file: F,
     contents: Contents,
-    buffer: Vec<u8>,
+    buffer: Buffer,
     size: usize,
 }
 
@@ -86,7 +87,7 @@ impl<F: runtime::File> Reader<F> {
         Ok(Self {
             file,
             contents: contents.clone(),
-            buffer: Vec::with_capacity(size),
+            buffer: Buffer::new(size),
             size,
         })
     }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::Error;
+use crate::buffer::Buffer;
 use crate::error::Result;
 
 /// How many places a window can start at.
@@ -74,9 +75,8 @@ impl Messages {
 
     /// Replaces the buffer's contents with the current message, and moves on to the next.
     #[inline]
-    pub fn fill(&mut self, buffer: &mut Vec<u8>) {
-        buffer.clear();
-        buffer.extend_from_slice(self.current());
+    pub fn fill(&mut self, buffer: &mut Buffer) {
+        buffer.set(self.current());
         self.advance();
     }
 }
@@ -164,10 +164,10 @@ mod tests {
     use super::*;
 
     fn stream(pattern: &Pattern, connection: usize, count: usize) -> Vec<u8> {
-        let (mut messages, mut message) = (pattern.messages(connection), Vec::new());
+        let (mut messages, mut message) = (pattern.messages(connection), Buffer::new(pattern.size));
         let next = |_| {
             messages.fill(&mut message);
-            message.clone()
+            message.to_vec()
         };
         (0..count).flat_map(next).collect()
     }

@@ -1,13 +1,14 @@
 //! What a workload may ask of a runtime.
 //!
 //! Our fibers suspend inside a call, so their futures finish in one poll: a workload awaits these
-//! calls one at a time, and uses no combinator or channel. Buffers are `&mut Vec<u8>` so that an
-//! adapter can move the allocation into an operation and put it back afterwards.
+//! calls one at a time, and uses no combinator or channel. An adapter whose operations own their
+//! memory takes it with [`Buffer::lend`].
 
 use std::io;
 use std::net::{IpAddr, TcpListener};
 use std::time::{Duration, Instant};
 
+use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::workload::SlowResolver;
 
@@ -41,7 +42,9 @@ pub trait Runtime: Clone + 'static {
     }
 
     /// Looks a name up as the runtime would with the system's resolver.
-    async fn resolve(&self, resolver: SlowResolver, host: String) -> io::Result<IpAddr>;
+    async fn resolve(&self, _resolver: SlowResolver, _host: String) -> io::Result<IpAddr> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// A running count, where the runtime keeps one.
     fn system_calls(&self) -> Option<u64> {
@@ -51,19 +54,19 @@ pub trait Runtime: Clone + 'static {
 
 pub trait Stream: 'static {
     /// Appends to `buffer`, up to its capacity. Zero means that the stream has ended.
-    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize>;
+    async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize>;
 
     /// Writes all of `buffer`, and leaves it as it was.
-    async fn write_all(&mut self, buffer: &mut Vec<u8>) -> io::Result<()>;
+    async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()>;
 }
 
 pub trait File: 'static {
     /// Appends to `buffer`, up to its capacity.
-    async fn read_at(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize>;
+    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize>;
 
     /// Writes all of `buffer`, then syncs data and metadata. One call, so that a runtime can
     /// offload the two together.
-    async fn write_and_sync(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<()>;
+    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()>;
 }
 
 /// Wakes one task. A raise that nobody waits for is kept for the next wait.
@@ -71,4 +74,15 @@ pub trait Signal: Default + 'static {
     fn raise(&self);
 
     async fn wait(&self);
+}
+
+/// What an expert would know of a workload when configuring a runtime for it.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// How many streams may be reading at once.
+    pub streams: usize,
+    /// The most that one read asks for.
+    pub read_size: usize,
+    /// Whether anything sleeps or has a deadline. Some runtimes are faster without timers.
+    pub timers: bool,
 }

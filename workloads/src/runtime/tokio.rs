@@ -14,25 +14,29 @@ use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{spawn_blocking, spawn_local};
 
-use super::{File, Job, Runtime, Stream, WakerSignal, ready_on};
+use super::{File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::{Doing, Result};
 use crate::sys::{self, LocalEndpoint};
 use crate::workload::SlowResolver;
 
-pub fn launch<J: Job>(job: J) -> Result<J::Output> {
+pub fn launch(job: Job<'_>) -> Result<Outcome> {
+    let mut builder = Builder::new_current_thread();
+    builder.enable_io();
+    if job.shape.timers {
+        builder.enable_time();
+    }
     // Not a `LocalSet`, whose second run queue would slow tokio down.
-    let runtime = Builder::new_current_thread()
-        .enable_all()
-        .build_local(LocalOptions::default());
+    let runtime = builder
+        .build_local(LocalOptions::default())
+        .doing("starting tokio")?;
     let backend = if cfg!(target_os = "linux") {
         "epoll"
     } else {
         "mio"
     };
-    runtime
-        .doing("starting tokio")?
-        .block_on(job.run(Tokio, ready_on(backend)))
+    runtime.block_on(job.run(Tokio, ready_on(backend)))
 }
 
 #[derive(Clone)]
@@ -151,15 +155,17 @@ async fn within<T>(
 }
 
 impl Stream for TokioStream {
-    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
-        match &mut self.connection {
-            Connection::Tcp(socket) => within(self.timeout, socket.read_buf(buffer)).await,
-            Connection::Unix(socket) => within(self.timeout, socket.read_buf(buffer)).await,
-            Connection::Pipes(reader, _) => within(self.timeout, reader.read_buf(buffer)).await,
-        }
+    async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
+        let space = buffer.space();
+        let outcome = match &mut self.connection {
+            Connection::Tcp(socket) => within(self.timeout, socket.read(space)).await,
+            Connection::Unix(socket) => within(self.timeout, socket.read(space)).await,
+            Connection::Pipes(reader, _) => within(self.timeout, reader.read(space)).await,
+        };
+        buffer.grow(outcome)
     }
 
-    async fn write_all(&mut self, buffer: &mut Vec<u8>) -> io::Result<()> {
+    async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
         match &mut self.connection {
             Connection::Tcp(socket) => within(self.timeout, socket.write_all(buffer)).await,
             Connection::Unix(socket) => within(self.timeout, socket.write_all(buffer)).await,
@@ -172,10 +178,10 @@ impl TokioFile {
     /// One trip to the blocking pool, with no copy: `tokio::fs` would add one, and a trip per call.
     async fn offload<T: Send + 'static>(
         &self,
-        buffer: &mut Vec<u8>,
-        call: impl FnOnce(&std::fs::File, &mut Vec<u8>) -> io::Result<T> + Send + 'static,
+        buffer: &mut Buffer,
+        call: impl FnOnce(&std::fs::File, &mut Buffer) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let (file, mut moved) = (self.0.clone(), mem::take(buffer));
+        let (file, mut moved) = (self.0.clone(), mem::replace(buffer, Buffer::new(0)));
         let outcome;
         (outcome, *buffer) = spawn_blocking(move || (call(&file, &mut moved), moved)).await?;
         outcome
@@ -183,14 +189,15 @@ impl TokioFile {
 }
 
 impl File for TokioFile {
-    async fn read_at(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
         self.offload(buffer, move |file, buffer| {
-            sys::read_at(file, buffer, offset)
+            let outcome = sys::read_at(file, buffer.space(), offset);
+            buffer.grow(outcome)
         })
         .await
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Vec<u8>, offset: u64) -> io::Result<()> {
+    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
         self.offload(buffer, move |file, buffer| {
             sys::write_all_at(file, buffer, offset)?;
             file.sync_all()

@@ -62,9 +62,8 @@ pub const INLINE_WRITE: Parameter = switch(
 .implied("off");
 pub const PEER_MULTISHOT_RECV: Parameter = switch(
     "multishot-recv",
-    "One submission receives many times, into a buffer ring",
-)
-.implied("on");
+    "One submission receives many times, into a buffer ring; by default for small reads",
+);
 pub const SELECTOR: Parameter = Parameter::new(
     "selector",
     Accepts::Word(&["native", "portable"]),

@@ -136,6 +136,8 @@ impl Workload {
             (SubjectKind::Compio | SubjectKind::Monoio, Plan::Select(_)) => {
                 "workloads that need no select"
             }
+            // Its thread pool is a cargo feature that would slow all its other work.
+            (SubjectKind::Monoio, Plan::Resolve(_)) => "workloads that need no thread pool",
             _ => return Ok(()),
         };
         Err(Error::Unsupported(format!(

@@ -45,13 +45,8 @@ pub fn free_space(dir: &Path) -> Option<u64> {
     Some(figures.f_bavail.saturating_mul(figures.f_frsize))
 }
 
-/// Appends to `buffer`, up to its capacity.
-pub fn read_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
-    Ok(rustix::io::pread(
-        file,
-        rustix::buffer::spare_capacity(buffer),
-        offset,
-    )?)
+pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(bytes, offset)
 }
 
 pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {

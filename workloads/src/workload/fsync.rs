@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Definition, Plan, size};
+use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::error::{Doing, Result};
 use crate::payload::Pattern;
@@ -85,7 +86,7 @@ impl Fsync {
             crew.add_task(Writer {
                 file,
                 log: log.clone(),
-                buffer: Vec::with_capacity(self.size),
+                buffer: Buffer::new(self.size),
             });
             logs.push(log);
         }
@@ -159,12 +160,12 @@ impl Log {
 
     /// Reads back every write that has not been overwritten.
     fn verify(&self) -> Result<()> {
-        let mut block = Vec::with_capacity(self.plan.size);
+        let mut block = vec![0; self.plan.size];
         for write in self.next.get() - self.written().min(self.blocks)..self.next.get() {
             let offset = self.offset(write);
-            block.clear();
-            sys::read_at(&self.file, &mut block, offset).doing("reading a file back")?;
-            if block != self.contents(write) {
+            let count =
+                sys::read_at(&self.file, &mut block, offset).doing("reading a file back")?;
+            if block[..count] != *self.contents(write) {
                 let file = self.index;
                 return Err(Error::WrongBytes(format!(
                     "file {file} does not hold what was written at offset {offset}"
@@ -190,15 +191,14 @@ impl Log {
 struct Writer<F> {
     file: F,
     log: Rc<Log>,
-    buffer: Vec<u8>,
+    buffer: Buffer,
 }
 
 impl<F: File> Task for Writer<F> {
     async fn step(&mut self, _: Instant) -> Result<Done> {
         let log = &self.log;
         let write = log.next.replace(log.next.get() + 1);
-        self.buffer.clear();
-        self.buffer.extend_from_slice(log.contents(write));
+        self.buffer.set(log.contents(write));
         self.file
             .write_and_sync(&mut self.buffer, log.offset(write))
             .await

@@ -17,7 +17,7 @@ pub use serve::{Serve, Traffic};
 use crate::data_file::DataFile;
 use crate::error::Result;
 use crate::round::Round;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Shape};
 use crate::spec::Values;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
 
@@ -92,6 +92,33 @@ impl Plan {
             Self::Select(plan) => plan.run(runtime, round).await,
             Self::Resolve(plan) => plan.run(runtime, round).await,
             Self::Timers(plan) => plan.run(runtime, round).await,
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        let quiet = Shape {
+            timers: self.needs().ticker,
+            ..Shape::default()
+        };
+        let reading = |streams, read_size| Shape {
+            streams,
+            read_size,
+            ..quiet
+        };
+        match self {
+            Self::RoundTrips(plan) => Shape {
+                timers: plan.deadlines,
+                ..reading(plan.connections * 2, read_capacity(plan.batch()))
+            },
+            Self::Serve(plan) => reading(plan.connections, read_capacity(plan.size)),
+            Self::Stream(plan) => reading(plan.connections, plan.read_capacity()),
+            Self::Select(plan) => reading(plan.sockets * 2, read_capacity(0)),
+
+            Self::Timers(_) => Shape {
+                timers: true,
+                ..quiet
+            },
+            Self::Fsync(_) | Self::CachedRead(_) | Self::ColdRead(_) | Self::Resolve(_) => quiet,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Definition, Plan, connections, read_capacity, size};
+use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::endpoint::{self, Transport};
 use crate::error::{Doing, Result};
@@ -133,7 +134,7 @@ impl RoundTrips {
 /// Reads a whole batch before it writes any back. The two ends are then never both writing, so no
 /// size can deadlock them.
 async fn answer(mut stream: impl Stream, batch: usize) -> Result<()> {
-    let mut buffer = Vec::with_capacity(batch + 64);
+    let mut buffer = Buffer::new(batch + 64);
     loop {
         buffer.clear();
         while buffer.len() < batch {
@@ -156,8 +157,8 @@ pub struct Caller<S> {
     requests: Messages,
     verifier: Verifier,
     pipeline: u64,
-    request: Vec<u8>,
-    reply: Vec<u8>,
+    request: Buffer,
+    reply: Buffer,
 }
 
 impl<S: Stream> Caller<S> {
@@ -167,8 +168,8 @@ impl<S: Stream> Caller<S> {
             requests: pattern.messages(index),
             verifier: pattern.verifier(index),
             pipeline: pipeline as u64,
-            request: Vec::with_capacity(size),
-            reply: Vec::with_capacity(read_capacity(size * pipeline)),
+            request: Buffer::new(size),
+            reply: Buffer::new(read_capacity(size * pipeline)),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::round_trips::Caller;
 use super::{Definition, Plan, connections, read_capacity};
+use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::endpoint::{self, Transport};
 use crate::error::{Doing, Result};
@@ -32,7 +33,7 @@ pub const DEFINITION: Definition = Definition {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Select {
-    sockets: usize,
+    pub sockets: usize,
 }
 
 impl Select {
@@ -66,7 +67,7 @@ impl Select {
 }
 
 async fn answer_any<R: Runtime>(runtime: R, mut streams: Vec<R::Stream>) -> Result<()> {
-    let mut buffer = Vec::with_capacity(read_capacity(MESSAGE));
+    let mut buffer = Buffer::new(read_capacity(MESSAGE));
     loop {
         let ready = runtime.select(&mut streams).await.doing("selecting")?;
         let stream = &mut streams[ready];

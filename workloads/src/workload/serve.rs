@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Definition, Plan, connections, read_capacity, size};
+use crate::buffer::Buffer;
 use crate::error::{Doing, Result};
 use crate::runtime::{Runtime, Stream};
 use crate::slow::Drag;
@@ -118,7 +119,7 @@ impl Serve {
 
 /// A failure just closes the connection: the client reports it.
 async fn echo(mut stream: impl Stream, capacity: usize, drag: Option<Rc<RefCell<Drag>>>) {
-    let mut buffer = Vec::with_capacity(capacity);
+    let mut buffer = Buffer::new(capacity);
     while stream.read(&mut buffer).await.is_ok_and(|count| count > 0) {
         if let Some(drag) = &drag {
             drag.borrow_mut().request();

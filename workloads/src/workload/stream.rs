@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Definition, Plan, connections, read_capacity, size};
+use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::endpoint::{self, Transport};
 use crate::error::{Doing, Result};
@@ -33,12 +34,12 @@ pub const DEFINITION: Definition = Definition {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bulk {
-    connections: usize,
+    pub connections: usize,
     size: usize,
 }
 
 impl Bulk {
-    fn read_capacity(&self) -> usize {
+    pub fn read_capacity(&self) -> usize {
         read_capacity(self.size.max(64 << 10))
     }
 
@@ -57,7 +58,7 @@ impl Bulk {
             .enumerate()
         {
             let progress = Rc::new(Progress::<R::Signal>::default());
-            let buffer = Vec::with_capacity(self.read_capacity());
+            let buffer = Buffer::new(self.read_capacity());
             crew.add_helper(receive(
                 adopt(far)?,
                 buffer,
@@ -67,7 +68,7 @@ impl Bulk {
             crew.add_task(Sender {
                 stream: adopt(near)?,
                 blocks: pattern.messages(index),
-                buffer: Vec::new(),
+                buffer: Buffer::new(self.size),
                 progress,
             });
         }
@@ -84,7 +85,7 @@ struct Progress<S> {
 
 async fn receive(
     mut stream: impl Stream,
-    mut buffer: Vec<u8>,
+    mut buffer: Buffer,
     mut verifier: Verifier,
     progress: Rc<Progress<impl Signal>>,
 ) -> Result<()> {
@@ -102,7 +103,7 @@ async fn receive(
 struct Sender<T, S> {
     stream: T,
     blocks: Messages,
-    buffer: Vec<u8>,
+    buffer: Buffer,
     progress: Rc<Progress<S>>,
 }
 

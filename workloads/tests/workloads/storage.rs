@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ringmark_workloads::{Error, Fixtures, Setting, Turn, Warning};
 
-use crate::support::{SHORT, round, run_in, storage, subject, workload};
+use crate::support::{SHORT, round, run_in, storage, subject, subjects, workload};
 
 fn data_file(setting: &Setting) -> File {
     let path = serde_json::to_value(setting).unwrap()["data_file"].take();
@@ -55,6 +55,41 @@ fn appends_stay_within_their_stated_disk() {
     let turns = [Turn::measured(Duration::from_secs(3600)); 2];
     let (summary, _) = round("tokio", "fsync:files=16,size=1M,append", &turns[..]);
     assert!((32..=64).contains(&summary.total.operations));
+}
+
+/// Only lower bounds are asserted, which no load on the machine can break.
+#[test]
+#[ignore = "needs RINGMARK_SLOW_DIR on `scripts/slow-fs.py --delay-ms 5`"]
+fn slow_storage_is_really_reached() {
+    const DELAY_NS: u64 = 4_990_000;
+    let mut fixtures = Fixtures::new(std::env::var_os("RINGMARK_SLOW_DIR").unwrap());
+    for work in [
+        "cold-read:tasks=4,file=1M",
+        "fsync:files=4",
+        "fsync:files=4,append",
+    ]
+    .map(workload)
+    {
+        let setting = fixtures.prepare(&work, 0).unwrap();
+        for subject in subjects()
+            .iter()
+            .filter(|subject| work.check_subject(subject).is_ok())
+        {
+            let turns = [Turn::measured(Duration::from_millis(20)); 2];
+            let (summary, _) = run_in(&setting, subject, &work, &turns).unwrap();
+            assert_eq!(summary.file_system.as_deref(), Some("fuse.slow-fs"));
+            assert!(
+                summary.latency.min() >= DELAY_NS,
+                "{work} on {subject} missed the storage"
+            );
+            if subject.blocks_on_files() {
+                assert!(
+                    summary.stalls.unwrap().max() >= DELAY_NS / 2,
+                    "{work} on {subject} hid a stall"
+                );
+            }
+        }
+    }
 }
 
 #[cfg(target_os = "linux")]

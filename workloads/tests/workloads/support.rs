@@ -61,6 +61,18 @@ pub fn skip(what: &str, why: &Error) {
 /// Every built-in subject, and each option that changes its path.
 pub fn subjects() -> Vec<Subject> {
     let standing = ["tokio"];
+    let peers = [
+        "compio",
+        "compio:multishot-recv",
+        "compio:multishot-recv=off,multishot-accept=off",
+        "monoio",
+        "raw-epoll",
+        "raw-uring:multishot-recv",
+        "raw-uring:multishot-recv=off",
+    ];
+    let peers = peers
+        .into_iter()
+        .filter(|_| cfg!(all(feature = "peers", target_os = "linux")));
     let available = |subject: &Subject| match probe(subject) {
         Ok(_) => true,
         Err(error @ Error::Unavailable(_)) => {
@@ -71,6 +83,7 @@ pub fn subjects() -> Vec<Subject> {
     };
     standing
         .into_iter()
+        .chain(peers)
         .map(subject)
         .filter(available)
         .collect()

@@ -1,0 +1,62 @@
+//! What an adapter is asked to do once its runtime is up.
+
+use std::task::{Context, Poll, Waker};
+
+use super::{Runtime, Shape};
+use crate::error::Result;
+use crate::round::Round;
+use crate::workload::{Plan, Serve};
+use crate::{Driver, Ready, Setting, Summary};
+
+pub struct Job<'a> {
+    pub shape: Shape,
+    pub slow: Option<f64>,
+    pub duty: Duty<'a>,
+}
+
+pub enum Duty<'a> {
+    Probe,
+    Round(Plan, &'a Setting, &'a mut dyn Driver),
+    Echo(Serve, Box<dyn FnOnce(Ready) + 'a>),
+}
+
+/// An echo server has none: it only ever fails.
+pub enum Outcome {
+    Probed(Ready),
+    Ran(Box<Summary>),
+}
+
+impl Job<'_> {
+    pub async fn run<R: Runtime>(self, runtime: R, ready: Ready) -> Result<Outcome> {
+        let slow = self.slow;
+        match self.duty {
+            Duty::Probe => Ok(Outcome::Probed(ready)),
+            Duty::Round(plan, setting, driver) => {
+                let round = Round {
+                    setting,
+                    driver,
+                    ready,
+                    slow,
+                };
+                Ok(Outcome::Ran(Box::new(plan.run(&runtime, round).await?)))
+            }
+            Duty::Echo(serve, listening) => {
+                let listening = |port| {
+                    listening(Ready {
+                        port: Some(port),
+                        ..ready
+                    })
+                };
+                match serve.echo(&runtime, slow, listening).await? {}
+            }
+        }
+    }
+}
+
+/// Drives a future that never waits: that of a subject which blocks inside its calls.
+pub fn in_one_poll<T>(future: impl Future<Output = T>) -> T {
+    match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("a workload awaits nothing but its runtime"),
+    }
+}
