@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::connection::Connection;
-use super::watch::{Pace, Watch};
+use super::watch::{LONGEST_SILENCE, Pace, Watch};
 use super::{Client, Driven};
 use crate::error::{Doing, Result};
 use crate::workload::read_capacity;
@@ -53,7 +53,8 @@ impl Client {
                     .pass(&mut connections, |_, connection| connection.send(began))?;
             }
             pace.note(worked)?;
-            if pace.now - ended > STARVED {
+            // The busy traffic may flow while the listener is neglected.
+            if pace.now - ended > LONGEST_SILENCE {
                 return Err(Error::Failed(format!(
                     "{unserved} connections of the burst were never served"
                 )));
@@ -94,9 +95,6 @@ impl Client {
         connection.register(self.watch.registry())
     }
 }
-
-/// A server that answers only its old connections for this long will never take the rest.
-const STARVED: Duration = Duration::from_secs(10);
 
 fn overflow(queued: usize, wanted: usize) -> Error {
     Error::MachineLimit(format!(

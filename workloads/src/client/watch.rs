@@ -13,7 +13,7 @@ use crate::Error;
 use crate::error::{Doing, Result};
 
 /// A server that owes a reply and completes none for this long has hung.
-const LONGEST_SILENCE: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 10 });
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// How long a server is given to close its end after the client has.
 const GOODBYE: Duration = Duration::from_millis(100);
 
@@ -130,5 +130,19 @@ impl Pace {
             )));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_silent_server_is_given_up_on() {
+        let mut pace = Pace::new();
+        pace.note(false).unwrap();
+        pace.last_work -= LONGEST_SILENCE * 2;
+        assert!(matches!(pace.note(false), Err(Error::Failed(_))));
+        assert_eq!(pace.busy, Duration::ZERO);
     }
 }

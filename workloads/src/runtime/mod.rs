@@ -1,5 +1,7 @@
 //! The entry points of a subject's process, and an adapter for each runtime.
 
+#[cfg(test)]
+mod faults;
 mod interface;
 mod job;
 #[cfg(all(feature = "peers", target_os = "linux"))]

@@ -17,8 +17,8 @@ use crate::error::Result;
 use crate::spec::subject::{MULTISHOT_ACCEPT, PEER_MULTISHOT_RECV};
 use crate::{Error, Subject, SubjectKind};
 
-/// Beyond this, copying out of a buffer ring costs more than the submission that it saves.
-const SMALL_READ: usize = 2048;
+/// Copying out of a buffer ring costs less than the submission that it saves at 2 KiB, and more at 16 KiB.
+const SMALL_READ: usize = 10 << 10;
 
 pub fn launch(subject: &Subject, job: Job<'_>) -> Result<Outcome> {
     let multishot = subject

@@ -1,0 +1,181 @@
+//! Tokio with one planted fault, to trip each guard of the workloads.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::{Duration, Instant};
+
+use super::tokio::{Tokio, TokioStream};
+use super::{Duty, File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use crate::buffer::Buffer;
+use crate::endpoint::Endpoint;
+use crate::workload::SlowResolver;
+use crate::{Driver, Error, Fixtures, Ready, Slice, Summary, Turn, Workload, sys};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    ChangesAByte,
+    /// A read reports its bytes, but they never reach the buffer.
+    ReadsElsewhere,
+    WritesTwice,
+    DropsFileWrites,
+    BlocksOnSync,
+    WakesEarly,
+    ResolvesWrongly,
+}
+
+const BLOCKED: Duration = Duration::from_millis(30);
+
+struct Faulty<T>(T, Fault);
+
+impl Runtime for Fault {
+    type Stream = Faulty<TokioStream>;
+    type Listener = ();
+    type File = Faulty<std::fs::File>;
+    type Signal = WakerSignal;
+
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        Tokio.spawn(task);
+    }
+
+    async fn sleep_until(&self, deadline: Instant) {
+        if *self != Self::WakesEarly {
+            Tokio.sleep_until(deadline).await;
+        }
+    }
+
+    fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<Self::Stream> {
+        Ok(Faulty(Tokio.stream(endpoint, timeout)?, *self))
+    }
+
+    fn listener(&self, _: std::net::TcpListener) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    async fn accept_each(&self, (): (), _: impl FnMut(Self::Stream)) -> io::Error {
+        io::ErrorKind::Unsupported.into()
+    }
+
+    fn file(&self, file: std::fs::File) -> io::Result<Self::File> {
+        Ok(Faulty(file, *self))
+    }
+
+    async fn resolve(&self, _: SlowResolver, _: String) -> io::Result<IpAddr> {
+        assert!(*self == Self::ResolvesWrongly);
+        Ok(Ipv4Addr::UNSPECIFIED.into())
+    }
+}
+
+impl Stream for Faulty<TokioStream> {
+    async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
+        if self.1 == Fault::ReadsElsewhere {
+            let outcome = self.0.read(&mut Buffer::new(buffer.space().len())).await;
+            return buffer.grow(outcome);
+        }
+        self.0.read(buffer).await
+    }
+
+    async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
+        let mut bytes = buffer.to_vec();
+        match self.1 {
+            Fault::ChangesAByte => bytes[0] = bytes[0].wrapping_add(1),
+            Fault::WritesTwice => bytes.extend_from_within(..),
+            _ => {}
+        }
+        let mut changed = Buffer::new(bytes.len());
+        changed.set(&bytes);
+        self.0.write_all(&mut changed).await
+    }
+}
+
+impl File for Faulty<std::fs::File> {
+    async fn read_at(&mut self, buffer: &mut Buffer, _: u64) -> io::Result<usize> {
+        assert!(self.1 == Fault::ReadsElsewhere);
+        let count = buffer.space().len();
+        buffer.grow(Ok(count))
+    }
+
+    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
+        if self.1 == Fault::DropsFileWrites {
+            return Ok(());
+        }
+        std::thread::sleep(BLOCKED);
+        sys::write_all_at(&self.0, buffer, offset)
+    }
+}
+
+struct OneTurn(Option<Turn>);
+
+impl Driver for OneTurn {
+    fn ready(&mut self, _: Ready) {}
+
+    fn next_turn(&mut self) -> Option<Turn> {
+        self.0.take()
+    }
+
+    fn slice_begins(&mut self) {}
+
+    fn slice_ends(&mut self, _: Slice) {}
+}
+
+fn run(fault: Fault, spec: &str) -> Result<Summary, Error> {
+    let workload: Workload = spec.parse().unwrap();
+    let mut fixtures = Fixtures::new(std::env::temp_dir());
+    let setting = fixtures.prepare(&workload, 3).unwrap();
+    let mut driver = OneTurn(Some(Turn::measured(Duration::from_millis(1))));
+    let job = Job {
+        shape: workload.plan.shape(),
+        slow: None,
+        duty: Duty::Round(workload.plan, &setting, &mut driver),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build_local(Default::default());
+    match runtime
+        .unwrap()
+        .block_on(job.run(fault, ready_on("faulty")))?
+    {
+        Outcome::Ran(summary) => Ok(*summary),
+        Outcome::Probed(_) => unreachable!(),
+    }
+}
+
+#[test]
+fn a_runtime_that_damages_bytes_gets_no_figure() {
+    let on_streams = [
+        Fault::ChangesAByte,
+        Fault::ReadsElsewhere,
+        Fault::WritesTwice,
+    ]
+    .into_iter()
+    .flat_map(|fault| {
+        ["socket:conns=2", "pipe:pairs=2", "stream:conns=1,size=1k"].map(|spec| (fault, spec))
+    });
+    for (fault, spec) in on_streams.chain([
+        (Fault::ReadsElsewhere, "cached-read:file=64k"),
+        (Fault::DropsFileWrites, "fsync:files=1"),
+        (Fault::DropsFileWrites, "fsync:files=1,append"),
+        (Fault::ResolvesWrongly, "resolve"),
+    ]) {
+        let error = run(fault, spec).err();
+        assert!(
+            matches!(error, Some(Error::WrongBytes(_))),
+            "fault {} on {spec}: {error:?}",
+            fault as u8
+        );
+    }
+}
+
+#[test]
+fn a_sleep_that_ends_early_is_not_punctual() {
+    let outcome = run(Fault::WakesEarly, "timers:sleep=100ms");
+    assert!(matches!(outcome, Err(Error::Failed(text)) if text.contains("early")));
+}
+
+#[test]
+fn a_tick_that_is_overdue_at_the_end_counts() {
+    let stalls = run(Fault::BlocksOnSync, "fsync:files=1")
+        .unwrap()
+        .stalls
+        .unwrap();
+    assert!(u128::from(stalls.max()) >= (BLOCKED - Duration::from_millis(2)).as_nanos());
+}
