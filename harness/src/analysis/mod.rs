@@ -7,6 +7,7 @@ mod explanation;
 pub mod gate;
 mod measurement;
 mod summary;
+mod sweep;
 
 use std::time::{Duration, SystemTime};
 
@@ -42,6 +43,7 @@ pub fn report(result: &RunResult) -> Report {
         }
         Goal::Compare { .. } if result.trials.is_empty() => {
             report.summary = summary::sentences(result, &report);
+            sweep::add_to(&mut report, &result.setup.swept);
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
     }

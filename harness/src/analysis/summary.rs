@@ -201,7 +201,7 @@ fn peers(result: &RunResult) -> Option<String> {
     })
 }
 
-fn list(items: &[String]) -> String {
+pub fn list(items: &[String]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),

@@ -5,6 +5,7 @@ mod gate;
 mod list;
 mod report;
 mod run;
+mod shell;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -38,6 +39,10 @@ enum Command {
     Report(report::Args),
     /// List the workloads, the subjects and their options
     List,
+    /// Print a script that completes ringmark's commands in a shell
+    Completions(shell::CompletionsArgs),
+    /// Print the manual page
+    Man(shell::ManArgs),
     #[command(hide = true)]
     Worker,
     #[command(hide = true)]
@@ -56,6 +61,8 @@ impl Cli {
             Command::Calibrate(args) => calibrate::run(args, json),
             Command::Report(args) => report::run(args, json),
             Command::List => list::run(json),
+            Command::Completions(args) => shell::completions(args),
+            Command::Man(args) => shell::man(args),
             Command::Worker => worker::serve().map(|()| Exit::Fine),
             Command::Keeper { program, arguments } => {
                 worker::keeper::keep(&program, &arguments).map(|()| Exit::Fine)

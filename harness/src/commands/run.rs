@@ -5,7 +5,7 @@ use ringmark_workloads::{Subject, Workload};
 
 use crate::analysis;
 use crate::exit::Exit;
-use crate::plan::{Contest, CpuList, Plan, defaults, preflight};
+use crate::plan::{Contest, CpuList, Plan, Swept, defaults, preflight};
 use crate::result::Goal;
 use crate::session::{Options, Session};
 
@@ -14,12 +14,13 @@ pub struct Args {
     /// A subject, such as `uring:direct-data=on`; repeat it for more. The first is the baseline
     /// [default: poll, then the Ring's backends and tokio]
     #[arg(short, long = "subject", value_name = "SUBJECT")]
-    subjects: Vec<Subject>,
+    subjects: Vec<Swept<Subject>>,
     #[command(flatten)]
     options: Options,
 }
 
 pub fn run(Args { subjects, options }: Args, json: bool) -> Result<Exit> {
+    let subjects: Vec<Subject> = subjects.into_iter().flat_map(|swept| swept.specs).collect();
     let mut left_out = Vec::new();
     let workloads = match options.workloads() {
         Some(named) => named,

@@ -3,11 +3,13 @@
 mod cpus;
 pub mod defaults;
 pub mod preflight;
+mod sweep;
 
 use ringmark_reports::{Cause, Metric};
 use ringmark_workloads::{Load, Subject, Workload};
 
 pub use cpus::CpuList;
+pub use sweep::Swept;
 
 use crate::result::{Absence, Entry, Goal, Group};
 use crate::stats::Tolerance;

@@ -75,6 +75,9 @@ pub struct Setup {
     pub warm_up_s: Option<f64>,
     /// The size and time of each file that a subject runs from, so that `--resume` sees a change.
     pub programs: BTreeMap<String, String>,
+    /// The workloads' parameters that were given several values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub swept: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

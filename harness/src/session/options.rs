@@ -7,16 +7,16 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use ringmark_workloads::Workload;
 
-use crate::plan::{CpuList, Plan};
+use crate::plan::{CpuList, Plan, Swept};
 use crate::result::Setup;
 
 const LONGEST_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Options {
-    /// A workload, such as `socket:conns=1000`; repeat it for more. `ringmark list` shows them
+    /// A workload, such as `socket:conns=1000`, or a sweep, `socket:conns=1/10/100`; repeat it for more. `ringmark list` shows them
     #[arg(short, long = "workload", value_name = "WORKLOAD")]
-    workloads: Vec<Workload>,
+    workloads: Vec<Swept<Workload>>,
     /// The longest that measuring may take
     #[arg(long, value_name = "TIME", default_value = "2m", value_parser = time)]
     pub budget: Duration,
@@ -50,7 +50,7 @@ impl Options {
     /// The workloads given with `-w`, each once.
     pub fn workloads(&self) -> Option<Vec<Workload>> {
         let mut distinct: Vec<Workload> = Vec::new();
-        for workload in &self.workloads {
+        for workload in self.workloads.iter().flat_map(|swept| &swept.specs) {
             if !distinct.contains(workload) {
                 distinct.push(workload.clone());
             }
@@ -80,6 +80,11 @@ impl Options {
             stretch: self.stretch.unwrap_or(1),
             warm_up_s: self.warm_up.map(|time| time.as_secs_f64()),
             programs: programs(plan),
+            swept: self
+                .workloads
+                .iter()
+                .flat_map(|swept| swept.keys.clone())
+                .collect(),
         })
     }
 }

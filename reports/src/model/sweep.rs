@@ -31,4 +31,6 @@ pub struct Crossover {
     pub subject: String,
     pub from: f64,
     pub to: f64,
+    /// Whether it is the faster one at the higher end.
+    pub overtakes: bool,
 }

@@ -45,8 +45,8 @@ fn single(report: &Report, palette: &Palette) -> String {
             advice.and_then(advice::capabilities),
         ),
         Section::new("claims", "Claims", advice.and_then(advice::claims)),
-        Section::new("sweeps", "Sweeps", workloads::sweeps(report, palette)),
         Section::new("overview", "Overview", matrix::overview(report, palette)),
+        Section::new("sweeps", "Sweeps", workloads::sweeps(report, palette)),
         Section::new(
             "workloads",
             "Workloads",

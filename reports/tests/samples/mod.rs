@@ -323,6 +323,7 @@ pub fn sweeps() -> Report {
                 subject: "uring".into(),
                 from: values[1],
                 to: values[2],
+                overtakes: true,
             }],
             findings: vec![format!(
                 "`uring` overtakes `poll` between {} and {} {unit}.",

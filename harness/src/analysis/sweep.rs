@@ -1,0 +1,372 @@
+//! Workloads that differ in one number, and where along it the verdicts cross over.
+
+use ringmark_reports::{
+    Crossover, Measurement, Metric, Report, Sweep, SweepPoint, Verdict, Workload,
+};
+use ringmark_workloads::Workload as Spec;
+
+use super::summary::list;
+
+/// Workloads that nobody asked to sweep get a curve once there are this many.
+const UNASKED_POINTS: usize = 3;
+/// The parameter that makes an open loop, in which latency and not time tells subjects apart.
+const RATE: &str = "rate";
+
+type Point<'a> = (SweepPoint, &'a Workload);
+
+/// Adds the report's sweeps, and a sentence to its summary for each that was asked for or crosses over.
+pub fn add_to(report: &mut Report, asked: &[String]) {
+    let mut sweeps = Vec::new();
+    for (pattern, key, mut points) in families(&report.workloads) {
+        let was_asked = asked.iter().any(|asked| asked == key);
+        if points.len() >= if was_asked { 2 } else { UNASKED_POINTS } {
+            points.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
+            sweeps.push((sweep(&pattern, key, &points), was_asked));
+        }
+    }
+    let headlines = sweeps
+        .iter()
+        .filter_map(|(sweep, was_asked)| headline(sweep, *was_asked));
+    report.summary.splice(0..0, headlines);
+    report.sweeps = sweeps.into_iter().map(|(sweep, _)| sweep).collect();
+}
+
+/// For each numeric parameter, the workloads that agree in all else, under their name with `*` for it.
+fn families(workloads: &[Workload]) -> Vec<(String, &'static str, Vec<Point<'_>>)> {
+    let mut families: Vec<(String, &str, Vec<Point>)> = Vec::new();
+    let mut places = std::collections::HashMap::new();
+    for workload in workloads {
+        let Ok(spec) = workload.name.parse::<Spec>() else {
+            continue;
+        };
+        let entry = Spec::catalogue().filter(|entry| entry.name == spec.name());
+        let keys: Vec<&str> = entry
+            .flat_map(|entry| entry.parameters)
+            .map(|parameter| parameter.key)
+            .collect();
+        for &key in &keys {
+            let (Some(value), Some(label)) = (spec.magnitude(key), spec.parameter(key)) else {
+                continue;
+            };
+            let spelled =
+                |other: &&str| *other == key || workload.name.contains(&format!("{other}="));
+            let parameters = keys.iter().copied().filter(spelled).filter_map(|other| {
+                Some(format!(
+                    "{other}={}",
+                    if other == key {
+                        "*".into()
+                    } else {
+                        spec.parameter(other)?
+                    }
+                ))
+            });
+            let pattern = format!(
+                "{}:{}",
+                spec.name(),
+                parameters.collect::<Vec<_>>().join(",")
+            );
+            let baseline = workload.baseline().map(|baseline| &baseline.subject);
+            let place = *places
+                .entry((pattern.clone(), baseline))
+                .or_insert(families.len());
+            if place == families.len() {
+                families.push((pattern, key, Vec::new()));
+            }
+            families[place].2.push((
+                SweepPoint {
+                    value,
+                    label,
+                    workload: workload.name.clone(),
+                },
+                workload,
+            ));
+        }
+    }
+    families
+}
+
+fn unit(key: &str) -> &str {
+    match key {
+        "conns" => "connections",
+        "fds" => "sockets",
+        "pipeline" => "requests in a pipeline",
+        RATE => "requests per second",
+        "size" => "size in bytes",
+        "file" => "file size in bytes",
+        other => other,
+    }
+}
+
+fn sweep(pattern: &str, key: &str, points: &[Point]) -> Sweep {
+    let labels: Vec<&str> = points
+        .iter()
+        .map(|(point, _)| point.label.as_str())
+        .collect();
+    let mut sweep = Sweep {
+        name: pattern.replace('*', &labels.join("/")),
+        parameter: key.into(),
+        unit: unit(key).into(),
+        points: points.iter().map(|(point, _)| point.clone()).collect(),
+        crossovers: Vec::new(),
+        findings: Vec::new(),
+    };
+    for (index, measurement) in points[0].1.measurements.iter().enumerate() {
+        let subject = &measurement.subject;
+        let along = points.iter().filter_map(|(point, workload)| {
+            Some((
+                point,
+                *workload,
+                workload
+                    .measurements
+                    .get(index)
+                    .filter(|it| it.subject == *subject)?,
+            ))
+        });
+        if key == RATE {
+            sweep.findings.extend(overload(subject, along.clone()));
+        }
+        let cells = along.filter_map(|(point, _, it)| {
+            Some((
+                point,
+                if key == RATE {
+                    it.cell(Metric::P99)
+                } else {
+                    it.headline()
+                }?,
+            ))
+        });
+        let verdicts: Vec<_> = cells.map(|(point, cell)| (point, cell.verdict)).collect();
+        if index > 0 && !verdicts.is_empty() {
+            sweep.crossovers.extend(crossovers(subject, &verdicts));
+            sweep.findings.push(finding(
+                subject,
+                &points[0].1.measurements[0].subject,
+                key,
+                &verdicts,
+            ));
+        }
+    }
+    sweep
+}
+
+/// Only proved verdicts bound a crossover, so its range may hold points that are the same or undecided.
+fn crossovers(subject: &str, verdicts: &[(&SweepPoint, Verdict)]) -> Vec<Crossover> {
+    let proved: Vec<_> = verdicts
+        .iter()
+        .filter(|(_, verdict)| matches!(verdict, Verdict::Faster | Verdict::Slower))
+        .collect();
+    let changes = proved.windows(2).filter(|pair| pair[0].1 != pair[1].1);
+    changes
+        .map(|pair| Crossover {
+            subject: subject.into(),
+            from: pair[0].0.value,
+            to: pair[1].0.value,
+            overtakes: pair[1].1 == Verdict::Faster,
+        })
+        .collect()
+}
+
+fn finding(
+    subject: &str,
+    baseline: &str,
+    key: &str,
+    verdicts: &[(&SweepPoint, Verdict)],
+) -> String {
+    let metric = if key == RATE {
+        Metric::P99
+    } else {
+        Metric::TimePerOp
+    };
+    let stretches = verdicts.chunk_by(|a, b| a.1 == b.1).map(|stretch| {
+        let word = if stretch[0].1 == Verdict::Same {
+            "the same"
+        } else {
+            stretch[0].1.word(metric)
+        };
+        match stretch {
+            [first, .., last] => format!("{word} from {} to {}", first.0.label, last.0.label),
+            _ => format!("{word} at {}", stretch[0].0.label),
+        }
+    });
+    let what = if key == RATE { "the p99 of " } else { "" };
+    format!(
+        "Against `{baseline}`, by `{key}`, {what}`{subject}` is {}.",
+        list(&stretches.collect::<Vec<_>>())
+    )
+}
+
+/// Past its capacity a subject's latency measures the length of the slice, not the subject.
+fn overload<'a>(
+    subject: &str,
+    mut along: impl Iterator<Item = (&'a SweepPoint, &'a Workload, &'a Measurement)>,
+) -> Option<String> {
+    let (point, ..) = along.find(|(_, workload, it)| {
+        workload
+            .warnings
+            .iter()
+            .chain(&it.warnings)
+            .any(|warning| warning.contains("overloaded"))
+    })?;
+    Some(format!(
+        "`{subject}` is first overloaded at {} requests per second.",
+        point.label
+    ))
+}
+
+fn headline(sweep: &Sweep, was_asked: bool) -> Option<String> {
+    let label = |value: f64| {
+        sweep
+            .points
+            .iter()
+            .find(|point| point.value == value)
+            .map_or("", |point| &point.label)
+    };
+    let crossings = sweep.crossovers.iter().map(
+        |Crossover {
+             subject,
+             from,
+             to,
+             overtakes,
+         }| {
+            let verb = if *overtakes {
+                "overtakes"
+            } else {
+                "falls behind"
+            };
+            format!(
+                "`{subject}` {verb} the baseline between `{}={}` and {}",
+                sweep.parameter,
+                label(*from),
+                label(*to)
+            )
+        },
+    );
+    match crossings.collect::<Vec<_>>() {
+        none if none.is_empty() => {
+            was_asked.then(|| format!("No crossover was proved on `{}`.", sweep.name))
+        }
+        crossings => Some(format!(
+            "Crossover on `{}`: {}.",
+            sweep.name,
+            crossings.join("; ")
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ringmark_reports::Cell;
+
+    use super::*;
+    use Verdict::{Faster, Same, Slower, Undecided};
+
+    fn report(workloads: &[(&str, Verdict)], asked: &[&str]) -> Report {
+        let measurement = |subject: &str, verdict| Measurement {
+            subject: subject.into(),
+            cells: [Metric::TimePerOp, Metric::P99]
+                .map(|metric| Cell {
+                    verdict,
+                    ..Cell::undecided(metric, 1.0, 9)
+                })
+                .into(),
+            ..Measurement::default()
+        };
+        let workloads = workloads.iter().map(|(spec, verdict)| Workload {
+            name: spec.parse::<Spec>().unwrap().to_string(),
+            measurements: vec![
+                measurement("poll", Verdict::Baseline),
+                measurement("uring", *verdict),
+            ],
+            warnings: spec
+                .ends_with("=900000")
+                .then(|| "overloaded: too many".into())
+                .into_iter()
+                .collect(),
+            ..Workload::default()
+        });
+        let mut report = Report {
+            workloads: workloads.collect(),
+            ..Report::default()
+        };
+        add_to(
+            &mut report,
+            &asked.iter().map(|key| key.to_string()).collect::<Vec<_>>(),
+        );
+        report
+    }
+
+    #[test]
+    fn a_crossover_lies_between_proved_points() {
+        let points = [
+            ("pipe:pairs=100", Faster),
+            ("pipe:pairs=1", Slower),
+            ("pipe:pairs=10", Same),
+            ("pipe:pairs=1000", Faster),
+        ];
+        let report = report(&points, &[]);
+        assert_eq!(
+            report.summary,
+            [
+                "Crossover on `pipe:pairs=1/10/100/1000,size=64`: `uring` overtakes the baseline between `pairs=1` and 100."
+            ]
+        );
+        assert_eq!(
+            report.sweeps[0].findings,
+            [
+                "Against `poll`, by `pairs`, `uring` is slower at 1, the same at 10 and faster from 100 to 1000."
+            ]
+        );
+    }
+
+    #[test]
+    fn an_undecided_point_proves_no_crossover() {
+        let report = report(
+            &[("pipe:size=1", Undecided), ("pipe:size=16k", Faster)],
+            &["size"],
+        );
+        assert_eq!(
+            report.summary,
+            ["No crossover was proved on `pipe:pairs=64,size=1/16KiB`."]
+        );
+    }
+
+    #[test]
+    fn only_workloads_that_agree_in_all_else_share_a_curve() {
+        let points = [
+            ("pipe:pairs=1", Slower),
+            ("pipe:pairs=2", Faster),
+            ("pipe:pairs=3,size=8", Faster),
+            ("socket", Same),
+        ];
+        assert!(report(&points, &[]).sweeps.is_empty());
+        assert_eq!(
+            report(&points, &["pairs"])
+                .sweeps
+                .iter()
+                .map(|sweep| sweep.points.len())
+                .collect::<Vec<_>>(),
+            [2]
+        );
+    }
+
+    #[test]
+    fn a_sweep_of_rate_goes_by_p99_and_names_the_overload() {
+        let findings = &report(
+            &[
+                ("serve:rate=1000", Faster),
+                ("serve:rate=900000", Undecided),
+            ],
+            &["rate"],
+        )
+        .sweeps[0]
+            .findings;
+        assert_eq!(
+            findings[0],
+            "`poll` is first overloaded at 900000 requests per second."
+        );
+        assert_eq!(
+            findings[2],
+            "Against `poll`, by `rate`, the p99 of `uring` is lower at 1000 and undecided at 900000."
+        );
+    }
+}
