@@ -1,0 +1,285 @@
+//! The scheduler's state and its loop.
+//!
+//! No cell here is borrowed while a fiber runs.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::JoinHandle;
+use super::stacks::Stacks;
+use super::task::{State, Task};
+use crate::{Capabilities, Completion, OperationQueue, QueueError, Request, Resolver, Submitted};
+
+/// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
+const EXTRA_TURNS_PER_PASS: usize = 128;
+
+pub(crate) struct Core {
+    pub queue: RefCell<Box<dyn OperationQueue>>,
+    pub capabilities: Capabilities,
+    pub only_waits: bool,
+    pub resolver: Arc<dyn Resolver>,
+    pub(super) turn_budget: u32,
+
+    pub(super) stacks: RefCell<Stacks>,
+    pub(super) fibers: Fibers,
+    pub(super) running: Cell<bool>,
+    pub(super) entered_while_panicking: Cell<bool>,
+    /// The scheduler has been dropped.
+    pub(super) closing: Cell<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct Fibers {
+    all: RefCell<Vec<Rc<Task>>>,
+    unused: RefCell<Vec<Rc<Task>>>,
+    live: Cell<usize>,
+    ready: RefCell<VecDeque<Rc<Task>>>,
+    /// Ready once the queue has been polled.
+    yielded: RefCell<VecDeque<Rc<Task>>>,
+    turns_left: Cell<usize>,
+    completions: Cell<Vec<Completion>>,
+}
+
+impl Core {
+    pub(super) fn live_fibers(&self) -> usize {
+        self.fibers.live.get()
+    }
+
+    #[inline]
+    pub(super) fn spawn<T: 'static>(
+        self: &Rc<Self>,
+        body: impl FnOnce() -> T + 'static,
+    ) -> io::Result<JoinHandle<T>> {
+        let unused = self.fibers.unused.borrow_mut().pop();
+        let task = match unused {
+            Some(task) => task,
+            None => self.new_task()?,
+        };
+        task.begin_life(body);
+        task.killed.set(self.closing.get());
+        self.fibers.live.update(|live| live + 1);
+        self.fibers.ready.borrow_mut().push_back(Rc::clone(&task));
+        Ok(JoinHandle::new(task))
+    }
+
+    #[cold]
+    fn new_task(self: &Rc<Self>) -> io::Result<Rc<Task>> {
+        let mut all = self.fibers.all.borrow_mut();
+        // A stack for every record: no more fibers than that are ever alive.
+        self.stacks.borrow_mut().reserve_one()?;
+        let task = Rc::new(Task::new(Rc::downgrade(self), all.len() as u32));
+        all.push(Rc::clone(&task));
+        Ok(task)
+    }
+
+    #[inline]
+    pub(super) fn finish(&self, task: Rc<Task>) {
+        task.state.set(State::Finished);
+        self.fibers.live.update(|live| live - 1);
+        if let Some(joiner) = task
+            .joiner
+            .take()
+            .filter(|joiner| joiner.state.get() == State::Joining)
+        {
+            self.wake(joiner);
+        }
+        if !task.has_handle.get() {
+            self.recycle(task);
+        }
+    }
+
+    #[inline]
+    pub(super) fn recycle(&self, task: Rc<Task>) {
+        self.fibers.unused.borrow_mut().push(task);
+    }
+
+    #[inline]
+    pub(super) fn wake(&self, task: Rc<Task>) {
+        task.state.set(State::Runnable);
+        self.fibers.ready.borrow_mut().push_back(task);
+    }
+
+    #[inline]
+    pub(super) fn submit(&self, request: Request) -> Submitted {
+        self.queue.borrow_mut().submit(request)
+    }
+
+    /// Ends whatever the fiber is suspended in, with no completion.
+    #[inline]
+    pub(super) fn interrupt(&self, task: &Rc<Task>) {
+        match task.state.get() {
+            // It fails only in a forked child, where the operation does not exist.
+            State::Waiting(token) | State::Parked(Some(token)) => {
+                _ = self.queue.borrow_mut().cancel(token)
+            }
+            State::Parked(None) | State::Joining => {}
+            State::New | State::Runnable | State::Finished => return,
+        }
+        self.wake(Rc::clone(task));
+    }
+
+    pub(super) fn kill(&self, task: &Rc<Task>) {
+        task.killed.set(true);
+        if let Some(completion) = task.completion.take() {
+            self.queue.borrow_mut().restore(completion);
+        }
+        self.interrupt(task);
+    }
+
+    /// The next ready fiber, if it has not run yet and so can use the caller's runner.
+    #[inline]
+    pub(super) fn take_new_fiber(&self) -> Option<Rc<Task>> {
+        let turns_left = self.fibers.turns_left.get().checked_sub(1)?;
+        let task = self
+            .fibers
+            .ready
+            .borrow_mut()
+            .pop_front_if(|task| task.state.get() == State::New)?;
+        self.fibers.turns_left.set(turns_left);
+        Some(task)
+    }
+
+    #[inline(always)]
+    fn run_ready(self: &Rc<Self>) {
+        let fibers = &self.fibers;
+        fibers
+            .turns_left
+            .set(fibers.ready.borrow().len() + EXTRA_TURNS_PER_PASS);
+        while let Some(turns_left) = fibers.turns_left.get().checked_sub(1) {
+            let Some(task) = fibers.ready.borrow_mut().pop_front() else {
+                break;
+            };
+            fibers.turns_left.set(turns_left);
+            let (mut runner, start) = match task.runner.take() {
+                Some(runner) => (runner, None),
+                None => (self.stacks.borrow_mut().take(self), Some(task)),
+            };
+            match runner.resume(start) {
+                Some(suspended) => {
+                    suspended.runner.set(Some(runner));
+                    if suspended.state.get() == State::Runnable {
+                        fibers.yielded.borrow_mut().push_back(suspended);
+                    }
+                }
+                None => self.stacks.borrow_mut().put(runner),
+            }
+        }
+    }
+
+    /// Wakes the fibers whose operations have completed, waiting at most `timeout` if none is ready.
+    #[inline(always)]
+    fn poll(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
+        let fibers = &self.fibers;
+        let is_idle = fibers.yielded.borrow().is_empty() && fibers.ready.borrow().is_empty();
+        let polled = if is_idle {
+            let next_trim = self.stacks.borrow_mut().trim();
+            self.collect_completions(timeout.into_iter().chain(next_trim).min())
+        } else if self.queue.borrow().count_pending() > 0 {
+            self.collect_completions(Some(Duration::ZERO))
+        } else {
+            Ok(())
+        };
+        self.release_yielded();
+        polled
+    }
+
+    #[inline(always)]
+    fn release_yielded(&self) {
+        let (mut ready, mut yielded) = (
+            self.fibers.ready.borrow_mut(),
+            self.fibers.yielded.borrow_mut(),
+        );
+        while let Some(task) = yielded.pop_front() {
+            ready.push_back(task);
+        }
+    }
+
+    fn collect_completions(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
+        let mut completions = self.fibers.completions.take();
+        let mut queue = self.queue.borrow_mut();
+        let waited = queue.wait_completions(timeout, usize::MAX, &mut completions);
+        let all = self.fibers.all.borrow();
+        for completion in completions.drain(..) {
+            let owner = all
+                .get(completion.tag as u32 as usize)
+                .filter(|task| task.tag() == completion.tag);
+            match owner.map(|task| (task, task.state.get())) {
+                Some((task, State::Waiting(_))) => {
+                    task.completion.set(Some(completion));
+                    self.wake(Rc::clone(task));
+                }
+                Some((task, State::Parked(Some(_)))) => self.wake(Rc::clone(task)),
+                _ => queue.restore(completion),
+            }
+        }
+        self.fibers.completions.set(completions);
+        waited
+    }
+
+    /// Runs passes until `is_done`, or with a timeout just one. The caller has checked that none is running.
+    pub(super) fn drive(
+        self: &Rc<Self>,
+        timeout: Option<Duration>,
+        is_done: &dyn Fn() -> bool,
+    ) -> Result<(), QueueError> {
+        let _running = Running::enter(self);
+        self.release_yielded();
+        loop {
+            self.run_ready();
+            if is_done() {
+                return Ok(());
+            }
+            self.poll(timeout)?;
+            if timeout.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Runs fibers without the queue, which is enough for killed ones to unwind.
+    pub(super) fn unwind_until(self: &Rc<Self>, is_done: &dyn Fn() -> bool) {
+        let _running = Running::enter(self);
+        while !is_done() {
+            self.release_yielded();
+            if self.fibers.ready.borrow().is_empty() {
+                return;
+            }
+            self.run_ready();
+        }
+    }
+
+    /// Kills every fiber, and frees what holds the core alive.
+    pub(super) fn close(self: &Rc<Self>) {
+        self.closing.set(true);
+        let all = self.fibers.all.borrow().clone();
+        all.iter().for_each(|task| self.kill(task));
+        // If one of its own fibers dropped the scheduler, whoever drives it calls again.
+        if !self.running.get() {
+            self.unwind_until(&|| self.live_fibers() == 0);
+            self.stacks.borrow_mut().retire_all();
+        }
+    }
+}
+
+struct Running<'a>(&'a Core);
+
+impl<'a> Running<'a> {
+    fn enter(core: &'a Core) -> Self {
+        assert!(
+            !core.running.replace(true),
+            "a scheduler cannot be run from one of its own fibers"
+        );
+        core.entered_while_panicking.set(std::thread::panicking());
+        Self(core)
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.running.set(false);
+    }
+}

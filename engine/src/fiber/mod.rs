@@ -1,0 +1,118 @@
+//! Stackful fibers: blocking-style code that suspends itself and not its thread.
+//!
+//! Outside a fiber, and inside a coroutine that the program made itself, every call here blocks
+//! the thread instead.
+
+mod core;
+mod handle;
+#[allow(unsafe_code)]
+mod parcel;
+#[allow(unsafe_code)]
+mod runner;
+mod scheduler;
+mod stacks;
+mod task;
+mod turn;
+
+use std::io;
+use std::time::{Duration, Instant};
+
+pub(crate) use self::core::Core;
+pub use handle::{Fiber, JoinError, JoinHandle};
+pub(crate) use runner::with_turn;
+pub use scheduler::{Scheduler, SchedulerBuilder, SchedulerError};
+pub(crate) use turn::{Cost, Turn};
+
+use crate::{Operation, Request, Status};
+
+/// Starts a fiber on the calling fiber's scheduler. It first runs once the caller suspends.
+///
+/// # Panics
+/// Outside a fiber, where [`Scheduler::spawn`] serves, and if [`try_spawn`] would fail.
+#[inline]
+#[track_caller]
+pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> JoinHandle<T> {
+    try_spawn(body).expect("cannot start a fiber")
+}
+
+/// Like [`spawn`], but returns an error outside a fiber, or if no stack can be reserved.
+#[inline]
+pub fn try_spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> io::Result<JoinHandle<T>> {
+    with_turn(|turn| match turn {
+        Some(turn) => turn.core.spawn(body),
+        None => Err(io::Error::other(
+            "`spawn` needs a fiber; outside one, use `Scheduler::spawn`",
+        )),
+    })
+}
+
+/// The calling fiber, if there is one.
+#[inline]
+pub fn current() -> Option<Fiber> {
+    with_turn(|turn| turn.map(Turn::fiber))
+}
+
+/// Lets every other ready fiber run, and the queue be polled, before the caller goes on.
+#[inline]
+pub fn yield_now() {
+    with_turn(|turn| match turn {
+        Some(turn) => turn.yield_now(),
+        None => std::thread::yield_now(),
+    });
+}
+
+/// Suspends for at least that long. It is not rounded to a millisecond, and a zero sleep yields.
+pub fn sleep(duration: Duration) {
+    sleep_to(Instant::now().checked_add(duration));
+}
+
+/// Suspends until that instant.
+pub fn sleep_until(deadline: Instant) {
+    sleep_to(Some(deadline));
+}
+
+fn sleep_to(deadline: Option<Instant>) {
+    let must_block = with_turn(|turn| {
+        let Some(turn) = turn else { return true };
+        let completion = turn.perform(Request::new(Operation::Timer).until(deadline));
+        // An error means that the fiber is unwinding, and waits for nothing more.
+        completion.is_ok_and(|completion| !matches!(completion.status, Status::Done(Ok(_))))
+    });
+    if must_block {
+        std::thread::sleep(crate::sys::time_left(deadline).unwrap_or(Duration::MAX));
+    }
+}
+
+/// Suspends until [`Fiber::unpark`]. An unpark that came earlier ends it at once.
+#[inline]
+pub fn park() {
+    with_turn(|turn| match turn {
+        Some(turn) => _ = turn.park(None),
+        None => std::thread::park(),
+    });
+}
+
+/// Like [`park`], but only until `deadline`. Says whether it was unparked.
+#[inline]
+pub fn park_until(deadline: Instant) -> bool {
+    with_turn(|turn| match turn {
+        Some(turn) => turn.park(Some(deadline)),
+        None => {
+            std::thread::park_timeout(deadline.saturating_duration_since(Instant::now()));
+            Instant::now() < deadline
+        }
+    })
+}
+
+/// Submits an operation to the calling fiber's queue and suspends until it completes.
+///
+/// The request's tag is replaced. Outside a fiber the status is [`Status::Unsupported`].
+///
+/// # Errors
+/// While the fiber unwinds, when it can no longer wait.
+pub fn perform(request: Request) -> io::Result<crate::Completion> {
+    with_turn(|turn| match turn {
+        Some(turn) => turn.perform(request),
+        None => Ok(request.complete(Status::Unsupported)),
+    })
+}

@@ -1,0 +1,114 @@
+//! The supply of stacks.
+
+use std::io;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use super::Core;
+use super::runner::Runner;
+use crate::sys::{Stack, StackArena};
+
+/// How long a spare stack beyond the bound keeps its memory. Any shorter, and steady churn would fault it in again.
+const SPARE_LIFETIME: Duration = Duration::from_secs(1);
+
+pub(super) struct Stacks {
+    arena: StackArena,
+    /// One for every fiber that has been alive at once, so that starting one cannot fail.
+    reserved: usize,
+    /// Address space only.
+    cold: Vec<Stack>,
+    /// Idle, with their memory. The most recently used is last.
+    #[expect(
+        clippy::vec_box,
+        reason = "a runner moves between here and its fiber as one pointer"
+    )]
+    warm: Vec<Box<Runner>>,
+    warm_bound: usize,
+    /// How many warm ones have not been needed since `next_trim` was set.
+    unneeded: usize,
+    next_trim: Option<Instant>,
+}
+
+impl Stacks {
+    pub fn new(stack_bytes: usize, warm_bound: usize) -> Self {
+        Self {
+            arena: StackArena::new(stack_bytes),
+            reserved: 0,
+            cold: Vec::new(),
+            warm: Vec::new(),
+            warm_bound,
+            unneeded: 0,
+            next_trim: None,
+        }
+    }
+
+    pub fn reserve_one(&mut self) -> io::Result<()> {
+        let stack = self.arena.allocate().map_err(|error| {
+            let remedy = "lower `stack_size`, or raise vm.max_map_count or the address space limit";
+            io::Error::new(
+                error.kind(),
+                format!(
+                    "no stack for fiber number {}: {error}; {remedy}",
+                    self.reserved + 1
+                ),
+            )
+        })?;
+        self.cold.push(stack);
+        self.reserved += 1;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn take(&mut self, core: &Rc<Core>) -> Box<Runner> {
+        let runner = self.warm.pop();
+        self.unneeded = self.unneeded.min(self.warm.len());
+        runner.unwrap_or_else(|| {
+            Runner::new(
+                Rc::clone(core),
+                self.cold
+                    .pop()
+                    .expect("every live fiber has a stack reserved"),
+            )
+        })
+    }
+
+    #[inline]
+    pub fn put(&mut self, runner: Box<Runner>) {
+        self.warm.push(runner);
+    }
+
+    /// Gives back the memory of spare stacks that have long been unused, and says when to call again.
+    #[inline]
+    pub fn trim(&mut self) -> Option<Duration> {
+        if self.warm.len() <= self.warm_bound {
+            self.next_trim = None;
+            return None;
+        }
+        self.trim_surplus()
+    }
+
+    fn trim_surplus(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        if self.next_trim.take_if(|due| *due <= now).is_some() {
+            for runner in self
+                .warm
+                .drain(..self.unneeded.saturating_sub(self.warm_bound))
+            {
+                let mut stack = runner.retire();
+                stack.release_memory();
+                self.cold.push(stack);
+            }
+        }
+        let due = *self.next_trim.get_or_insert_with(|| {
+            self.unneeded = self.warm.len();
+            now + SPARE_LIFETIME
+        });
+        Some(due - now).filter(|_| self.warm.len() > self.warm_bound)
+    }
+
+    /// Ends the idle runners, which hold their scheduler alive.
+    pub fn retire_all(&mut self) {
+        self.cold
+            .extend(self.warm.drain(..).map(|runner| runner.retire()));
+    }
+}

@@ -1,0 +1,106 @@
+//! The record of one fiber. Records are recycled, so spawning allocates nothing once warm.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::{Rc, Weak};
+
+use super::parcel::Parcel;
+use super::runner::Runner;
+use super::{Core, JoinError};
+use crate::{Completion, Token};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum State {
+    /// Ready, and has not run yet.
+    New,
+    /// Running, or ready to.
+    Runnable,
+    Waiting(Token),
+    /// With the timer that ends it, if any.
+    Parked(Option<Token>),
+    Joining,
+    Finished,
+}
+
+/// What a killed fiber unwinds with.
+pub(super) struct Killed;
+
+/// The fields that every switch touches come first, to share a cache line.
+#[repr(C)]
+pub(super) struct Task {
+    pub state: Cell<State>,
+    /// Its stack, while it is suspended.
+    pub runner: Cell<Option<Box<Runner>>>,
+    pub killed: Cell<bool>,
+    /// Its kill has been raised.
+    pub unwinding: Cell<bool>,
+    pub unparked: Cell<bool>,
+    pub has_handle: Cell<bool>,
+    pub index: u32,
+    /// Tells this fiber from the earlier ones that had the record.
+    pub life: Cell<u64>,
+    pub core: Weak<Core>,
+    pub body: Cell<fn(&Task)>,
+    pub joiner: Cell<Option<Rc<Task>>>,
+    pub parcel: Parcel,
+    pub completion: Cell<Option<Completion>>,
+}
+
+impl Task {
+    pub fn new(core: Weak<Core>, index: u32) -> Self {
+        Self {
+            state: Cell::new(State::Finished),
+            runner: Cell::new(None),
+            killed: Cell::new(false),
+            unwinding: Cell::new(false),
+            unparked: Cell::new(false),
+            has_handle: Cell::new(false),
+            index,
+            life: Cell::new(0),
+            core,
+            body: Cell::new(|_| {}),
+            joiner: Cell::new(None),
+            parcel: Parcel::empty(),
+            completion: Cell::new(None),
+        }
+    }
+
+    #[inline]
+    pub fn begin_life<T: 'static, F: FnOnce() -> T + 'static>(&self, body: F) {
+        self.life.update(|life| life + 1);
+        self.state.set(State::New);
+        self.killed.set(false);
+        self.unwinding.set(false);
+        self.unparked.set(false);
+        self.has_handle.set(true);
+        self.body.set(Self::run::<T, F>);
+        self.parcel.put(body);
+    }
+
+    /// Runs the closure and keeps what came of it for the joiner. It never unwinds.
+    fn run<T: 'static, F: FnOnce() -> T + 'static>(&self) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let body = self.parcel.take::<F>().filter(|_| !self.killed.get());
+            body.map(|body| body()).ok_or(JoinError::Killed)
+        }));
+        let outcome = outcome.unwrap_or_else(|payload| {
+            Err(if payload.is::<Killed>() {
+                JoinError::Killed
+            } else {
+                JoinError::Panicked(payload)
+            })
+        });
+        if self.has_handle.get() {
+            self.parcel.put(outcome);
+        } else {
+            // A destructor's panic has been printed, and its payload might panic in turn.
+            std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(outcome))));
+        }
+    }
+
+    /// What its operations are tagged with.
+    #[inline]
+    pub fn tag(&self) -> u64 {
+        self.life.get() << 32 | u64::from(self.index)
+    }
+}

@@ -1,0 +1,154 @@
+//! What a running fiber can do: wait, yield and park.
+
+use std::cell::Cell;
+use std::io;
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::runner::{self, Switch};
+use super::task::{Killed, State, Task};
+use super::{Core, Fiber};
+use crate::{Completion, Operation, Request, Submitted};
+
+/// What a call that may succeed at once takes from the turn's budget.
+#[derive(Clone, Copy)]
+pub(crate) enum Cost {
+    /// Cheap, because a connection left in the backlog waits a whole pass for its next chance.
+    Accept = 1,
+    Call = 8,
+}
+
+/// A fiber, while it runs.
+pub(crate) struct Turn<'a> {
+    pub core: &'a Rc<Core>,
+    task: &'a Rc<Task>,
+    switch: &'a Switch,
+    pub(super) stack: Range<usize>,
+    spent: Cell<u32>,
+}
+
+impl<'a> Turn<'a> {
+    #[inline]
+    pub(super) fn new(
+        core: &'a Rc<Core>,
+        task: &'a Rc<Task>,
+        switch: &'a Switch,
+        stack: Range<usize>,
+    ) -> Self {
+        task.state.set(State::Runnable);
+        Self {
+            core,
+            task,
+            switch,
+            stack,
+            spent: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    pub fn fiber(&self) -> Fiber {
+        Fiber::of(self.task)
+    }
+
+    /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
+    #[inline]
+    pub fn spend(&self, cost: Cost) {
+        if self.spent.get() >= self.core.turn_budget {
+            self.yield_now();
+        }
+        self.spent.update(|spent| spent.saturating_add(cost as u32));
+    }
+
+    #[inline]
+    pub fn yield_now(&self) {
+        if self.may_suspend() {
+            self.suspend(State::Runnable);
+        }
+    }
+
+    /// Submits, and suspends until the completion. A close of the stream, or unwinding, is an error.
+    #[inline]
+    pub fn perform(&self, request: Request) -> io::Result<Completion> {
+        if !self.may_suspend() {
+            return Err(io::Error::other("the fiber is unwinding, and cannot wait"));
+        }
+        let submitted = self.core.submit(request.tagged(self.task.tag()));
+        match submitted {
+            Submitted::Completed(completion) => Ok(completion),
+            Submitted::Pending(token) => {
+                self.suspend(State::Waiting(token));
+                self.task
+                    .completion
+                    .take()
+                    .ok_or_else(crate::stream::closed)
+            }
+        }
+    }
+
+    /// Says whether it was unparked.
+    #[inline]
+    pub fn park(&self, deadline: Option<Instant>) -> bool {
+        if self.may_suspend() && !self.task.unparked.get() {
+            match deadline.map(|deadline| {
+                self.core.submit(
+                    Request::new(Operation::Timer)
+                        .until(deadline)
+                        .tagged(self.task.tag()),
+                )
+            }) {
+                None => self.suspend(State::Parked(None)),
+                Some(Submitted::Pending(timer)) => self.suspend(State::Parked(Some(timer))),
+                Some(Submitted::Completed(_)) => self.suspend(State::Runnable),
+            }
+        }
+        self.task.unparked.replace(false)
+    }
+
+    /// Suspends until `other`, a fiber of the same scheduler, has finished. False if it cannot.
+    #[inline]
+    pub(super) fn wait_for(&self, other: &Rc<Task>) -> bool {
+        let can_wait = self.may_suspend() && !Rc::ptr_eq(other, self.task);
+        if can_wait {
+            other.joiner.set(Some(Rc::clone(self.task)));
+            self.suspend(State::Joining);
+        }
+        can_wait
+    }
+
+    /// Unwinds a killed fiber. One that is unwinding must not suspend: the other fibers would find the thread panicking.
+    #[inline(always)]
+    fn may_suspend(&self) -> bool {
+        !(self.task.killed.get() || std::thread::panicking()) || self.may_suspend_in_trouble()
+    }
+
+    #[cold]
+    fn may_suspend_in_trouble(&self) -> bool {
+        if !self.is_unwinding() && self.task.killed.get() {
+            self.unwind();
+        }
+        !self.is_unwinding()
+    }
+
+    #[inline(always)]
+    pub fn is_unwinding(&self) -> bool {
+        std::thread::panicking()
+            && (self.task.unwinding.get() || !self.core.entered_while_panicking.get())
+    }
+
+    #[cold]
+    fn unwind(&self) -> ! {
+        self.task.unwinding.set(true);
+        std::panic::resume_unwind(Box::new(Killed))
+    }
+
+    #[inline(always)]
+    fn suspend(&self, state: State) {
+        self.task.state.set(state);
+        runner::suspend(self, self.switch, Rc::clone(self.task));
+        self.spent.set(0);
+        if self.task.killed.get() {
+            self.unwind();
+        }
+    }
+}

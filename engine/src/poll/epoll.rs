@@ -1,0 +1,171 @@
+//! epoll, called directly.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, ptr};
+
+use rustix::event::Timespec;
+use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
+use rustix::io::Errno;
+
+use super::selector::{EVENTS_PER_WAIT, Harvester, Selector, SelectorPair, Watching};
+use crate::sys::{self, RawHandle, counted};
+use crate::{Events, Interest, Trigger};
+
+struct Epoll(OwnedFd);
+
+pub(super) fn open() -> io::Result<SelectorPair> {
+    let epoll = Arc::new(Epoll(counted(epoll::create(CreateFlags::CLOEXEC))?));
+    let events = Vec::with_capacity(EVENTS_PER_WAIT);
+    Ok((
+        epoll.clone(),
+        Box::new(EpollHarvester {
+            epoll,
+            events,
+            has_pwait2: true,
+        }),
+    ))
+}
+
+fn flags(watching: Watching) -> EventFlags {
+    let mut flags = EventFlags::from_bits_retain(sys::poll_bits(watching.wanted).bits().into());
+    if watching.trigger == Trigger::Edge {
+        // Urgent data cuts reads short, so it must be seen even if nobody waits for it.
+        flags |= EventFlags::ET | EventFlags::PRI;
+    }
+    flags
+}
+
+impl Selector for Epoll {
+    fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
+        match counted(epoll::add(
+            &self.0,
+            handle,
+            EventData::new_u64(watching.key),
+            flags(watching),
+        )) {
+            Err(Errno::PERM) => Err(io::ErrorKind::Unsupported.into()),
+            result => Ok(result?),
+        }
+    }
+
+    fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
+        Ok(counted(epoll::modify(
+            &self.0,
+            handle,
+            EventData::new_u64(watching.key),
+            flags(watching),
+        ))?)
+    }
+
+    fn delete(&self, handle: RawHandle) -> io::Result<()> {
+        Ok(counted(epoll::delete(&self.0, handle))?)
+    }
+
+    fn supports_edges(&self) -> bool {
+        true
+    }
+
+    fn reports_read_hang_up(&self) -> bool {
+        true
+    }
+
+    fn handle(&self) -> Option<RawHandle> {
+        Some(RawHandle::of(&self.0))
+    }
+}
+
+struct EpollHarvester {
+    epoll: Arc<Epoll>,
+    events: Vec<Event>,
+    has_pwait2: bool,
+}
+
+// SAFETY: an event's data could be a pointer, but ours are plain numbers.
+unsafe impl Send for EpollHarvester {}
+
+impl EpollHarvester {
+    #[inline]
+    fn wait_whole_millis(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let millis = timeout.map(|timeout| timeout.as_millis().min(i32::MAX as u128) as i64);
+        let timeout = millis.map(|millis| Timespec {
+            tv_sec: millis / 1000,
+            tv_nsec: millis % 1000 * 1_000_000,
+        });
+        let room = rustix::buffer::spare_capacity(&mut self.events);
+        counted(epoll::wait(&self.epoll.0, room, timeout.as_ref()))?;
+        Ok(())
+    }
+
+    fn wait_precisely(&mut self, timeout: Duration) -> io::Result<()> {
+        if self.has_pwait2 {
+            let timeout = Timespec {
+                tv_sec: 0,
+                tv_nsec: timeout.subsec_nanos().into(),
+            };
+            // SAFETY: the kernel writes at most `capacity` events and returns how many; `Timespec` has its layout.
+            unsafe {
+                let (epoll, events, room) = (
+                    self.epoll.0.as_raw_fd(),
+                    self.events.as_mut_ptr(),
+                    self.events.capacity(),
+                );
+                let found = counted(libc::syscall(
+                    libc::SYS_epoll_pwait2,
+                    epoll,
+                    events,
+                    room,
+                    &raw const timeout,
+                    ptr::null::<u8>(),
+                    0usize,
+                ));
+                if found >= 0 {
+                    self.events.set_len(found as usize);
+                    return Ok(());
+                }
+            }
+            let error = io::Error::last_os_error();
+            // Kernels before 5.11 lack the call, and older seccomp profiles refuse it.
+            if !matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EPERM)) {
+                return Err(error);
+            }
+            self.has_pwait2 = false;
+        }
+        sys::poll(
+            &[(RawHandle::of(&self.epoll.0), Interest::Read)],
+            Some(timeout),
+            |_, _| {},
+        )?;
+        self.wait_whole_millis(Some(Duration::ZERO))
+    }
+}
+
+impl Harvester for EpollHarvester {
+    fn wait(
+        &mut self,
+        timeout: Option<Duration>,
+        ready: &mut Vec<(u64, Events)>,
+    ) -> io::Result<()> {
+        self.events.clear();
+        // The precise call costs more, so a long wait rounds down and leaves the rest to the next.
+        let waited = match timeout {
+            Some(timeout) if !timeout.is_zero() && timeout < Duration::from_millis(2) => {
+                self.wait_precisely(timeout)
+            }
+            _ => self.wait_whole_millis(timeout),
+        };
+        ready.extend(
+            self.events.iter().map(|&Event { flags, data, .. }| {
+                (data.u64(), sys::events_from_bits(flags.bits()))
+            }),
+        );
+        waited.or_else(|error| {
+            if error.kind() == io::ErrorKind::Interrupted {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! The Poll queue: it waits for readiness and performs nothing.
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+#[path = "epoll.rs"]
+mod native;
+#[allow(unsafe_code)]
+mod portable;
+pub(crate) mod selector;
+pub(crate) mod watcher;
+
+use std::collections::HashMap;
+use std::io;
+use std::time::Duration;
+
+#[cfg(not(target_os = "linux"))]
+use portable as native;
+use selector::Harvester;
+pub use selector::SelectorKind;
+use watcher::Watcher;
+
+use crate::queue::ledger::{Ledger, Waiter, readiness_status};
+use crate::queue::wait::Driver;
+use crate::sys::fork::Birthplace;
+use crate::{
+    Attempt, Capabilities, Completion, Descriptor, Events, Interest, Operation, OperationQueue,
+    QueueError, Registration, Request, Status, Submitted, Token,
+};
+
+/// The readiness queue: epoll on Linux.
+///
+/// It answers [`Status::Ready`] for sockets, pipes, children and signals, and
+/// [`Status::Unsupported`] for files and lookups. It starts no thread.
+pub struct PollQueue {
+    birthplace: Birthplace,
+    // Declared, and so dropped, before the descriptors that it watches.
+    selecting: Option<Selecting>,
+    capabilities: Capabilities,
+    ledger: Ledger<()>,
+    registered: HashMap<usize, Descriptor>,
+}
+
+struct Selecting {
+    watcher: Watcher<Waiter>,
+    harvester: Box<dyn Harvester>,
+    ready: Vec<(u64, Events)>,
+}
+
+impl PollQueue {
+    /// A queue on the system's fastest selector.
+    pub fn new() -> io::Result<Self> {
+        Self::with_selector(SelectorKind::Native)
+    }
+
+    /// A queue on that selector.
+    pub fn with_selector(kind: SelectorKind) -> io::Result<Self> {
+        let (selector, harvester) = kind.open()?;
+        let mut capabilities = Capabilities::empty();
+        capabilities.set(Capabilities::EDGE_REGISTRATIONS, selector.supports_edges());
+        capabilities.set(Capabilities::SKIP_DRAINED, selector.reports_read_hang_up());
+        Ok(Self {
+            birthplace: Birthplace::here(),
+            selecting: Some(Selecting {
+                watcher: Watcher::new(selector),
+                harvester,
+                ready: Vec::new(),
+            }),
+            capabilities,
+            ledger: Ledger::default(),
+            registered: HashMap::new(),
+        })
+    }
+
+    /// A forked child shares the selector's set with its parent, and must leave it alone.
+    #[inline]
+    fn selecting(&mut self) -> Result<&mut Selecting, QueueError> {
+        match &mut self.selecting {
+            Some(selecting) if !self.birthplace.is_elsewhere() => Ok(selecting),
+            _ => Err(QueueError::Forked),
+        }
+    }
+}
+
+impl Driver for PollQueue {
+    type Stage = ();
+
+    #[inline]
+    fn ledger(&mut self) -> &mut Ledger<()> {
+        &mut self.ledger
+    }
+
+    #[inline]
+    fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let Some(Selecting {
+            watcher,
+            harvester,
+            ready,
+        }) = &mut self.selecting
+        else {
+            return Ok(());
+        };
+        harvester.wait(timeout, ready)?;
+        for (key, events) in ready.drain(..) {
+            watcher.dispatch(key, events, |waiter| self.ledger.wake(waiter, events));
+        }
+        Ok(())
+    }
+
+    fn time_out(&mut self, token: Token) {
+        self.time_out_wait(token);
+    }
+
+    fn park(
+        &mut self,
+        descriptor: &Descriptor,
+        interest: Interest,
+        attempt: Attempt,
+        waiter: Waiter,
+    ) -> io::Result<Option<Events>> {
+        if interest == Interest::Read && descriptor.has_leftovers() {
+            return Ok(Some(Events::READ));
+        }
+        let watcher = &mut self.selecting()?.watcher;
+        let parked = watcher.park(descriptor.into(), interest, attempt, waiter);
+        if interest != Interest::Write {
+            watcher.distrust_short_reads(descriptor.raw());
+        }
+        parked
+    }
+
+    fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter) {
+        if let Ok(selecting) = self.selecting() {
+            selecting.watcher.unpark(descriptor.raw(), interest, waiter);
+        }
+    }
+}
+
+impl OperationQueue for PollQueue {
+    fn submit(&mut self, request: Request) -> Submitted {
+        if self.birthplace.is_elsewhere() {
+            return request.complete_inline(Status::failed(QueueError::Forked));
+        }
+        let Some((descriptor, interest)) = request.operation.readiness() else {
+            return match request.operation {
+                Operation::Timer => Submitted::Pending(self.ledger.insert(request, ())),
+                Operation::Any { .. } => Submitted::Pending(self.submit_any(request, ())),
+                _ => request.complete_inline(Status::Unsupported),
+            };
+        };
+        let waiter = self.ledger.next_token().into();
+        let parked = match (&request.operation, &mut self.selecting) {
+            (Operation::Poll { .. }, _) | (_, None) => {
+                self.park(descriptor, interest, request.attempt, waiter)
+            }
+            (_, Some(selecting)) => {
+                selecting
+                    .watcher
+                    .park(descriptor.into(), interest, request.attempt, waiter)
+            }
+        };
+        let status = match parked {
+            Ok(None) => return Submitted::Pending(self.ledger.insert(request, ())),
+            Ok(Some(events)) => readiness_status(&request.operation, events),
+            Err(error) => Status::failed(error),
+        };
+        request.complete_inline(status)
+    }
+
+    fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
+        self.selecting()?;
+        if let Some(entry) = self.ledger.remove(token) {
+            self.withdraw(&entry.request.operation, token);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, registration: &Registration) -> Result<(), QueueError> {
+        let Registration {
+            descriptor,
+            interest,
+            trigger,
+            ..
+        } = registration;
+        self.selecting()?
+            .watcher
+            .register(descriptor.into(), *interest, *trigger)?;
+        self.registered
+            .insert(descriptor.raw().index(), descriptor.clone());
+        Ok(())
+    }
+
+    fn remove(&mut self, descriptor: &Descriptor, interest: Interest) -> Result<(), QueueError> {
+        if self
+            .selecting()?
+            .watcher
+            .unregister(descriptor.raw(), interest)
+        {
+            self.registered.remove(&descriptor.raw().index());
+        }
+        Ok(())
+    }
+
+    fn wait_completions(
+        &mut self,
+        timeout: Option<Duration>,
+        max: usize,
+        completions: &mut Vec<Completion>,
+    ) -> Result<(), QueueError> {
+        self.selecting()?;
+        if max == 0 {
+            return Err(QueueError::ZeroMax);
+        }
+        self.wait_for_any_to_finish(timeout)?;
+        self.ledger.deliver(max, completions);
+        Ok(())
+    }
+
+    #[inline]
+    fn count_pending(&self) -> usize {
+        self.ledger.len()
+    }
+
+    fn default_capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    fn supported_capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    fn only_waits(&self) -> bool {
+        true
+    }
+}
+
+impl Drop for PollQueue {
+    fn drop(&mut self) {
+        if self.birthplace.is_elsewhere() {
+            // The portable selector's destructor would take its timer out of the parent's set.
+            std::mem::forget(self.selecting.take());
+        }
+    }
+}
+
+impl std::fmt::Debug for PollQueue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PollQueue")
+            .field("pending", &self.ledger.len())
+            .finish_non_exhaustive()
+    }
+}

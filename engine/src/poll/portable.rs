@@ -1,0 +1,114 @@
+//! The portable selector, on the `polling` crate.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use polling::{Event, PollMode, Poller};
+
+use super::selector::{EVENTS_PER_WAIT, Harvester, Selector, SelectorPair, Watching};
+use crate::sys::{self, RawHandle, counted};
+use crate::{Events, Trigger};
+
+/// On Linux a wait also re-arms and drains the crate's notifier; a timeout adds the setting and arming of its timer.
+const CALLS_PER_WAIT: u64 = 3;
+const CALLS_PER_TIMEOUT: u64 = 2;
+
+struct Portable(Poller);
+
+pub(super) fn open() -> io::Result<SelectorPair> {
+    let selector = Arc::new(Portable(Poller::new()?));
+    let capacity = NonZeroUsize::new(EVENTS_PER_WAIT).expect("a wait takes some events");
+    let events = polling::Events::with_capacity(capacity);
+    Ok((
+        selector.clone(),
+        Box::new(PortableHarvester { selector, events }),
+    ))
+}
+
+fn interest(watching: Watching) -> Event {
+    let wants = |event| watching.wanted.contains(event);
+    let mut interest = Event::new(
+        watching.key as usize,
+        wants(Events::READ),
+        wants(Events::WRITE),
+    )
+    .with_interrupt();
+    if wants(Events::PRIORITY) {
+        interest.set_priority(true);
+    }
+    interest
+}
+
+fn mode(watching: Watching) -> PollMode {
+    match watching.trigger {
+        Trigger::Level => PollMode::Level,
+        Trigger::Edge => PollMode::Edge,
+    }
+}
+
+impl Selector for Portable {
+    fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
+        // SAFETY: the trait's callers delete a handle before they close it.
+        match counted(unsafe {
+            self.0
+                .add_with_mode(handle.number(), interest(watching), mode(watching))
+        }) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                Err(io::ErrorKind::Unsupported.into())
+            }
+            result => result,
+        }
+    }
+
+    fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
+        counted(
+            self.0
+                .modify_with_mode(handle, interest(watching), mode(watching)),
+        )
+    }
+
+    fn delete(&self, handle: RawHandle) -> io::Result<()> {
+        counted(self.0.delete(handle))
+    }
+
+    fn supports_edges(&self) -> bool {
+        self.0.supports_edge()
+    }
+
+    fn reports_read_hang_up(&self) -> bool {
+        false
+    }
+
+    fn handle(&self) -> Option<RawHandle> {
+        None
+    }
+}
+
+struct PortableHarvester {
+    selector: Arc<Portable>,
+    events: polling::Events,
+}
+
+impl Harvester for PortableHarvester {
+    fn wait(
+        &mut self,
+        timeout: Option<Duration>,
+        ready: &mut Vec<(u64, Events)>,
+    ) -> io::Result<()> {
+        self.events.clear();
+        sys::count(CALLS_PER_WAIT + timeout.map_or(0, |_| CALLS_PER_TIMEOUT));
+        self.selector.0.wait(&mut self.events, timeout)?;
+        ready.extend(self.events.iter().map(|event| {
+            let mut events = Events::empty();
+            events.set(Events::READ, event.readable);
+            events.set(Events::WRITE, event.writable);
+            events.set(Events::PRIORITY, event.is_priority());
+            events.set(Events::HANG_UP, event.is_interrupt());
+            events.set(Events::ERROR, event.is_err() == Some(true));
+            (event.key as u64, events)
+        }));
+        Ok(())
+    }
+}

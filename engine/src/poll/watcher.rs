@@ -1,0 +1,223 @@
+//! Keeps a selector's set in step with registrations and waiters.
+//!
+//! The Poll queue and the thread backend's poller both wait through it.
+
+use std::io;
+use std::sync::Arc;
+
+use super::selector::{Selector, Watching};
+use crate::queue::waiters::Waiters;
+use crate::sys::RawHandle;
+use crate::{Attempt, DescriptorKind, Events, Interest, Trigger};
+
+/// A descriptor that stays open while it is registered or waited on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub handle: RawHandle,
+    pub kind: DescriptorKind,
+}
+
+impl From<&crate::Descriptor> for Target {
+    #[inline]
+    fn from(descriptor: &crate::Descriptor) -> Self {
+        Self {
+            handle: descriptor.raw(),
+            kind: descriptor.kind(),
+        }
+    }
+}
+
+struct Watch<W> {
+    target: Target,
+    /// The table index, and a count that tells this descriptor from the last one with its number.
+    key: u64,
+    registered: Events,
+    /// What the selector has been asked for.
+    armed: Events,
+    trigger: Trigger,
+    waiters: Waiters<W>,
+}
+
+impl<W> Watch<W> {
+    fn arm(&mut self, selector: &dyn Selector, wanted: Events) -> io::Result<()> {
+        let watching = Watching {
+            key: self.key,
+            wanted,
+            trigger: self.trigger,
+        };
+        match (self.armed.is_empty(), wanted.is_empty()) {
+            (true, true) => {}
+            (true, false) => selector.add(self.target.handle, watching)?,
+            (false, false) => selector.modify(self.target.handle, watching)?,
+            (false, true) => selector.delete(self.target.handle)?,
+        }
+        self.armed = wanted;
+        Ok(())
+    }
+}
+
+pub(crate) struct Watcher<W> {
+    selector: Arc<dyn Selector>,
+    watches: Vec<Option<Watch<W>>>,
+    watches_made: u32,
+}
+
+impl<W: Copy + PartialEq> Watcher<W> {
+    pub fn new(selector: Arc<dyn Selector>) -> Self {
+        Self {
+            selector,
+            watches: Vec::new(),
+            watches_made: 0,
+        }
+    }
+
+    pub fn has_edges(&self, handle: RawHandle) -> bool {
+        matches!(
+            self.watches.get(handle.index()),
+            Some(Some(Watch {
+                trigger: Trigger::Edge,
+                ..
+            }))
+        )
+    }
+
+    #[inline]
+    fn watch(&mut self, target: Target) -> (&mut Watch<W>, &dyn Selector) {
+        let index = target.handle.index();
+        if self.watches.len() <= index {
+            self.watches.resize_with(index + 1, || None);
+        }
+        let watch = self.watches[index].get_or_insert_with(|| {
+            self.watches_made = self.watches_made.wrapping_add(1);
+            Watch {
+                target,
+                key: u64::from(self.watches_made) << 32 | index as u64,
+                registered: Events::empty(),
+                armed: Events::empty(),
+                trigger: Trigger::Level,
+                waiters: Waiters::default(),
+            }
+        });
+        (watch, &*self.selector)
+    }
+
+    pub fn register(
+        &mut self,
+        target: Target,
+        interest: Interest,
+        trigger: Trigger,
+    ) -> io::Result<()> {
+        let (watch, selector) = self.watch(target);
+        if trigger == Trigger::Edge && selector.supports_edges() {
+            let before = std::mem::replace(&mut watch.trigger, trigger);
+            if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {
+                watch.trigger = before;
+                self.narrow(target.handle.index(), Events::empty());
+                return Err(error);
+            }
+        }
+        watch.registered |= interest.event();
+        Ok(())
+    }
+
+    /// Says whether the descriptor has no registration left.
+    pub fn unregister(&mut self, handle: RawHandle, interest: Interest) -> bool {
+        let Some(Some(watch)) = self.watches.get_mut(handle.index()) else {
+            return true;
+        };
+        watch.registered.remove(interest.event());
+        let was_last = watch.registered.is_empty();
+        self.narrow(handle.index(), Events::empty());
+        was_last
+    }
+
+    /// Starts a wait, or returns the readiness that answers it at once.
+    #[inline]
+    pub fn park(
+        &mut self,
+        target: Target,
+        interest: Interest,
+        attempt: Attempt,
+        waiter: W,
+    ) -> io::Result<Option<Events>> {
+        let (watch, selector) = self.watch(target);
+        if !watch.armed.contains(interest.event()) {
+            if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {
+                self.narrow(target.handle.index(), Events::empty());
+                // What cannot be polled, such as a regular file, is always ready.
+                return if error.kind() == io::ErrorKind::Unsupported {
+                    Ok(Some(interest.event()))
+                } else {
+                    Err(error)
+                };
+            }
+        } else if watch.trigger == Trigger::Edge
+            && let Some(events) =
+                watch
+                    .waiters
+                    .answer_without_edge(target.handle, interest, attempt)
+        {
+            return Ok(Some(events));
+        }
+        watch.waiters.park(interest, waiter);
+        Ok(None)
+    }
+
+    /// Says whether it was still waiting.
+    pub fn unpark(&mut self, handle: RawHandle, interest: Interest, waiter: W) -> bool {
+        let Some(Some(watch)) = self.watches.get_mut(handle.index()) else {
+            return false;
+        };
+        let was_waiting = watch.waiters.unpark(interest, waiter);
+        self.narrow(handle.index(), Events::empty());
+        was_waiting
+    }
+
+    pub fn distrust_short_reads(&mut self, handle: RawHandle) {
+        if let Some(Some(watch)) = self.watches.get_mut(handle.index()) {
+            watch.waiters.distrust_short_reads();
+        }
+    }
+
+    /// Hands one of the selector's events to its waiters.
+    #[inline]
+    pub fn dispatch(&mut self, key: u64, events: Events, wake: impl FnMut(W)) {
+        let index = key as u32 as usize;
+        let Some(watch) = self
+            .watches
+            .get_mut(index)
+            .and_then(Option::as_mut)
+            .filter(|watch| watch.key == key)
+        else {
+            return;
+        };
+        let unused = watch.waiters.wake(events, wake);
+        match watch.trigger {
+            Trigger::Edge => watch.waiters.remember(events, unused, watch.target.kind),
+            Trigger::Level => {}
+        }
+        if watch.trigger == Trigger::Level || watch.registered.is_empty() {
+            self.narrow(index, unused);
+        }
+    }
+
+    /// Stops asking for what nobody needs. `idle` is level readiness with no waiter, which would spin the loop.
+    fn narrow(&mut self, index: usize, idle: Events) {
+        let Some(Some(watch)) = self.watches.get_mut(index) else {
+            return;
+        };
+        let needed = watch.waiters.wanted() | watch.registered;
+        let wanted = match watch.trigger {
+            // Spare edges are cheaper than the call that would stop them.
+            Trigger::Edge if !needed.is_empty() => watch.armed,
+            _ => watch.armed & (needed - idle),
+        };
+        if wanted != watch.armed {
+            // It fails only for a descriptor that the system no longer watches.
+            let _ = watch.arm(&*self.selector, wanted);
+        }
+        if needed.is_empty() {
+            self.watches[index] = None;
+        }
+    }
+}

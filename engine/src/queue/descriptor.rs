@@ -1,0 +1,205 @@
+//! The one type behind which the system's descriptors stay.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::{fmt, io};
+
+use super::Interest;
+use super::leftovers::Leftovers;
+use crate::sys::{self, Handle, RawHandle};
+
+/// What a descriptor refers to, which decides how it is waited on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DescriptorKind {
+    /// A connected, or connecting, stream socket.
+    Socket,
+    /// A listening socket.
+    Listener,
+    /// A socket that keeps message boundaries.
+    Datagram,
+    /// A pipe, or anything else that can be polled and is used through `read` and `write`.
+    Pipe,
+    /// A regular file: always ready, and yet it can block.
+    File,
+}
+
+/// A shared, open descriptor. It closes when its last stream, operation and registration are gone.
+#[derive(Clone)]
+pub struct Descriptor(Rc<Shared>);
+
+struct Shared {
+    /// `None` only while it is being released.
+    handle: Option<Handle>,
+    raw: RawHandle,
+    kind: DescriptorKind,
+    was_blocking: bool,
+    /// Orphans and multishots that may yet read from it, and write to it.
+    claims: [Cell<u32>; 2],
+    /// Boxed on first use, since most descriptors never have any.
+    leftovers: RefCell<Option<Box<Leftovers>>>,
+}
+
+/// A descriptor that was given back, with what the engine had taken from it and not handed on.
+#[derive(Debug)]
+pub struct Released {
+    /// The descriptor, with the flags that it was adopted with.
+    pub handle: Handle,
+    /// Bytes that come before whatever a read of `handle` returns.
+    pub unread: Vec<u8>,
+    /// Connections that were accepted ahead.
+    pub connections: Vec<Handle>,
+}
+
+impl Descriptor {
+    /// Takes a descriptor over. Unless it is a file it becomes non-blocking, until it is closed or released.
+    pub fn adopt(handle: impl Into<Handle>, kind: DescriptorKind) -> io::Result<Self> {
+        let handle = handle.into();
+        let was_blocking =
+            kind != DescriptorKind::File && sys::set_nonblocking(RawHandle::of(&handle), true)?;
+        Ok(Self::wrap(handle, kind, was_blocking))
+    }
+
+    /// For a handle that is non-blocking already.
+    pub(crate) fn new(handle: Handle, kind: DescriptorKind) -> Self {
+        Self::wrap(handle, kind, false)
+    }
+
+    fn wrap(handle: Handle, kind: DescriptorKind, was_blocking: bool) -> Self {
+        Self(Rc::new(Shared {
+            raw: RawHandle::of(&handle),
+            handle: Some(handle),
+            kind,
+            was_blocking,
+            claims: Default::default(),
+            leftovers: RefCell::default(),
+        }))
+    }
+
+    /// Gives the descriptor back, or returns `self` while something else shares it.
+    pub fn release(self) -> Result<Released, Self> {
+        let mut shared = Rc::try_unwrap(self.0).map_err(Self)?;
+        let leftovers = shared.leftovers.take().unwrap_or_default();
+        Ok(Released {
+            handle: shared.take_handle().expect("a descriptor is released once"),
+            unread: leftovers.bytes.into(),
+            connections: leftovers.connections.into(),
+        })
+    }
+
+    /// What it refers to.
+    #[inline]
+    pub fn kind(&self) -> DescriptorKind {
+        self.0.kind
+    }
+
+    /// The system's handle.
+    pub fn handle(&self) -> &Handle {
+        self.0.handle.as_ref().expect("a shared descriptor is open")
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> RawHandle {
+        self.0.raw
+    }
+
+    /// Whether an orphan or a multishot may still use this direction.
+    ///
+    /// A system call made now could overtake it, so the next read or write goes through the queue.
+    #[inline]
+    pub fn is_frozen(&self, interest: Interest) -> bool {
+        self.claims(interest).get() > 0
+    }
+
+    pub(crate) fn freeze(&self, interest: Interest) {
+        self.claims(interest).update(|claims| claims + 1);
+    }
+
+    pub(crate) fn thaw(&self, interest: Interest) {
+        self.claims(interest).update(|claims| claims - 1);
+    }
+
+    #[inline]
+    fn claims(&self, interest: Interest) -> &Cell<u32> {
+        // A file's reads and writes share a position, and so a claim.
+        let writing = interest == Interest::Write && self.kind() != DescriptorKind::File;
+        &self.0.claims[usize::from(writing)]
+    }
+
+    /// Whether the next read or accept is answered without asking the system.
+    #[inline]
+    pub fn has_leftovers(&self) -> bool {
+        self.0
+            .leftovers
+            .borrow()
+            .as_ref()
+            .is_some_and(|leftovers| !leftovers.is_empty())
+    }
+
+    /// Serves a read from what an orphan or a multishot left, if anything.
+    #[inline]
+    pub fn read_leftovers(&self, into: &mut [u8], peek: bool) -> Option<io::Result<usize>> {
+        self.0.leftovers.borrow_mut().as_mut()?.read(into, peek)
+    }
+
+    /// Serves an accept from what an orphan or a multishot left, if anything.
+    #[inline]
+    pub fn accept_leftover(&self) -> Option<Handle> {
+        self.0
+            .leftovers
+            .borrow_mut()
+            .as_mut()?
+            .connections
+            .pop_front()
+    }
+
+    pub(crate) fn with_leftovers<T>(&self, change: impl FnOnce(&mut Leftovers) -> T) -> T {
+        change(self.0.leftovers.borrow_mut().get_or_insert_default())
+    }
+
+    /// Puts bytes back in front of the stream.
+    pub(crate) fn unread(&self, bytes: &[u8]) {
+        let as_datagram = self.kind() == DescriptorKind::Datagram;
+        self.with_leftovers(|leftovers| leftovers.unread(bytes, as_datagram));
+    }
+
+    pub(crate) fn unaccept(&self, connection: Handle) {
+        self.with_leftovers(|leftovers| leftovers.connections.push_front(connection));
+    }
+
+    pub(crate) fn keep_error(&self, error: io::Error) {
+        self.with_leftovers(|leftovers| leftovers.error = Some(error));
+    }
+}
+
+impl Shared {
+    fn take_handle(&mut self) -> Option<Handle> {
+        let handle = self.handle.take()?;
+        if self.was_blocking {
+            // Other processes may share the flag, as they do on a terminal.
+            let _ = sys::set_nonblocking(self.raw, false);
+        }
+        Some(handle)
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if self.take_handle().is_some() {
+            sys::count(1);
+        }
+    }
+}
+
+impl PartialEq for Descriptor {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Descriptor {}
+
+impl fmt::Debug for Descriptor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({})", self.kind(), self.raw().index())
+    }
+}

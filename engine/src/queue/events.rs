@@ -1,0 +1,55 @@
+//! Readiness: what is waited for, and what is seen.
+
+/// What a wait is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Interest {
+    /// Bytes, a connection or end-of-file.
+    Read,
+    /// Room to write, or the end of a connection attempt.
+    Write,
+    /// Out-of-band data.
+    Priority,
+}
+
+impl Interest {
+    pub(crate) const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Priority];
+
+    /// The event that this interest asks for.
+    #[inline]
+    pub fn event(self) -> Events {
+        match self {
+            Self::Read => Events::READ,
+            Self::Write => Events::WRITE,
+            Self::Priority => Events::PRIORITY,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// What a descriptor reported. The bits that come with a hang-up vary by system.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Events: u8 {
+        /// A read or an accept would not block.
+        const READ = 1;
+        /// A write would not block.
+        const WRITE = 1 << 1;
+        /// Out-of-band data is waiting.
+        const PRIORITY = 1 << 2;
+        /// Both directions have ended.
+        const HANG_UP = 1 << 3;
+        /// The peer will send no more.
+        const READ_HANG_UP = 1 << 4;
+        /// The next call reports an error.
+        const ERROR = 1 << 5;
+    }
+}
+
+impl Events {
+    /// Whether these events end a wait for `interest`. Errors and hang-ups do.
+    #[inline]
+    pub fn satisfy(self, interest: Interest) -> bool {
+        let mut ending = interest.event() | Self::HANG_UP | Self::ERROR;
+        ending.set(Self::READ_HANG_UP, interest == Interest::Read);
+        self.intersects(ending)
+    }
+}

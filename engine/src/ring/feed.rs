@@ -1,0 +1,231 @@
+//! Feeds: the standing accept of a listener, and the multishot receive of a stream.
+//!
+//! What a feed produces goes to the longest waiter, or else among the descriptor's leftovers.
+//! No accept is itself with the backend, so cancelling one cannot lose a connection.
+
+use std::io;
+
+use super::backend::{Key, Reply};
+use super::call::{Action, Call};
+use super::state::State;
+use super::watch::{Standing, Watch, index_of};
+use crate::queue::ledger::Ledger;
+use crate::ring::lifecycle::Stage;
+use crate::{Attempt, Descriptor, DescriptorKind, Interest, Operation, Output, Status};
+
+/// A feed stops at these, and what the backend had taken by then is kept too.
+const PAUSE_AT_CONNECTIONS: usize = 32;
+const PAUSE_AT_BYTES: usize = 64 * 1024;
+const RESUME_BELOW_CONNECTIONS: usize = 16;
+
+/// Answers a read or an accept from its descriptor's leftovers.
+#[inline]
+fn serve(operation: &mut Operation) -> Option<Status> {
+    let (descriptor, buffer, peek) = match operation {
+        Operation::Accept { descriptor } => {
+            return descriptor
+                .accept_leftover()
+                .map(|connection| Status::done(Output::Connection(connection)));
+        }
+        Operation::Recv {
+            descriptor,
+            buffer,
+            peek,
+        } => (descriptor, buffer, *peek),
+        Operation::Read {
+            descriptor, buffer, ..
+        } if descriptor.kind() != DescriptorKind::File => (descriptor, buffer, false),
+        _ => return None,
+    };
+    if buffer.is_empty() {
+        return Some(Status::done(Output::Count(0)));
+    }
+    descriptor
+        .read_leftovers(buffer, peek)
+        .map(|result| Status::Done(result.map(Output::Count)))
+}
+
+fn is_full(descriptor: &Descriptor) -> bool {
+    descriptor.with_leftovers(|left| {
+        left.connections.len() >= PAUSE_AT_CONNECTIONS || left.bytes.len() >= PAUSE_AT_BYTES
+    })
+}
+
+impl Watch {
+    fn feed_key(&self) -> Key {
+        let index = index_of(&self.descriptor);
+        if self.feed_accepts {
+            Key::Connections(index)
+        } else {
+            Key::Bytes(index)
+        }
+    }
+
+    /// Copies straight into the longest waiter's buffer where it can, and keeps the rest.
+    #[inline]
+    fn take_bytes(&mut self, mut bytes: &[u8], ledger: &mut Ledger<Stage>) {
+        if let Some(&token) = self.takers.front()
+            && let Some(entry) = ledger.get(token)
+            && let Operation::Recv {
+                buffer,
+                peek: false,
+                ..
+            }
+            | Operation::Read { buffer, .. } = &mut entry.request.operation
+        {
+            let count = bytes.len().min(buffer.len());
+            buffer[..count].copy_from_slice(&bytes[..count]);
+            bytes = &bytes[count..];
+            self.takers.pop_front();
+            ledger.finish(token, Status::done(Output::Count(count)));
+        }
+        if !bytes.is_empty() {
+            self.descriptor
+                .with_leftovers(|leftovers| leftovers.bytes.extend(bytes));
+        }
+    }
+}
+
+impl State {
+    /// Answers a new read or accept without the backend, if it can.
+    #[inline]
+    pub fn serve_at_once(&mut self, operation: &mut Operation) -> Option<Status> {
+        let status = serve(operation)?;
+        if let Operation::Accept { descriptor } = operation
+            && self.watches.is_fed(descriptor)
+            && !descriptor.is_frozen(Interest::Read)
+            && descriptor.with_leftovers(|leftovers| leftovers.connections.len())
+                < RESUME_BELOW_CONNECTIONS
+        {
+            self.start_feed(index_of(descriptor), true);
+        }
+        Some(status)
+    }
+
+    fn start_feed(&mut self, index: u32, accepts: bool) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        let multishot = watch.may_run_ahead;
+        watch.feed = if multishot {
+            Standing::Multishot
+        } else {
+            Standing::Once
+        };
+        watch.feed_accepts = accepts;
+        watch.descriptor.freeze(Interest::Read);
+        let action = if accepts {
+            Action::Accept { multishot }
+        } else {
+            Action::RecvAhead
+        };
+        self.backend.start(
+            watch.feed_key(),
+            Call::new(&watch.descriptor, action),
+            Attempt::None,
+        );
+    }
+
+    #[inline]
+    pub fn feed_answered(&mut self, index: u32, reply: Reply, more: bool) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        if !more {
+            watch.feed = Standing::Idle;
+            watch.descriptor.thaw(Interest::Read);
+        }
+        match reply {
+            // An empty chunk is end-of-file, and gives the longest waiter its count of zero.
+            Reply::Chunk(chunk) => self.backend.consume(chunk, &mut |bytes| {
+                watch.take_bytes(bytes, &mut self.ledger)
+            }),
+            Reply::Done(Ok(Output::Connection(connection))) => {
+                watch
+                    .descriptor
+                    .with_leftovers(|leftovers| leftovers.connections.push_back(connection));
+            }
+            // End-of-file. With nobody waiting it need not be kept: the next read finds it again.
+            Reply::Done(Ok(_)) => {
+                watch
+                    .takers
+                    .drain(..)
+                    .for_each(|token| self.ledger.finish(token, Status::done(Output::Count(0))));
+            }
+            Reply::Done(Err(error)) => match error.kind() {
+                io::ErrorKind::WouldBlock => watch.feed_needs_poll = true,
+                io::ErrorKind::Interrupted => {}
+                _ => match watch.takers.pop_front() {
+                    Some(token) => self.ledger.finish(token, Status::failed(error)),
+                    // The next accept meets its error again, if it lasts. A stream's is reported only once.
+                    None if watch.feed_accepts => {}
+                    None => watch.descriptor.keep_error(error),
+                },
+            },
+            Reply::Stopped => {}
+        }
+        self.reconcile(index);
+    }
+
+    #[inline]
+    pub fn reconcile_feed(&mut self, index: u32) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        while watch.descriptor.has_leftovers()
+            && let Some(&token) = watch.takers.front()
+            && let Some(status) = self
+                .ledger
+                .get(token)
+                .and_then(|entry| serve(&mut entry.request.operation))
+        {
+            watch.takers.pop_front();
+            self.ledger.finish(token, status);
+        }
+        let must_stop = match watch.feed {
+            Standing::Multishot => {
+                !watch.may_run_ahead
+                    || (watch.descriptor.has_leftovers() && is_full(&watch.descriptor))
+            }
+            Standing::Once => watch.takers.is_empty(),
+            Standing::Stopping => false,
+            Standing::Idle => return self.start_for_takers(index),
+        };
+        if must_stop {
+            watch.feed = Standing::Stopping;
+            self.backend
+                .cancel(watch.feed_key(), watch.descriptor.raw());
+            // Until the backend hears of it, it goes on taking what a sibling process could have.
+            // A failure is reported by the next wait.
+            let _ = self.backend.flush();
+        }
+    }
+
+    fn start_for_takers(&mut self, index: u32) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        let Some(first) = watch
+            .takers
+            .front()
+            .and_then(|token| self.ledger.get(*token))
+        else {
+            return;
+        };
+        if watch.descriptor.is_frozen(Interest::Read) || watch.feed_needs_poll {
+            return;
+        }
+        let accepts = matches!(first.request.operation, Operation::Accept { .. });
+        if accepts || (watch.may_run_ahead && watch.descriptor.kind() != DescriptorKind::Listener) {
+            self.start_feed(index, accepts);
+        } else {
+            while let Some(token) = self
+                .watches
+                .at(index)
+                .and_then(|watch| watch.takers.pop_front())
+            {
+                self.restage(token);
+            }
+        }
+    }
+}

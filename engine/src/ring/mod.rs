@@ -1,0 +1,249 @@
+//! The Ring: the queue that performs operations itself.
+
+mod backend;
+#[allow(unsafe_code)]
+mod call;
+mod feed;
+mod lifecycle;
+mod mailbox;
+#[cfg(target_os = "linux")]
+#[path = "uring/mod.rs"]
+mod native;
+mod notification;
+mod options;
+mod state;
+mod threads;
+mod watch;
+mod workers;
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use backend::Backend;
+use mailbox::Mailbox;
+pub use options::{
+    BackendKind, EnterFault, FORBID_IO_URING_VARIABLE, Faults, KernelLevel, Refusal, RingError,
+    RingOptions, UringFeatures,
+};
+use state::State;
+
+use crate::queue::wait::Driver;
+use crate::sys::fork::Birthplace;
+use crate::{
+    BorrowedHandle, Capabilities, Completion, Descriptor, Interest, OperationQueue, QueueError,
+    Registration, Request, Status, Submitted, Token, sys,
+};
+
+const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES
+    .union(Capabilities::NOWAIT_READS)
+    .union(Capabilities::INLINE_WRITES)
+    .union(Capabilities::DIRECT_ACCEPT)
+    .union(Capabilities::MULTISHOT_ACCEPT);
+
+/// Each of these loses on some common work.
+const OPT_IN: Capabilities = Capabilities::FILES
+    .union(Capabilities::INLINE_WRITES)
+    .union(Capabilities::DIRECT_DATA)
+    .union(Capabilities::MULTISHOT_RECV);
+
+/// The completion queue: io_uring, or a pool of threads where that is refused.
+///
+/// Operations are handed to the backend in a batch, at the next wait. Dropping the Ring cancels
+/// everything and waits for each answer. It stays on the thread that made it, because the kernel
+/// ties requests to the thread that submitted them:
+///
+/// ```compile_fail,E0277
+/// fn needs_send<T: Send>() {}
+/// needs_send::<ringmark_engine::Ring>();
+/// ```
+pub struct Ring {
+    birthplace: Birthplace,
+    /// `None` only while it is being dropped.
+    state: Option<Box<State>>,
+    backend: BackendKind,
+    features: UringFeatures,
+    supported: Capabilities,
+    refusal: Option<Refusal>,
+}
+
+impl Ring {
+    /// A Ring on the best backend that works here.
+    pub fn new() -> Result<Self, RingError> {
+        Self::options().build()
+    }
+
+    /// Settings to make one from.
+    pub fn options() -> RingOptions {
+        RingOptions::default()
+    }
+
+    fn assemble(
+        backend: Box<dyn Backend>,
+        mailbox: Arc<Mailbox>,
+        refusal: Option<Refusal>,
+        options: &RingOptions,
+    ) -> Self {
+        Self {
+            birthplace: Birthplace::here(),
+            backend: backend.kind(),
+            features: backend.features(),
+            supported: ON_EVERY_BACKEND | backend.capabilities(),
+            refusal,
+            state: Some(Box::new(State::new(backend, mailbox, options))),
+        }
+    }
+
+    /// The backend that it runs on.
+    pub fn backend(&self) -> BackendKind {
+        self.backend
+    }
+
+    /// Why it fell back to threads, if it did.
+    pub fn fallback_reason(&self) -> Option<&Refusal> {
+        self.refusal.as_ref()
+    }
+
+    /// The optional parts of io_uring that it uses; none on other backends.
+    pub fn uring_features(&self) -> UringFeatures {
+        self.features
+    }
+
+    /// A handle that becomes readable for every completion and due deadline, to embed the Ring in another loop.
+    ///
+    /// When it fires, wait with a zero timeout until nothing is returned. Every wait clears it, and
+    /// what a wait leaves unreaped is not announced again. Once it has been asked for, each
+    /// operation reaches the backend within `submit`, and one thread keeps time for deadlines.
+    pub fn notification_handle(&mut self) -> Result<BorrowedHandle<'_>, QueueError> {
+        Ok(sys::borrow_handle(self.state()?.notifier()?.handle()))
+    }
+
+    /// Holds back submissions until [`flush`](Self::flush), although the notification handle is in use.
+    pub(crate) fn batch_until_flush(&mut self) -> Result<(), QueueError> {
+        self.state()?.embedder_flushes = true;
+        Ok(())
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<(), QueueError> {
+        self.state()?.catch_up();
+        Ok(())
+    }
+
+    #[inline]
+    fn state(&mut self) -> Result<&mut State, QueueError> {
+        match &mut self.state {
+            Some(state) if !self.birthplace.is_elsewhere() => Ok(state),
+            _ => Err(QueueError::Forked),
+        }
+    }
+
+    /// Changes the state outside a wait, and tells an embedding loop what came of it.
+    #[inline]
+    fn change<T>(
+        &mut self,
+        change: impl FnOnce(&mut State) -> io::Result<T>,
+    ) -> Result<T, QueueError> {
+        let state = self.state()?;
+        let changed = change(state);
+        state.after_change();
+        Ok(changed?)
+    }
+}
+
+impl OperationQueue for Ring {
+    fn submit(&mut self, request: Request) -> Submitted {
+        match self.state() {
+            Ok(state) => {
+                let submitted = state.submit(request);
+                state.after_change();
+                submitted
+            }
+            Err(error) => request.complete_inline(Status::failed(error)),
+        }
+    }
+
+    fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
+        self.change(|state| {
+            state.cancel(token);
+            Ok(())
+        })
+    }
+
+    fn add(&mut self, registration: &Registration) -> Result<(), QueueError> {
+        self.change(|state| state.register(registration))
+    }
+
+    fn remove(&mut self, descriptor: &Descriptor, interest: Interest) -> Result<(), QueueError> {
+        self.change(|state| {
+            state.unregister(descriptor, interest);
+            Ok(())
+        })
+    }
+
+    fn wait_completions(
+        &mut self,
+        timeout: Option<Duration>,
+        max: usize,
+        completions: &mut Vec<Completion>,
+    ) -> Result<(), QueueError> {
+        let state = self.state()?;
+        if max == 0 {
+            return Err(QueueError::ZeroMax);
+        }
+        state.wait_for_any_to_finish(timeout)?;
+        state.ledger.deliver(max, completions);
+        state.after_wait();
+        Ok(())
+    }
+
+    #[inline]
+    fn count_pending(&self) -> usize {
+        self.state.as_ref().map_or(0, |state| state.ledger.len())
+    }
+
+    fn default_capabilities(&self) -> Capabilities {
+        self.supported - OPT_IN
+    }
+
+    fn supported_capabilities(&self) -> Capabilities {
+        self.supported
+    }
+
+    fn settle(&mut self, descriptor: &Descriptor) -> Result<(), QueueError> {
+        self.change(|state| state.settle(descriptor))
+    }
+
+    fn restore(&mut self, completion: Completion) {
+        // In a forked child there is nobody to give it back to.
+        let _ = self.change(|state| {
+            state.restore(completion);
+            Ok(())
+        });
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        let Some(state) = self.state.take() else {
+            return;
+        };
+        if self.birthplace.is_elsewhere() {
+            return state.abandon();
+        }
+        // Closing a ring is no barrier: until every call is answered, buffers are leaked rather than freed.
+        let mut state = ManuallyDrop::new(state);
+        if state.drain().is_ok() {
+            drop(ManuallyDrop::into_inner(state));
+        }
+    }
+}
+
+impl fmt::Debug for Ring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ring")
+            .field("backend", &self.backend)
+            .field("pending", &self.count_pending())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,203 @@
+//! What a Ring holds, its passes, and its end.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::RingOptions;
+use super::backend::{Answer, Backend, Key};
+use super::lifecycle::{Orphan, Stage};
+use super::mailbox::Mailbox;
+use super::notification::Notification;
+use super::watch::Watches;
+use super::workers::Workers;
+use crate::queue::ledger::{Ledger, Waiter};
+use crate::queue::wait::Driver;
+use crate::sys::Notifier;
+use crate::{Attempt, Descriptor, Events, Interest, Token};
+
+/// The kernel hands over deferred completions some 20 at a time. This bounds one pass under endless load.
+const MAX_REAPS_PER_PASS: usize = 1024;
+
+pub(super) struct State {
+    // The machinery is declared, and so dropped, before the operations that it may have touched.
+    pub backend: Box<dyn Backend>,
+    pub workers: Workers,
+    pub mailbox: Arc<Mailbox>,
+    notification: Option<Notification>,
+
+    pub ledger: Ledger<Stage>,
+    pub orphans: HashMap<Token, Orphan>,
+    pub watches: Watches,
+    /// For the backend, at the next pass. A cancel leaves its token here, to be skipped.
+    pub staged: Vec<Token>,
+    pub depth: usize,
+    answers: Vec<Answer>,
+
+    pub embedder_flushes: bool,
+    /// The ledger's finish mark when the handle last spoke for it.
+    announced: usize,
+}
+
+impl State {
+    pub fn new(backend: Box<dyn Backend>, mailbox: Arc<Mailbox>, options: &RingOptions) -> Self {
+        Self {
+            backend,
+            workers: Workers::new(options.workers, Arc::clone(&mailbox)),
+            mailbox,
+            notification: None,
+            ledger: Ledger::default(),
+            orphans: HashMap::new(),
+            watches: Watches::default(),
+            staged: Vec::new(),
+            depth: options.depth as usize,
+            answers: Vec::new(),
+            embedder_flushes: false,
+            announced: 0,
+        }
+    }
+
+    pub fn notifier(&mut self) -> io::Result<&Notifier> {
+        if self.notification.is_none() {
+            let notification = Notification::new()?;
+            self.backend.announce_on(notification.notifier())?;
+            self.mailbox
+                .announce_on(Arc::clone(notification.notifier()));
+            self.notification = Some(notification);
+            self.announced = 0;
+            self.catch_up();
+        }
+        Ok(self
+            .notification
+            .as_ref()
+            .expect("it was just set")
+            .notifier())
+    }
+
+    #[inline]
+    pub fn after_change(&mut self) {
+        if self.notification.is_some() && !self.embedder_flushes {
+            self.catch_up();
+        }
+    }
+
+    #[inline]
+    pub fn after_wait(&mut self) {
+        if let Some(notification) = &self.notification {
+            notification.clear();
+            self.announced = self.ledger.finish_mark();
+            self.catch_up();
+        }
+    }
+
+    /// Leaves nothing that an embedding loop could sleep through.
+    pub fn catch_up(&mut self) {
+        self.launch_staged();
+        // After a failure the handle brings the caller to a wait, which reports it.
+        let failed = self.backend.flush().is_err();
+        let Some(notification) = &self.notification else {
+            return;
+        };
+        notification.set_alarm(self.ledger.earliest_deadline());
+        let has_news = self.ledger.has_finished() && self.ledger.finish_mark() > self.announced;
+        self.announced = self.ledger.finish_mark();
+        if failed || has_news || self.backend.has_work() || self.mailbox.has_answers() {
+            notification.notifier().raise();
+        }
+    }
+
+    /// Blocks until nothing that nobody wants is left on the descriptor.
+    pub fn settle(&mut self, descriptor: &Descriptor) -> io::Result<()> {
+        while self
+            .watches
+            .find(descriptor)
+            .is_some_and(|watch| watch.is_unsettled())
+        {
+            self.pass(None)?;
+        }
+        Ok(())
+    }
+
+    /// Cancels everything and waits for each answer.
+    pub fn drain(&mut self) -> io::Result<()> {
+        for token in self.ledger.tokens() {
+            self.cancel(token);
+        }
+        for descriptor in self.watches.descriptors() {
+            Interest::ALL
+                .into_iter()
+                .for_each(|interest| self.unregister(&descriptor, interest));
+        }
+        while !self.orphans.is_empty() || !self.watches.is_empty() {
+            self.pass(None)?;
+        }
+        Ok(())
+    }
+
+    /// In a forked child: the threads do not exist here, and the Ring's own descriptors are closed already.
+    pub fn abandon(self) {
+        std::mem::forget((self.backend, self.workers, self.mailbox, self.notification));
+    }
+
+    #[inline]
+    fn reap(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let mut answers = std::mem::take(&mut self.answers);
+        let waited = self.backend.wait(timeout, &self.mailbox, &mut answers);
+        for Answer { key, reply, more } in answers.drain(..) {
+            match key {
+                Key::Operation(token) => self.operation_answered(token, reply),
+                Key::Poll(index, interest) => self.poll_answered(index, interest, reply, more),
+                Key::Connections(index) | Key::Bytes(index) => {
+                    self.feed_answered(index, reply, more)
+                }
+            }
+        }
+        self.answers = answers;
+        waited
+    }
+}
+
+impl Driver for State {
+    type Stage = Stage;
+
+    #[inline]
+    fn ledger(&mut self) -> &mut Ledger<Stage> {
+        &mut self.ledger
+    }
+
+    fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let before = self.ledger.finish_mark();
+        self.launch_staged();
+        self.reap(if self.ledger.finish_mark() == before {
+            timeout
+        } else {
+            Some(Duration::ZERO)
+        })?;
+        for _ in 0..MAX_REAPS_PER_PASS {
+            if !self.backend.has_work() {
+                break;
+            }
+            self.reap(Some(Duration::ZERO))?;
+        }
+        Ok(())
+    }
+
+    fn time_out(&mut self, token: Token) {
+        self.deadline_passed(token);
+    }
+
+    fn park(
+        &mut self,
+        descriptor: &Descriptor,
+        interest: Interest,
+        attempt: Attempt,
+        waiter: Waiter,
+    ) -> io::Result<Option<Events>> {
+        Ok(self.park_waiter(descriptor, interest, attempt, waiter))
+    }
+
+    fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter) {
+        self.unpark_waiter(descriptor, interest, waiter);
+    }
+}

@@ -1,0 +1,169 @@
+//! Calls to submission entries, and completion entries to answers.
+
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::{io, ptr};
+
+use io_uring::types::{Fd, FsyncFlags};
+use io_uring::{cqueue, opcode, squeue};
+
+use super::buffers::BUFFER_GROUP;
+use crate::queue::ledger::TOKEN_BITS;
+use crate::ring::backend::{Answer, Chunk, Key, Reply};
+use crate::ring::call::{Action, Call};
+use crate::sys::{self, RawHandle};
+use crate::{Attempt, DescriptorKind, Interest, Output, SyncScope, Token};
+
+/// The top bits of an entry's user data say what the rest is.
+mod class {
+    pub const NOTHING: u64 = 0;
+    pub const WAKER: u64 = 1;
+    pub const OPERATION: u64 = 2;
+    pub const CONNECTIONS: u64 = 3;
+    pub const BYTES: u64 = 4;
+    /// And the next two, by interest.
+    pub const POLL: u64 = 5;
+}
+
+/// `IORING_RECVSEND_POLL_FIRST`: skips the attempt that would only say EAGAIN.
+const POLL_FIRST: u16 = 1;
+const AT_POSITION: u64 = u64::MAX;
+const ACCEPT_FLAGS: i32 = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+
+/// An entry that is safe to push: it names no memory but that of a [`Call`].
+pub(super) struct Submission(squeue::Entry);
+
+#[inline]
+fn user_data(key: Key) -> u64 {
+    let (class, rest) = match key {
+        Key::Operation(token) => (class::OPERATION, token.0),
+        Key::Connections(index) => (class::CONNECTIONS, index.into()),
+        Key::Bytes(index) => (class::BYTES, index.into()),
+        Key::Poll(index, interest) => (class::POLL + interest as u64, index.into()),
+    };
+    class << TOKEN_BITS | rest
+}
+
+fn poll(handle: RawHandle, interest: Interest, multishot: bool) -> squeue::Entry {
+    opcode::PollAdd::new(
+        Fd(handle.number()),
+        sys::poll_bits(interest.event()).bits().into(),
+    )
+    .multi(multishot)
+    .build()
+}
+
+impl Submission {
+    #[inline]
+    pub fn entry(&self) -> &squeue::Entry {
+        &self.0
+    }
+
+    pub fn nop() -> Self {
+        Self(opcode::Nop::new().build())
+    }
+
+    pub fn waker(handle: RawHandle) -> Self {
+        Self(poll(handle, Interest::Read, true).user_data(class::WAKER << TOKEN_BITS))
+    }
+
+    pub fn cancel(key: Key) -> Self {
+        Self(
+            opcode::AsyncCancel::new(user_data(key))
+                .build()
+                .flags(squeue::Flags::SKIP_SUCCESS),
+        )
+    }
+
+    #[inline]
+    pub fn call(key: Key, call: &Call, attempt: Attempt) -> Self {
+        let handle = call.target.handle;
+        let fd = Fd(handle.number());
+        let hint = if attempt == Attempt::None {
+            0
+        } else {
+            POLL_FIRST
+        };
+        let entry = match call.action {
+            Action::Poll {
+                interest,
+                multishot,
+            } => poll(handle, interest, multishot),
+            Action::PollSignals => poll(handle, Interest::Read, false),
+            Action::Accept { multishot: true } => {
+                opcode::AcceptMulti::new(fd).flags(ACCEPT_FLAGS).build()
+            }
+            Action::Accept { multishot: false } => {
+                opcode::Accept::new(fd, ptr::null_mut(), ptr::null_mut())
+                    .flags(ACCEPT_FLAGS)
+                    .build()
+            }
+            Action::RecvAhead if call.target.kind == DescriptorKind::Pipe => {
+                opcode::ReadMulti::new(fd, 0, BUFFER_GROUP)
+                    .offset(AT_POSITION)
+                    .build()
+            }
+            Action::RecvAhead => opcode::RecvMulti::new(fd, BUFFER_GROUP).build(),
+            Action::Recv { memory, peek } => opcode::Recv::new(fd, memory.start(), memory.len())
+                .flags(if peek { libc::MSG_PEEK } else { 0 })
+                .ioprio(hint)
+                .build(),
+            Action::Send { memory } => opcode::Send::new(fd, memory.start(), memory.len())
+                .flags(libc::MSG_NOSIGNAL)
+                .build(),
+            Action::Connect { address } => {
+                opcode::Connect::new(fd, address.get().as_ptr().cast(), address.get().len()).build()
+            }
+            Action::Read { memory, offset } => opcode::Read::new(fd, memory.start(), memory.len())
+                .offset(offset.unwrap_or(AT_POSITION))
+                .build(),
+            Action::Write { memory, offset } => {
+                opcode::Write::new(fd, memory.start(), memory.len())
+                    .offset(offset.unwrap_or(AT_POSITION))
+                    .build()
+            }
+            Action::Sync(SyncScope::All) => opcode::Fsync::new(fd).build(),
+            Action::Sync(SyncScope::Data) => {
+                opcode::Fsync::new(fd).flags(FsyncFlags::DATASYNC).build()
+            }
+        };
+        Self(entry.user_data(user_data(key)))
+    }
+}
+
+pub(super) enum Purpose {
+    Call(Answer),
+    Waker { ended: bool },
+    Nothing,
+}
+
+/// Call it once for each completion: an accept's descriptor becomes owned here.
+#[inline]
+pub(super) fn decode(completion: &cqueue::Entry) -> Purpose {
+    let more = cqueue::more(completion.flags());
+    let rest = completion.user_data() & ((1 << TOKEN_BITS) - 1);
+    let key = match completion.user_data() >> TOKEN_BITS {
+        class::NOTHING => return Purpose::Nothing,
+        class::WAKER => return Purpose::Waker { ended: !more },
+        class::OPERATION => Key::Operation(Token(rest)),
+        class::CONNECTIONS => Key::Connections(rest as u32),
+        class::BYTES => Key::Bytes(rest as u32),
+        poll => Key::Poll(rest as u32, Interest::ALL[(poll - class::POLL) as usize]),
+    };
+    let result = completion.result();
+    let reply = match (key, cqueue::buffer_select(completion.flags())) {
+        (_, Some(id)) if result >= 0 => Reply::Chunk(Chunk {
+            id,
+            len: result as usize,
+        }),
+        _ if result == -libc::ECANCELED => Reply::Stopped,
+        (Key::Bytes(_), _) if result == -libc::ENOBUFS => Reply::Stopped,
+        _ if result < 0 => Reply::Done(Err(io::Error::from_raw_os_error(-result))),
+        // SAFETY: the kernel has just made this descriptor for an accept of ours, and says so once.
+        (Key::Connections(_), _) => Reply::Done(Ok(Output::Connection(unsafe {
+            OwnedFd::from_raw_fd(result)
+        }))),
+        (Key::Poll(..), _) => Reply::Done(Ok(Output::Events(sys::events_from_bits(result as u32)))),
+        _ => Reply::Done(Ok(Output::Count(result as usize))),
+    };
+    Purpose::Call(Answer { key, reply, more })
+}

@@ -1,0 +1,178 @@
+//! The io_uring backend.
+
+#[allow(unsafe_code)]
+mod buffers;
+#[allow(unsafe_code)]
+mod entry;
+#[allow(unsafe_code)]
+mod kernel;
+mod setup;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use buffers::BufferRing;
+use entry::{Purpose, Submission};
+use kernel::Kernel;
+
+use super::backend::{Answer, Backend, Chunk, Key, Reply};
+use super::call::{Action, Call};
+use super::mailbox::Mailbox;
+use super::{BackendKind, Refusal, RingOptions, UringFeatures};
+use crate::sys::{Notifier, RawHandle};
+use crate::{Attempt, Capabilities, DescriptorKind};
+
+pub(super) const KIND: BackendKind = BackendKind::IoUring;
+
+struct Uring {
+    // Closed before the buffers that are registered with it are freed.
+    kernel: Kernel,
+    buffers: Option<BufferRing>,
+    /// Raised by worker threads, and watched by a multishot poll. It is never read.
+    waker: Option<Arc<Notifier>>,
+    /// Answers that did not come from the kernel.
+    injected: Vec<Answer>,
+}
+
+pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusal> {
+    Ok(Box::new(Uring {
+        kernel: setup::open(options)?,
+        buffers: None,
+        waker: None,
+        injected: Vec::new(),
+    }))
+}
+
+impl Uring {
+    fn watch_waker(&mut self) {
+        if let Some(waker) = &self.waker {
+            self.kernel
+                .push(Submission::waker(RawHandle::of(waker.handle())));
+        }
+    }
+}
+
+impl Backend for Uring {
+    fn kind(&self) -> BackendKind {
+        KIND
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::DIRECT_DATA
+            | Capabilities::EDGE_REGISTRATIONS
+            | Capabilities::SKIP_DRAINED;
+        capabilities.set(
+            Capabilities::MULTISHOT_RECV,
+            self.features().contains(UringFeatures::MULTISHOT_RECV),
+        );
+        capabilities
+    }
+
+    fn features(&self) -> UringFeatures {
+        self.kernel.features
+    }
+
+    fn needs_worker(&self, _call: &Call) -> bool {
+        false
+    }
+
+    fn can_receive_ahead(&mut self, kind: DescriptorKind) -> bool {
+        let needed = match kind {
+            DescriptorKind::Socket => UringFeatures::MULTISHOT_RECV,
+            DescriptorKind::Pipe => UringFeatures::MULTISHOT_READ,
+            _ => return false,
+        };
+        if self.features().contains(needed) && self.buffers.is_none() {
+            self.buffers = BufferRing::register(&self.kernel.ring.submitter()).ok();
+        }
+        self.features().contains(needed) && self.buffers.is_some()
+    }
+
+    #[inline]
+    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
+        let transfers = !matches!(
+            call.action,
+            Action::Poll { .. } | Action::PollSignals | Action::Connect { .. } | Action::Sync(_)
+        );
+        if transfers
+            && self
+                .kernel
+                .faults
+                .as_mut()
+                .is_some_and(|faults| faults.would_block())
+        {
+            return self.injected.push(Answer::last(
+                key,
+                Reply::Done(Err(rustix::io::Errno::AGAIN.into())),
+            ));
+        }
+        self.kernel.push(Submission::call(key, &call, attempt));
+    }
+
+    fn cancel(&mut self, key: Key, _handle: RawHandle) {
+        self.kernel.push(Submission::cancel(key));
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.kernel.submit()
+    }
+
+    fn wait(
+        &mut self,
+        timeout: Option<Duration>,
+        mailbox: &Mailbox,
+        answers: &mut Vec<Answer>,
+    ) -> io::Result<()> {
+        let timeout = if self.injected.is_empty() {
+            timeout
+        } else {
+            Some(Duration::ZERO)
+        };
+        let entered = mailbox.sleep(timeout, answers, |timeout| {
+            self.kernel.submit_and_wait(timeout)
+        });
+        answers.append(&mut self.injected);
+        let mut waker_ended = false;
+        for completion in self.kernel.ring.completion() {
+            match entry::decode(&completion) {
+                Purpose::Call(answer) => answers.push(answer),
+                Purpose::Waker { ended } => waker_ended |= ended,
+                Purpose::Nothing => {}
+            }
+        }
+        if waker_ended {
+            self.watch_waker();
+        }
+        entered
+    }
+
+    #[inline]
+    fn has_work(&mut self) -> bool {
+        !self.injected.is_empty() || self.kernel.has_work()
+    }
+
+    #[inline]
+    fn consume(&mut self, chunk: Chunk, read: &mut dyn FnMut(&[u8])) {
+        if let Some(buffers) = &mut self.buffers {
+            buffers.consume(chunk, read);
+        }
+    }
+
+    fn listen_to(&mut self, mailbox: &Mailbox) -> io::Result<()> {
+        let waker = Arc::new(Notifier::new()?);
+        self.waker = Some(Arc::clone(&waker));
+        mailbox.set_waker(move || waker.raise());
+        self.watch_waker();
+        Ok(())
+    }
+
+    fn announce_on(&mut self, notifier: &Arc<Notifier>) -> io::Result<()> {
+        crate::sys::counted(
+            self.kernel
+                .ring
+                .submitter()
+                .register_eventfd(RawHandle::of(notifier.handle()).number()),
+        )
+    }
+}

@@ -1,0 +1,91 @@
+//! Creating a ring, and finding out what it can do.
+
+use std::io;
+
+use io_uring::{IoUring, Probe, opcode};
+
+use super::kernel::Kernel;
+use crate::sys::counted;
+use crate::{KernelLevel, Refusal, RingOptions, UringFeatures};
+
+/// Multishots post without a submission, so the completion queue is the larger by far.
+const COMPLETIONS_PER_SUBMISSION: u32 = 16;
+
+pub(super) fn open(options: &mut RingOptions) -> Result<Kernel, Refusal> {
+    let mut faults = options.faults.take();
+    if let Some(error) = faults.as_mut().and_then(|faults| faults.setup()) {
+        return Err(Refusal::Setup(error));
+    }
+    let allowed = match options.kernel {
+        KernelLevel::V5_19 => UringFeatures::COOP_TASKRUN,
+        KernelLevel::V6_1 => {
+            UringFeatures::COOP_TASKRUN
+                | UringFeatures::DEFER_TASKRUN
+                | UringFeatures::MULTISHOT_RECV
+        }
+        KernelLevel::Latest => UringFeatures::all(),
+    };
+    let (ring, mut features) = create(options.depth, allowed).map_err(Refusal::Setup)?;
+    let mut probe = Probe::new();
+    counted(ring.submitter().register_probe(&mut probe)).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidInput => Refusal::OldKernel,
+        _ => Refusal::Setup(error),
+    })?;
+    // A multishot shares its opcode with the one-shot, so an opcode of the same release stands for it.
+    if !probe.is_supported(opcode::Socket::CODE) {
+        return Err(Refusal::OldKernel);
+    }
+    features.set(
+        UringFeatures::MULTISHOT_RECV,
+        probe.is_supported(opcode::SendZc::CODE),
+    );
+    features.set(
+        UringFeatures::MULTISHOT_READ,
+        probe.is_supported(opcode::ReadMulti::CODE),
+    );
+    features.set(
+        UringFeatures::NO_IOWAIT,
+        ring.params().is_feature_no_iowait(),
+    );
+
+    let mut kernel = Kernel::new(ring, features & allowed);
+    // A filter may allow the creation and refuse the rest.
+    kernel.try_nop().map_err(Refusal::Enter)?;
+    kernel.confine_workers(options.workers);
+    kernel.faults = faults;
+    Ok(kernel)
+}
+
+/// Steps down through the ways of running task work until the kernel takes one.
+fn create(depth: u32, allowed: UringFeatures) -> io::Result<(IoUring, UringFeatures)> {
+    let deferred = UringFeatures::COOP_TASKRUN | UringFeatures::DEFER_TASKRUN;
+    for features in [deferred, UringFeatures::COOP_TASKRUN]
+        .into_iter()
+        .filter(|features| allowed.contains(*features))
+    {
+        match create_with(depth, features) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {}
+            created => return created,
+        }
+    }
+    create_with(depth, UringFeatures::empty())
+}
+
+fn create_with(depth: u32, features: UringFeatures) -> io::Result<(IoUring, UringFeatures)> {
+    let mut builder = IoUring::builder();
+    builder
+        .dontfork()
+        .setup_clamp()
+        .setup_cqsize(depth * COMPLETIONS_PER_SUBMISSION);
+    if features.contains(UringFeatures::COOP_TASKRUN) {
+        // Without the flag, nothing would show that completions wait for an entry into the kernel.
+        builder
+            .setup_submit_all()
+            .setup_coop_taskrun()
+            .setup_taskrun_flag();
+    }
+    if features.contains(UringFeatures::DEFER_TASKRUN) {
+        builder.setup_single_issuer().setup_defer_taskrun();
+    }
+    Ok((counted(builder.build(depth))?, features))
+}

@@ -1,0 +1,180 @@
+//! The threads that do what really blocks: lookups, and file work that the backend cannot do.
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::IpAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::backend::{Answer, Key, Reply};
+use super::call::Call;
+use super::mailbox::Mailbox;
+use crate::sync::{Bell, lock};
+use crate::sys::process::{Reap, child_exit};
+use crate::{Lookup, Output, Token, sys};
+
+/// No descriptor stands for "any child", and a blocking wait could not be cancelled.
+const ANY_CHILD_INTERVAL: Duration = Duration::from_millis(2);
+
+pub(super) enum Job {
+    Call(Call),
+    Addresses(Box<Lookup<String>>),
+    Name(Box<Lookup<IpAddr>>),
+    AnyChild,
+}
+
+impl Job {
+    fn run(self) -> io::Result<Output> {
+        match self {
+            Self::Call(call) => call.make(),
+            Self::Addresses(lookup) => lookup
+                .resolver
+                .addresses(&lookup.question)
+                .map(Output::Addresses),
+            Self::Name(lookup) => lookup.resolver.name(lookup.question).map(Output::Name),
+            Self::AnyChild => child_exit(None, Reap::Later)
+                .map(Output::Child)
+                .inspect_err(|error| {
+                    if error.kind() == io::ErrorKind::WouldBlock {
+                        std::thread::sleep(ANY_CHILD_INTERVAL);
+                    }
+                }),
+        }
+    }
+}
+
+/// Threads start on demand and end with the Ring.
+///
+/// They wake in a chain: whoever takes a job and sees more wakes one other. Short jobs are
+/// therefore done by one thread in a batch, while jobs that block each get their own.
+pub(super) struct Workers {
+    shared: Arc<Shared>,
+    /// Not yet handed over.
+    batch: Vec<(Token, Job)>,
+}
+
+struct Shared {
+    state: Mutex<State>,
+    bell: Bell,
+    mailbox: Arc<Mailbox>,
+    limit: usize,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<(Token, Job)>,
+    threads: Vec<JoinHandle<()>>,
+    idle: usize,
+    /// A thread has been woken or started, and has not looked at the jobs yet.
+    help_is_coming: bool,
+    closing: bool,
+}
+
+impl Workers {
+    pub fn new(limit: usize, mailbox: Arc<Mailbox>) -> Self {
+        let shared = Shared {
+            state: Mutex::default(),
+            bell: Bell::default(),
+            mailbox,
+            limit,
+        };
+        Self {
+            shared: Arc::new(shared),
+            batch: Vec::new(),
+        }
+    }
+
+    pub fn start(&mut self, token: Token, job: Job) {
+        self.batch.push((token, job));
+    }
+
+    #[inline]
+    pub fn flush(&mut self) {
+        if !self.batch.is_empty() {
+            let mut state = lock(&self.shared.state);
+            state.jobs.extend(self.batch.drain(..));
+            self.shared.call_for_help(state);
+        }
+    }
+
+    /// Takes a job back, unless it has begun.
+    pub fn withdraw(&mut self, token: Token) -> bool {
+        self.flush();
+        let mut state = lock(&self.shared.state);
+        let position = state.jobs.iter().position(|(queued, _)| *queued == token);
+        position
+            .and_then(|position| state.jobs.remove(position))
+            .is_some()
+    }
+}
+
+impl Shared {
+    fn call_for_help(self: &Arc<Self>, mut state: std::sync::MutexGuard<'_, State>) {
+        if state.jobs.is_empty() || state.help_is_coming {
+            return;
+        }
+        if state.idle > 0 {
+            state.help_is_coming = true;
+            drop(state);
+            self.bell.ring_one();
+        } else if state.threads.len() < self.limit {
+            let shared = Arc::clone(self);
+            match sys::spawn_quiet_thread("ringmark-worker", move || shared.work()) {
+                Ok(thread) => {
+                    state.help_is_coming = true;
+                    state.threads.push(thread);
+                }
+                Err(error) if state.threads.is_empty() => {
+                    let failed = || {
+                        Reply::Done(Err(io::Error::other(format!(
+                            "cannot start a worker thread: {error}"
+                        ))))
+                    };
+                    self.mailbox.post(
+                        state
+                            .jobs
+                            .drain(..)
+                            .map(|(token, _)| Answer::last(Key::Operation(token), failed())),
+                    );
+                }
+                // The threads that exist will get to the jobs.
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn work(self: Arc<Self>) {
+        let mut state = lock(&self.state);
+        state.help_is_coming = false;
+        while !state.closing {
+            let Some((token, job)) = state.jobs.pop_front() else {
+                state.idle += 1;
+                state = self.bell.wait(state, None);
+                state.idle -= 1;
+                state.help_is_coming = false;
+                continue;
+            };
+            self.call_for_help(state);
+            let result = catch_unwind(AssertUnwindSafe(|| job.run()));
+            let result = result.unwrap_or_else(|_| Err(io::Error::other("the resolver panicked")));
+            self.mailbox
+                .post([Answer::last(Key::Operation(token), Reply::Done(result))]);
+            state = lock(&self.state);
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        let mut state = lock(&self.shared.state);
+        state.closing = true;
+        let threads = std::mem::take(&mut state.threads);
+        drop(state);
+        if !threads.is_empty() {
+            self.shared.bell.ring_all();
+        }
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}

@@ -1,0 +1,285 @@
+//! The byte stream behind sockets, pipes and files.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::{fmt, io};
+
+use super::Source;
+use super::perform::Action;
+use super::transfer::{
+    Borrowed, LastRead, Loan, Memory, MemoryMut, ReadState, Reading, ShortReads, Writing,
+};
+use crate::{Buffer, Descriptor, Interest, Released};
+
+/// What a [`Stream`] or a [`Listener`](super::Listener) is made over.
+pub mod kind {
+    /// A TCP connection.
+    #[derive(Debug)]
+    pub enum Tcp {}
+    /// A Unix stream socket.
+    #[derive(Debug)]
+    pub enum Unix {}
+    /// The reading end of a pipe.
+    #[derive(Debug)]
+    pub enum PipeRead {}
+    /// The writing end of a pipe.
+    #[derive(Debug)]
+    pub enum PipeWrite {}
+    /// A regular file.
+    #[derive(Debug)]
+    pub enum File {}
+
+    /// Kinds that can be read.
+    pub trait Readable {}
+    /// Kinds that can be written.
+    pub trait Writable {}
+    /// Kinds that are sockets.
+    pub trait Socket: Readable + Writable {
+        /// Whether the peer can pass descriptors along with the bytes.
+        const PASSES_DESCRIPTORS: bool;
+    }
+
+    impl Readable for Tcp {}
+    impl Readable for Unix {}
+    impl Readable for PipeRead {}
+    impl Readable for File {}
+    impl Writable for Tcp {}
+    impl Writable for Unix {}
+    impl Writable for PipeWrite {}
+    impl Writable for File {}
+    impl Socket for Tcp {
+        const PASSES_DESCRIPTORS: bool = false;
+    }
+    impl Socket for Unix {
+        const PASSES_DESCRIPTORS: bool = true;
+    }
+}
+
+/// Bytes in order, with calls that suspend the fiber.
+///
+/// It implements [`io::Read`] and [`io::Write`], also through a shared reference, so one fiber
+/// can read while another writes. A second reader, or writer, at the same time is refused with
+/// [`io::ErrorKind::ResourceBusy`].
+///
+/// The `_owned` calls move their buffer into the operation, and so never copy. They return it,
+/// except when a close or a file's timeout leaves it with the backend: then it comes back empty.
+pub struct Stream<K> {
+    source: Source,
+    reads: ReadState,
+    /// For reads and for writes.
+    in_use: [Cell<bool>; 2],
+    scratch: [Cell<Vec<u8>>; 2],
+    _kind: PhantomData<K>,
+}
+
+pub(super) struct InUse<'a>(&'a Cell<bool>);
+
+impl Drop for InUse<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.set(false);
+    }
+}
+
+#[cold]
+fn busy() -> io::Error {
+    io::Error::new(
+        io::ErrorKind::ResourceBusy,
+        "another fiber is using this direction of the stream",
+    )
+}
+
+impl<K> Stream<K> {
+    pub(super) fn new(descriptor: Descriptor, short_reads: ShortReads) -> Self {
+        Self::over(Source::new(descriptor), short_reads)
+    }
+
+    pub(super) fn over(source: Source, short_reads: ShortReads) -> Self {
+        Self {
+            source,
+            reads: ReadState {
+                last: Cell::new(LastRead::Unknown),
+                short_reads,
+                can_read_cached: Cell::new(true),
+            },
+            in_use: Default::default(),
+            scratch: Default::default(),
+            _kind: PhantomData,
+        }
+    }
+
+    /// See [`Source::release`].
+    pub fn release(self) -> io::Result<Released> {
+        self.source.release()
+    }
+
+    /// A file's reads and writes share its position, and so count as one direction.
+    #[inline]
+    pub(super) fn claim(&self, interest: Interest) -> io::Result<InUse<'_>> {
+        let in_use = &self.in_use
+            [usize::from(interest == Interest::Write && self.kind != crate::DescriptorKind::File)];
+        if in_use.replace(true) {
+            Err(busy())
+        } else {
+            Ok(InUse(in_use))
+        }
+    }
+
+    #[inline]
+    pub(super) fn borrowed<S>(&self, interest: Interest, slice: S) -> Borrowed<'_, S> {
+        Borrowed {
+            slice,
+            scratch: &self.scratch[usize::from(interest == Interest::Write)],
+        }
+    }
+
+    #[inline]
+    pub(super) fn read_into(
+        &self,
+        memory: impl MemoryMut,
+        offset: Option<u64>,
+        peek: bool,
+    ) -> io::Result<usize> {
+        if memory.bytes().is_empty() {
+            return self.open().map(|_| 0);
+        }
+        let _in_use = offset
+            .is_none()
+            .then(|| self.claim(Interest::Read))
+            .transpose()?;
+        self.perform(&mut self.reading(memory, offset, peek))
+    }
+
+    #[inline]
+    pub(super) fn reading<M: MemoryMut>(
+        &self,
+        memory: M,
+        offset: Option<u64>,
+        peek: bool,
+    ) -> Reading<'_, M> {
+        Reading::new(memory, self.kind, &self.reads, offset, peek)
+    }
+
+    #[inline]
+    pub(super) fn write_from(&self, memory: impl Memory, offset: Option<u64>) -> io::Result<usize> {
+        if memory.bytes().is_empty() {
+            return self.open().map(|_| 0);
+        }
+        self.perform(&mut Writing {
+            loan: Loan::of(memory),
+            kind: self.kind,
+            offset,
+        })
+    }
+}
+
+/// Runs an owned-buffer call, and hands the vector back with its result.
+#[inline]
+pub(super) fn with_owned<T>(
+    buffer: impl Into<Buffer>,
+    call: impl FnOnce(&mut Buffer) -> io::Result<T>,
+) -> (io::Result<T>, Vec<u8>) {
+    let mut buffer = buffer.into();
+    (call(&mut buffer), buffer.into_vec())
+}
+
+impl<K: kind::Readable> Stream<K> {
+    /// Reads into the start of the buffer's window; for a plain vector, that is its whole length.
+    #[inline]
+    pub fn read_owned(&self, buffer: impl Into<Buffer>) -> (io::Result<usize>, Vec<u8>) {
+        with_owned(buffer, |buffer| self.read_into(buffer, None, false))
+    }
+
+    /// Reads what is there now, or fails with [`io::ErrorKind::WouldBlock`]. It never submits an operation.
+    pub fn try_read(&self, into: &mut [u8]) -> io::Result<usize> {
+        let _in_use = self.claim(Interest::Read)?;
+        let descriptor = self.open()?;
+        if descriptor.is_frozen(Interest::Read) && !descriptor.has_leftovers() {
+            self.leave_home();
+        }
+        let mut reading = self.reading(self.borrowed(Interest::Read, into), None, false);
+        self.reads.last.set(LastRead::Unknown);
+        reading
+            .use_leftovers(&descriptor)
+            .unwrap_or_else(|| reading.attempt(&descriptor, true))
+    }
+}
+
+impl<K: kind::Writable> Stream<K> {
+    /// Writes the buffer's window, or the first part of it.
+    #[inline]
+    pub fn write_owned(&self, buffer: impl Into<Buffer>) -> (io::Result<usize>, Vec<u8>) {
+        with_owned(buffer, |buffer| {
+            let _in_use = self.claim(Interest::Write)?;
+            self.write_from(buffer, None)
+        })
+    }
+
+    /// Writes all of the buffer's window.
+    #[inline]
+    pub fn write_all_owned(&self, buffer: impl Into<Buffer>) -> (io::Result<()>, Vec<u8>) {
+        with_owned(buffer, |buffer| {
+            let _in_use = self.claim(Interest::Write)?;
+            while !buffer.is_empty() {
+                match self.write_from(&mut *buffer, None)? {
+                    0 => return Err(io::ErrorKind::WriteZero.into()),
+                    count => buffer.advance(count),
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<K: kind::Readable> io::Read for &Stream<K> {
+    #[inline]
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.read_into(self.borrowed(Interest::Read, into), None, false)
+    }
+}
+
+impl<K: kind::Readable> io::Read for Stream<K> {
+    #[inline]
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        (&*self).read(into)
+    }
+}
+
+impl<K: kind::Writable> io::Write for &Stream<K> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let _in_use = self.claim(Interest::Write)?;
+        self.write_from(self.borrowed(Interest::Write, bytes), None)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl<K: kind::Writable> io::Write for Stream<K> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl<K> Deref for Stream<K> {
+    type Target = Source;
+
+    #[inline]
+    fn deref(&self) -> &Source {
+        &self.source
+    }
+}
+
+impl<K> fmt::Debug for Stream<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
+}

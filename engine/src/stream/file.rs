@@ -1,0 +1,184 @@
+//! Regular files.
+
+use std::io::{self, Seek, SeekFrom};
+use std::path::Path;
+
+use super::bytes::with_owned;
+use super::perform::{Action, Plan};
+use super::transfer::ShortReads;
+use super::{Stream, kind};
+use crate::{
+    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output,
+    SyncScope, sys,
+};
+
+/// A regular file. Without [`Capabilities::FILES`] its calls block the thread; opening always does.
+///
+/// Any number of fibers may read and write at offsets, and sync, at the same time.
+pub type File = Stream<kind::File>;
+
+impl File {
+    /// Opens a file for reading.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        std::fs::File::open(path).and_then(Self::from_std)
+    }
+
+    /// Creates or truncates a file, for reading and writing.
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        std::fs::File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(path)
+            .and_then(Self::from_std)
+    }
+
+    /// Takes over an open file.
+    pub fn from_std(file: std::fs::File) -> io::Result<Self> {
+        Ok(Self::new(
+            Descriptor::adopt(file, DescriptorKind::File)?,
+            ShortReads::MeanNothing,
+        ))
+    }
+
+    /// Reads at `offset`, leaving the position alone.
+    #[inline]
+    pub fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<usize> {
+        self.read_into(
+            self.borrowed(Interest::Read, into),
+            Some(checked(offset)?),
+            false,
+        )
+    }
+
+    /// Writes at `offset`, leaving the position alone.
+    #[inline]
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
+        self.write_from(
+            self.borrowed(Interest::Write, bytes),
+            Some(checked(offset)?),
+        )
+    }
+
+    /// [`read_at`](Self::read_at) with an owned buffer.
+    #[inline]
+    pub fn read_at_owned(
+        &self,
+        buffer: impl Into<Buffer>,
+        offset: u64,
+    ) -> (io::Result<usize>, Vec<u8>) {
+        with_owned(buffer, |buffer| {
+            self.read_into(buffer, Some(checked(offset)?), false)
+        })
+    }
+
+    /// [`write_at`](Self::write_at) with an owned buffer.
+    #[inline]
+    pub fn write_at_owned(
+        &self,
+        buffer: impl Into<Buffer>,
+        offset: u64,
+    ) -> (io::Result<usize>, Vec<u8>) {
+        with_owned(buffer, |buffer| {
+            self.write_from(buffer, Some(checked(offset)?))
+        })
+    }
+
+    /// Makes the contents and all metadata durable.
+    pub fn sync_all(&self) -> io::Result<()> {
+        self.perform(&mut Syncing(SyncScope::All))
+    }
+
+    /// Makes the contents durable.
+    pub fn sync_data(&self) -> io::Result<()> {
+        self.perform(&mut Syncing(SyncScope::Data))
+    }
+}
+
+/// The system takes offsets as signed, and some of its calls give -1 a meaning.
+#[inline]
+fn checked(offset: u64) -> io::Result<u64> {
+    i64::try_from(offset)
+        .map(|_| offset)
+        .map_err(|_| io::ErrorKind::InvalidInput.into())
+}
+
+struct Syncing(SyncScope);
+
+impl Action for Syncing {
+    type Value = ();
+
+    fn plan(&mut self, capabilities: Capabilities) -> Plan {
+        let operation_first = capabilities
+            .contains(Capabilities::FILES)
+            .then_some(Attempt::None);
+        Plan {
+            operation_first,
+            ..Plan::call_first(Interest::Write)
+        }
+    }
+
+    fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<()> {
+        sys::sync(descriptor.raw(), self.0)
+    }
+
+    fn operation(&mut self, descriptor: Descriptor, _only_waits: bool) -> Operation {
+        Operation::Fsync {
+            descriptor,
+            scope: self.0,
+        }
+    }
+
+    fn complete(
+        &mut self,
+        _operation: Operation,
+        output: Option<Output>,
+    ) -> Option<io::Result<()>> {
+        output.map(|_| Ok(()))
+    }
+}
+
+/// Its operation, an empty read, only waits for the orphans that may yet move the position.
+struct Seeking(SeekFrom);
+
+impl Action for Seeking {
+    type Value = u64;
+
+    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
+        Plan::call_first(Interest::Read)
+    }
+
+    fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<u64> {
+        sys::seek(descriptor.raw(), self.0)
+    }
+
+    fn operation(&mut self, descriptor: Descriptor, _only_waits: bool) -> Operation {
+        Operation::Read {
+            descriptor,
+            buffer: Buffer::default(),
+            offset: Some(0),
+        }
+    }
+
+    fn complete(
+        &mut self,
+        _operation: Operation,
+        _output: Option<Output>,
+    ) -> Option<io::Result<u64>> {
+        None
+    }
+}
+
+impl Seek for &File {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let _in_use = self.claim(Interest::Read)?;
+        self.perform(&mut Seeking(to))
+    }
+}
+
+impl Seek for File {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        (&*self).seek(to)
+    }
+}

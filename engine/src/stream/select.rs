@@ -1,0 +1,137 @@
+//! Waiting for any of several sources.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::Source;
+use crate::fiber::{Cost, Turn, with_turn};
+use crate::{Attempt, Interest, Member, Operation, Output, Request, Status, sys};
+
+/// Waits until at least one source is ready, and returns the positions of those that are, in order.
+///
+/// After `timeout` the list is empty. An error, a hang-up or a close counts as ready: the next
+/// call on that source reports it. A source may appear more than once.
+pub fn select(
+    sources: &[(&Source, Interest)],
+    timeout: Option<Duration>,
+) -> io::Result<Vec<usize>> {
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let everything = || 0..sources.len();
+    with_turn(|mut turn| {
+        turn.inspect(|turn| turn.spend(Cost::Call));
+        let mut ready = find_ready(sources, everything(), Some(Duration::ZERO))?;
+        // A multishot may have taken what the poll was looking for, and only a wait shows that.
+        let mut must_ask_queue = any_frozen(sources);
+        while ready.is_empty()
+            && (must_ask_queue || sys::time_left(deadline) != Some(Duration::ZERO))
+        {
+            must_ask_queue = false;
+            ready = match turn
+                .map(|turn| wait_for_any(turn, sources, deadline))
+                .transpose()?
+            {
+                // An edge may be stale, so the finished members are checked.
+                Some(Some(finished)) => find_ready(
+                    sources,
+                    finished.into_iter().filter(|at| *at < sources.len()),
+                    Some(Duration::ZERO),
+                )?,
+                Some(None) | None => {
+                    turn = None;
+                    sources
+                        .iter()
+                        .filter(|member| is_frozen(member))
+                        .for_each(|(source, _)| source.leave_home());
+                    find_ready(sources, everything(), sys::time_left(deadline))?
+                }
+            };
+        }
+        Ok(ready)
+    })
+}
+
+fn is_frozen(&(source, interest): &(&Source, Interest)) -> bool {
+    source
+        .open()
+        .is_ok_and(|descriptor| descriptor.is_frozen(interest))
+}
+
+fn any_frozen(sources: &[(&Source, Interest)]) -> bool {
+    sources.iter().any(is_frozen)
+}
+
+fn find_ready(
+    sources: &[(&Source, Interest)],
+    candidates: impl Iterator<Item = usize>,
+    timeout: Option<Duration>,
+) -> io::Result<Vec<usize>> {
+    let room = candidates.size_hint().0;
+    let (mut ready, mut positions, mut watched) = (
+        Vec::new(),
+        Vec::with_capacity(room),
+        Vec::with_capacity(room),
+    );
+    for position in candidates {
+        let (source, interest) = sources[position];
+        match source.open() {
+            Ok(descriptor) if !(interest == Interest::Read && descriptor.has_leftovers()) => {
+                positions.push(position);
+                watched.push((descriptor.raw(), interest));
+            }
+            _ => ready.push(position),
+        }
+    }
+    let timeout = if ready.is_empty() {
+        timeout
+    } else {
+        Some(Duration::ZERO)
+    };
+    sys::poll(&watched, timeout, |polled, _| ready.push(positions[polled]))?;
+    ready.sort_unstable();
+    Ok(ready)
+}
+
+/// The members that finished; `None` if the queue cannot wait for them.
+fn wait_for_any(
+    turn: &Turn<'_>,
+    sources: &[(&Source, Interest)],
+    deadline: Option<Instant>,
+) -> io::Result<Option<Vec<usize>>> {
+    let closed = || {
+        (0..sources.len())
+            .filter(|at| sources[*at].0.is_closed())
+            .collect::<Vec<_>>()
+    };
+    let mut members = Vec::with_capacity(sources.len() + 1);
+    for &(source, interest) in sources {
+        let Ok(descriptor) = source.descriptor() else {
+            return Ok(Some(closed()));
+        };
+        source.move_to(turn.core);
+        source.register(turn.core, &descriptor, interest, false);
+        members.push(Member::Poll(descriptor, interest));
+    }
+    members.extend(deadline.map(Member::Timer));
+    if members.is_empty() {
+        return Err(io::Error::new(
+            io::ErrorKind::Deadlock,
+            "a select with no sources needs a timeout",
+        ));
+    }
+    let _suspended: Vec<_> = sources
+        .iter()
+        .map(|(source, _)| source.note_suspended(turn))
+        .collect();
+    match turn
+        .perform(Request::new(Operation::Any { members }).after(Attempt::WouldBlock))
+        .map(|completion| completion.status)
+    {
+        Ok(Status::Done(Ok(Output::Members(finished)))) => Ok(Some(finished)),
+        Ok(Status::Done(Err(error))) => Err(error),
+        Ok(_) => Ok(None),
+        Err(error) => Some(closed())
+            .filter(|closed| !closed.is_empty())
+            .map(Some)
+            .ok_or(error),
+    }
+}

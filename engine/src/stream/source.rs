@@ -1,0 +1,231 @@
+//! What every stream, listener and socket is underneath.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+use std::{fmt, io};
+
+use smallvec::SmallVec;
+
+use crate::fiber::{Core, Fiber, Turn};
+use crate::sys::Handle;
+use crate::{
+    Capabilities, Descriptor, DescriptorKind, Events, Interest, Registration, Released, Trigger,
+};
+
+/// A descriptor that fibers wait on. Every stream, listener and socket dereferences to one.
+pub struct Source {
+    /// `None` once it is closed.
+    descriptor: RefCell<Option<Descriptor>>,
+    pub(super) kind: DescriptorKind,
+    /// The scheduler whose queue knows the descriptor.
+    home: RefCell<Weak<Core>>,
+    registered: Cell<Events>,
+    /// The read registration allows a multishot.
+    runs_ahead: Cell<bool>,
+    /// For reads and accepts, and for writes.
+    timeouts: [Cell<Option<Duration>>; 2],
+    /// The fibers that a close must wake.
+    suspended: RefCell<SmallVec<[Fiber; 1]>>,
+}
+
+#[cold]
+pub(crate) fn closed() -> io::Error {
+    io::Error::new(io::ErrorKind::NotConnected, "the stream has been closed")
+}
+
+impl Source {
+    pub(super) fn new(descriptor: Descriptor) -> Self {
+        Self {
+            kind: descriptor.kind(),
+            descriptor: RefCell::new(Some(descriptor)),
+            home: RefCell::default(),
+            registered: Cell::default(),
+            runs_ahead: Cell::new(false),
+            timeouts: Default::default(),
+            suspended: RefCell::default(),
+        }
+    }
+
+    /// Takes over anything that can be polled, to wait on it with [`select`](super::select).
+    pub fn adopt(handle: impl Into<Handle>) -> io::Result<Self> {
+        Descriptor::adopt(handle, DescriptorKind::Pipe).map(Self::new)
+    }
+
+    /// The descriptor, which stays open while the returned clone lives.
+    pub fn descriptor(&self) -> io::Result<Descriptor> {
+        self.open().map(|descriptor| descriptor.clone())
+    }
+
+    /// Bounds each read or accept, which then fails with [`io::ErrorKind::TimedOut`]. Zero is allowed.
+    pub fn set_read_timeout(&self, timeout: Option<Duration>) {
+        self.timeouts[0].set(timeout);
+    }
+
+    /// Bounds each write or sync. A write that times out on a socket or pipe has sent nothing.
+    pub fn set_write_timeout(&self, timeout: Option<Duration>) {
+        self.timeouts[1].set(timeout);
+    }
+
+    /// Closes it now, as a drop would. Calls that are suspended on it, and later ones, fail.
+    ///
+    /// A socket's peer notices, and its port is free, without another pass of the scheduler.
+    pub fn close(&self) {
+        for fiber in self.suspended.take() {
+            fiber.interrupt();
+        }
+        // Work on a file cannot be hurried; its orphan keeps the descriptor open.
+        if self.kind != DescriptorKind::File {
+            self.leave_home();
+        }
+        self.descriptor.take();
+    }
+
+    /// Whether [`close`](Self::close) has been called.
+    pub fn is_closed(&self) -> bool {
+        self.descriptor.borrow().is_none()
+    }
+
+    /// Gives the descriptor back, with the flags that it was adopted with.
+    ///
+    /// # Errors
+    /// If it is closed, or a clone of its [`Descriptor`] is alive.
+    pub fn release(self) -> io::Result<Released> {
+        self.leave_home();
+        let descriptor = self.descriptor.take().ok_or_else(closed)?;
+        descriptor.release().map_err(|_| {
+            io::Error::new(
+                io::ErrorKind::ResourceBusy,
+                "a clone of the descriptor is alive",
+            )
+        })
+    }
+
+    /// Never hold it across a suspension: a close must be able to take the descriptor.
+    #[inline]
+    pub(super) fn open(&self) -> io::Result<Ref<'_, Descriptor>> {
+        Ref::filter_map(self.descriptor.borrow(), Option::as_ref).map_err(|_| closed())
+    }
+
+    #[inline]
+    pub(super) fn timeout(&self, interest: Interest) -> Option<Duration> {
+        self.timeouts[usize::from(interest == Interest::Write)].get()
+    }
+
+    #[inline]
+    pub(super) fn is_at_home(&self, core: &Rc<Core>) -> bool {
+        std::ptr::eq(self.home.borrow().as_ptr(), Rc::as_ptr(core))
+    }
+
+    #[inline]
+    pub(super) fn move_to(&self, core: &Rc<Core>) {
+        if !self.is_at_home(core) {
+            self.leave_home();
+            self.home.replace(Rc::downgrade(core));
+        }
+    }
+
+    /// Registers on the first wait in a direction, and again if that one did not allow a multishot.
+    #[inline]
+    pub(super) fn register(
+        &self,
+        core: &Core,
+        descriptor: &Descriptor,
+        interest: Interest,
+        multishot: bool,
+    ) {
+        if !self.registered.get().contains(interest.event())
+            || (multishot && !self.runs_ahead.get())
+        {
+            self.add_registration(core, descriptor, interest, multishot);
+        }
+    }
+
+    fn add_registration(
+        &self,
+        core: &Core,
+        descriptor: &Descriptor,
+        interest: Interest,
+        multishot: bool,
+    ) {
+        if self.kind == DescriptorKind::File {
+            return;
+        }
+        let mut queue = core.queue.borrow_mut();
+        if self.registered.get().contains(interest.event()) {
+            let _ = queue.remove(descriptor, interest);
+        }
+        let edges = core.capabilities.contains(Capabilities::EDGE_REGISTRATIONS);
+        let trigger = if edges { Trigger::Edge } else { Trigger::Level };
+        // A registration only saves work. If the cause of a failure lasts, the wait itself reports it.
+        let added = queue
+            .add(&Registration {
+                descriptor: descriptor.clone(),
+                interest,
+                trigger,
+                multishot,
+            })
+            .is_ok();
+        self.registered.update(|registered| {
+            if added {
+                registered | interest.event()
+            } else {
+                registered - interest.event()
+            }
+        });
+        self.runs_ahead.update(|runs_ahead| runs_ahead || multishot);
+    }
+
+    /// Ends the registrations, and waits until the queue has let go of the descriptor.
+    pub(super) fn leave_home(&self) {
+        let registered = self.registered.take();
+        self.runs_ahead.set(false);
+        let (Some(core), Ok(descriptor)) = (self.home.borrow().upgrade(), self.open()) else {
+            return;
+        };
+        let mut queue = core.queue.borrow_mut();
+        // After a failure the queue's own clone keeps the descriptor open, which is safe.
+        for interest in Interest::ALL
+            .into_iter()
+            .filter(|interest| registered.contains(interest.event()))
+        {
+            let _ = queue.remove(&descriptor, interest);
+        }
+        let _ = queue.settle(&descriptor);
+    }
+
+    /// Until the guard is dropped, a close wakes the fiber.
+    #[inline]
+    pub(super) fn note_suspended(&self, turn: &Turn<'_>) -> SuspendedOn<'_> {
+        let fiber = turn.fiber();
+        self.suspended.borrow_mut().push(fiber.clone());
+        SuspendedOn(self, fiber)
+    }
+}
+
+pub(super) struct SuspendedOn<'a>(&'a Source, Fiber);
+
+impl Drop for SuspendedOn<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let mut suspended = self.0.suspended.borrow_mut();
+        if let Some(position) = suspended.iter().position(|fiber| *fiber == self.1) {
+            suspended.swap_remove(position);
+        }
+    }
+}
+
+impl Drop for Source {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.descriptor.borrow() {
+            Some(descriptor) => descriptor.fmt(f),
+            None => f.write_str("Closed"),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! TCP.
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::{Duration, Instant};
+
+use socket2::Socket;
+
+use super::{Listener, Stream, kind, lookup_host};
+use crate::sys;
+
+/// A TCP connection.
+pub type TcpStream = Stream<kind::Tcp>;
+
+/// A listening TCP socket.
+pub type TcpListener = Listener<kind::Tcp>;
+
+impl TcpStream {
+    /// Connects to an address.
+    pub fn connect(address: SocketAddr) -> io::Result<Self> {
+        Self::connect_to(&address.into(), None)
+    }
+
+    /// Connects to an address, or fails with [`io::ErrorKind::TimedOut`].
+    pub fn connect_timeout(address: SocketAddr, timeout: Duration) -> io::Result<Self> {
+        Self::connect_to(&address.into(), Instant::now().checked_add(timeout))
+    }
+
+    /// Looks the host up, unless it is numeric, and tries its addresses in order, all within `timeout`.
+    pub fn connect_host(host: &str, port: u16, timeout: Option<Duration>) -> io::Result<Self> {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let mut failure = io::Error::new(io::ErrorKind::NotFound, format!("{host} has no address"));
+        for address in lookup_host(host, timeout)? {
+            match Self::connect_to(&SocketAddr::new(address, port).into(), deadline) {
+                Ok(stream) => return Ok(stream),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+
+    /// Takes over a connection.
+    pub fn from_std(stream: std::net::TcpStream) -> io::Result<Self> {
+        Self::adopt_socket(stream)
+    }
+
+    /// This end's address.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.internet_address(Socket::local_addr)
+    }
+
+    /// The other end's address.
+    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
+        self.internet_address(Socket::peer_addr)
+    }
+
+    /// Sends small writes at once, instead of gathering them.
+    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
+        self.with_socket(|socket| socket.set_tcp_nodelay(nodelay))
+    }
+}
+
+impl TcpListener {
+    /// Listens, with the longest backlog that the system allows. Looking up a host name here blocks the thread.
+    pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
+        let listener = Socket::from(std::net::TcpListener::bind(address)?);
+        listener.listen(i32::MAX)?;
+        Self::adopt_listener(sys::socket_handle(listener))
+    }
+
+    /// Takes over a listener.
+    pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
+        Self::adopt_listener(listener)
+    }
+
+    /// The address that it listens on.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.internet_address(Socket::local_addr)
+    }
+}

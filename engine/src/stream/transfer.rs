@@ -1,0 +1,387 @@
+//! Reading and writing, as actions, for owned buffers and for borrowed ones.
+
+use std::cell::Cell;
+use std::io;
+
+use super::perform::{Action, Plan, Repeat, invalid_answer};
+use crate::{
+    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys,
+};
+
+/// The most that one operation copies for a caller whose memory cannot be lent to the backend.
+const MAX_SOCKET_COPY_BYTES: usize = 256 * 1024;
+const MAX_FILE_COPY_BYTES: usize = 4 * 1024 * 1024;
+
+/// The memory of a read or a write.
+pub(super) trait Memory {
+    fn bytes(&self) -> &[u8];
+    /// A buffer for an operation to own.
+    fn lend(&mut self, limit: usize) -> Buffer;
+    /// The operation has filled the first `filled` bytes.
+    fn take_back(&mut self, buffer: Buffer, filled: usize);
+}
+
+pub(super) trait MemoryMut: Memory {
+    fn bytes_mut(&mut self) -> &mut [u8];
+}
+
+impl Memory for &mut Buffer {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self
+    }
+
+    #[inline]
+    fn lend(&mut self, _limit: usize) -> Buffer {
+        std::mem::take(self)
+    }
+
+    #[inline]
+    fn take_back(&mut self, buffer: Buffer, _filled: usize) {
+        **self = buffer;
+    }
+}
+
+impl MemoryMut for &mut Buffer {
+    #[inline]
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        self
+    }
+}
+
+/// A caller's slice, which may be on a fiber's stack. An operation gets the stream's scratch buffer instead.
+pub(super) struct Borrowed<'a, S> {
+    pub slice: S,
+    pub scratch: &'a Cell<Vec<u8>>,
+}
+
+fn scratch_buffer(scratch: &Cell<Vec<u8>>, len: usize) -> Buffer {
+    let mut bytes = scratch.take();
+    if bytes.len() < len {
+        // Fresh zeroed pages stay out of memory until they are written.
+        bytes = vec![0; len.next_power_of_two()];
+    }
+    Buffer::window(bytes, 0..len)
+}
+
+impl Memory for Borrowed<'_, &[u8]> {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self.slice
+    }
+
+    fn lend(&mut self, limit: usize) -> Buffer {
+        let len = self.slice.len().min(limit);
+        let mut buffer = scratch_buffer(self.scratch, len);
+        buffer.copy_from_slice(&self.slice[..len]);
+        buffer
+    }
+
+    fn take_back(&mut self, buffer: Buffer, _filled: usize) {
+        self.scratch.set(buffer.into_vec());
+    }
+}
+
+impl Memory for Borrowed<'_, &mut [u8]> {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self.slice
+    }
+
+    fn lend(&mut self, limit: usize) -> Buffer {
+        scratch_buffer(self.scratch, self.slice.len().min(limit))
+    }
+
+    fn take_back(&mut self, buffer: Buffer, filled: usize) {
+        self.slice[..filled].copy_from_slice(&buffer[..filled]);
+        self.scratch.set(buffer.into_vec());
+    }
+}
+
+impl MemoryMut for Borrowed<'_, &mut [u8]> {
+    #[inline]
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        self.slice
+    }
+}
+
+/// The memory, and how much of it an operation holds.
+pub(super) struct Loan<M> {
+    memory: M,
+    lent: usize,
+}
+
+impl<M: Memory> Loan<M> {
+    #[inline]
+    pub fn of(memory: M) -> Self {
+        Self { memory, lent: 0 }
+    }
+
+    #[inline]
+    fn lend(&mut self, kind: DescriptorKind, only_waits: bool) -> Buffer {
+        let limit = if kind == DescriptorKind::File {
+            MAX_FILE_COPY_BYTES
+        } else {
+            MAX_SOCKET_COPY_BYTES
+        };
+        let buffer = if only_waits || self.memory.bytes().is_empty() {
+            Buffer::default()
+        } else {
+            self.memory.lend(limit)
+        };
+        self.lent = buffer.len();
+        buffer
+    }
+
+    /// The count, if the operation moved bytes. An answer about an empty buffer only means "try now".
+    #[inline]
+    fn end(&mut self, operation: Operation, output: Option<Output>) -> Option<io::Result<usize>> {
+        let buffer = operation.into_buffer();
+        let count = output.map(|output| match output {
+            Output::Count(count) if count <= self.lent.min(buffer.len()) => Ok(count),
+            _ => Err(invalid_answer()),
+        });
+        if self.lent == 0 {
+            return count.filter(Result::is_err);
+        }
+        self.memory.take_back(
+            buffer,
+            *count
+                .as_ref()
+                .and_then(|count| count.as_ref().ok())
+                .unwrap_or(&0),
+        );
+        count
+    }
+}
+
+/// What the last read says about the next.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LastRead {
+    Unknown,
+    /// It emptied the socket or pipe.
+    Short,
+    End,
+}
+
+/// What can make a read come back short although more is there.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ShortReads {
+    /// Only what the selector reports too.
+    MeanDrained,
+    /// Also descriptors that the peer passes, which `recvmsg` reveals.
+    StopAtDescriptors,
+    /// Anything: a pipe may be in packet mode, and a terminal returns lines.
+    MeanNothing,
+}
+
+/// A stream's memory of its reads.
+pub(super) struct ReadState {
+    pub last: Cell<LastRead>,
+    pub short_reads: ShortReads,
+    /// Its file system can refuse a read that would block.
+    pub can_read_cached: Cell<bool>,
+}
+
+pub(super) struct Reading<'a, M> {
+    loan: Loan<M>,
+    kind: DescriptorKind,
+    state: &'a ReadState,
+    offset: Option<u64>,
+    peek: bool,
+    capabilities: Capabilities,
+}
+
+impl<'a, M: MemoryMut> Reading<'a, M> {
+    #[inline]
+    pub fn new(
+        memory: M,
+        kind: DescriptorKind,
+        state: &'a ReadState,
+        offset: Option<u64>,
+        peek: bool,
+    ) -> Self {
+        Self {
+            loan: Loan::of(memory),
+            kind,
+            state,
+            offset,
+            peek,
+            capabilities: Capabilities::empty(),
+        }
+    }
+
+    #[inline]
+    fn note(&self, count: usize, room: usize, trust_short: bool) -> usize {
+        self.state.last.set(match count {
+            0 => LastRead::End,
+            _ if count < room && trust_short && !self.peek => LastRead::Short,
+            _ => LastRead::Unknown,
+        });
+        count
+    }
+
+    #[inline]
+    fn read_file(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
+        let into = self.loan.memory.bytes_mut();
+        if may_block || into.is_empty() {
+            return sys::read(descriptor.raw(), into, self.offset);
+        }
+        if !self.state.can_read_cached.get() {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        sys::read_cached(descriptor.raw(), into, self.offset).map_err(|error| {
+            if error.kind() != io::ErrorKind::Unsupported {
+                return error;
+            }
+            self.state.can_read_cached.set(false);
+            io::ErrorKind::WouldBlock.into()
+        })
+    }
+}
+
+impl<M: MemoryMut> Action for Reading<'_, M> {
+    type Value = usize;
+
+    #[inline]
+    fn plan(&mut self, capabilities: Capabilities) -> Plan {
+        self.capabilities = capabilities;
+        let has = |capability| capabilities.contains(capability);
+        // Forgotten now: if this read is killed after its edge, the next must not wait for another.
+        let last = self.state.last.replace(LastRead::Unknown);
+        let operation_first = match last {
+            _ if self.kind == DescriptorKind::File => (has(Capabilities::FILES)
+                && !has(Capabilities::NOWAIT_READS))
+            .then_some(Attempt::None),
+            LastRead::End => None,
+            LastRead::Short if has(Capabilities::SKIP_DRAINED) => Some(Attempt::ShortRead),
+            _ => has(Capabilities::DIRECT_DATA).then_some(Attempt::None),
+        };
+        let registration = if has(Capabilities::MULTISHOT_RECV) {
+            Repeat::Multishot
+        } else {
+            Repeat::Waits
+        };
+        Plan {
+            interest: Interest::Read,
+            operation_first,
+            registration,
+        }
+    }
+
+    fn use_leftovers(&mut self, descriptor: &Descriptor) -> Option<io::Result<usize>> {
+        descriptor.read_leftovers(self.loan.memory.bytes_mut(), self.peek)
+    }
+
+    #[inline]
+    fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
+        if self.kind == DescriptorKind::File {
+            return self.read_file(descriptor, may_block);
+        }
+        let into = self.loan.memory.bytes_mut();
+        let room = into.len();
+        let skips = self.capabilities.contains(Capabilities::SKIP_DRAINED) && !self.peek;
+        let (count, trust_short) = match (self.kind, self.state.short_reads) {
+            (DescriptorKind::Pipe, trust) => (
+                sys::read(descriptor.raw(), into, None)?,
+                trust == ShortReads::MeanDrained,
+            ),
+            (_, ShortReads::StopAtDescriptors) if skips => {
+                sys::recv_noting_cut(descriptor.raw(), into).map(|(count, cut)| (count, !cut))?
+            }
+            (_, trust) => (
+                sys::recv(descriptor.raw(), into, self.peek)?,
+                trust == ShortReads::MeanDrained,
+            ),
+        };
+        Ok(self.note(count, room, trust_short))
+    }
+
+    #[inline]
+    fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
+        let buffer = self.loan.lend(self.kind, only_waits);
+        match self.kind {
+            DescriptorKind::Pipe | DescriptorKind::File => Operation::Read {
+                descriptor,
+                buffer,
+                offset: self.offset,
+            },
+            _ => Operation::Recv {
+                descriptor,
+                buffer,
+                peek: self.peek,
+            },
+        }
+    }
+
+    #[inline]
+    fn complete(
+        &mut self,
+        operation: Operation,
+        output: Option<Output>,
+    ) -> Option<io::Result<usize>> {
+        // A queue that performs reads does not wait for an edge, so a wrong guess costs it nothing.
+        Some(
+            self.loan
+                .end(operation, output)?
+                .map(|count| self.note(count, self.loan.lent, true)),
+        )
+    }
+}
+
+pub(super) struct Writing<M> {
+    pub loan: Loan<M>,
+    pub kind: DescriptorKind,
+    pub offset: Option<u64>,
+}
+
+impl<M: Memory> Action for Writing<M> {
+    type Value = usize;
+
+    #[inline]
+    fn plan(&mut self, capabilities: Capabilities) -> Plan {
+        let direct = match self.kind {
+            DescriptorKind::File => {
+                capabilities.contains(Capabilities::FILES)
+                    && !capabilities.contains(Capabilities::INLINE_WRITES)
+            }
+            _ => capabilities.contains(Capabilities::DIRECT_DATA),
+        };
+        Plan {
+            operation_first: direct.then_some(Attempt::None),
+            ..Plan::call_first(Interest::Write)
+        }
+    }
+
+    #[inline]
+    fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<usize> {
+        match self.kind {
+            DescriptorKind::Pipe | DescriptorKind::File => {
+                sys::write(descriptor.raw(), self.loan.memory.bytes(), self.offset)
+            }
+            _ => sys::send(descriptor.raw(), self.loan.memory.bytes()),
+        }
+    }
+
+    #[inline]
+    fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
+        let buffer = self.loan.lend(self.kind, only_waits);
+        match self.kind {
+            DescriptorKind::Pipe | DescriptorKind::File => Operation::Write {
+                descriptor,
+                buffer,
+                offset: self.offset,
+            },
+            _ => Operation::Send { descriptor, buffer },
+        }
+    }
+
+    #[inline]
+    fn complete(
+        &mut self,
+        operation: Operation,
+        output: Option<Output>,
+    ) -> Option<io::Result<usize>> {
+        self.loan.end(operation, output)
+    }
+}

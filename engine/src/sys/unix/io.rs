@@ -1,0 +1,105 @@
+//! The calls that move bytes.
+
+use std::io::{self, SeekFrom};
+
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, ReturnFlags};
+use socket2::{SockAddr, SockRef};
+
+use crate::sys::{RawHandle, SEND_FLAGS, counted};
+
+#[inline]
+pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result<usize> {
+    let mut flags = RecvFlags::empty();
+    flags.set(RecvFlags::PEEK, peek);
+    Ok(counted(rustix::net::recv(socket, into, flags))?.0)
+}
+
+/// Receives, and says whether the read stopped early at descriptors that the peer passed.
+#[inline]
+pub(crate) fn recv_noting_cut(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize, bool)> {
+    let message = counted(rustix::net::recvmsg(
+        socket,
+        &mut [io::IoSliceMut::new(into)],
+        &mut Default::default(),
+        RecvFlags::empty(),
+    ))?;
+    Ok((message.bytes, message.flags.contains(ReturnFlags::CTRUNC)))
+}
+
+pub(crate) fn recv_from(
+    socket: RawHandle,
+    into: &mut [u8],
+) -> io::Result<(usize, std::net::SocketAddr)> {
+    let (count, _, sender) = counted(rustix::net::recvfrom(socket, into, RecvFlags::empty()))?;
+    Ok((count, sender.ok_or(Errno::AFNOSUPPORT)?.try_into()?))
+}
+
+#[inline]
+pub(crate) fn send(socket: RawHandle, bytes: &[u8]) -> io::Result<usize> {
+    Ok(counted(rustix::net::send(socket, bytes, SEND_FLAGS))?)
+}
+
+/// Reads at `offset`, or at the position.
+#[inline]
+pub(crate) fn read(handle: RawHandle, into: &mut [u8], offset: Option<u64>) -> io::Result<usize> {
+    Ok(counted(match offset {
+        Some(offset) => rustix::io::pread(handle, into, offset),
+        None => rustix::io::read(handle, into),
+    })?)
+}
+
+/// Writes at `offset`, or at the position.
+#[inline]
+pub(crate) fn write(handle: RawHandle, bytes: &[u8], offset: Option<u64>) -> io::Result<usize> {
+    Ok(counted(match offset {
+        Some(offset) => rustix::io::pwrite(handle, bytes, offset),
+        None => rustix::io::write(handle, bytes),
+    })?)
+}
+
+pub(crate) fn seek(file: RawHandle, to: SeekFrom) -> io::Result<u64> {
+    let to = match to {
+        SeekFrom::Start(offset) => rustix::fs::SeekFrom::Start(offset),
+        SeekFrom::End(offset) => rustix::fs::SeekFrom::End(offset),
+        SeekFrom::Current(offset) => rustix::fs::SeekFrom::Current(offset),
+    };
+    Ok(counted(rustix::fs::seek(file, to))?)
+}
+
+/// Makes one `socket2` call on the socket.
+pub(crate) fn with_socket<T>(socket: RawHandle, call: impl FnOnce(&socket2::Socket) -> T) -> T {
+    counted(call(&SockRef::from(&socket)))
+}
+
+/// Starts to connect. Would-block means that the attempt is under way.
+pub(crate) fn connect(socket: RawHandle, address: &SockAddr) -> io::Result<()> {
+    with_socket(socket, |socket| socket.connect(address)).or_else(connect_error)
+}
+
+/// Gives a failed `connect` the meaning that [`connect`] documents.
+pub(crate) fn connect_error(error: io::Error) -> io::Result<()> {
+    match Errno::from_io_error(&error) {
+        Some(Errno::ISCONN) => Ok(()),
+        Some(Errno::INPROGRESS | Errno::ALREADY) => Err(Errno::AGAIN.into()),
+        // A Unix listener's backlog is full. Nothing is under way, so there is nothing to wait on.
+        Some(Errno::AGAIN) => Err(io::ErrorKind::ResourceBusy.into()),
+        _ => Err(error),
+    }
+}
+
+/// Whether the process or the system has run out of what a new connection needs.
+pub(crate) fn is_exhaustion(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM)
+    )
+}
+
+/// How the attempt that [`connect`] started has ended; would-block while it goes on.
+pub(crate) fn connect_outcome(socket: RawHandle) -> io::Result<()> {
+    if with_socket(socket, |socket| socket.peer_addr()).is_ok() {
+        return Ok(());
+    }
+    Err(with_socket(socket, |socket| socket.take_error())?.unwrap_or_else(|| Errno::AGAIN.into()))
+}
