@@ -1,4 +1,7 @@
+mod skip;
+
 use ringmark_engine::*;
+use skip::skip;
 
 /// Runs `test` on a scheduler over each queue and each path through it.
 pub fn on_every_queue(test: impl Fn(&Scheduler)) {
@@ -44,14 +47,4 @@ pub fn on_every_queue(test: impl Fn(&Scheduler)) {
         println!("on {name}");
         test(&builder.build().unwrap());
     }
-}
-
-fn skip(name: &str, reason: &dyn std::fmt::Display) {
-    use std::io::Write;
-    assert!(
-        std::env::var_os("RINGMARK_NO_SKIPS").is_none(),
-        "{name} would be skipped: {reason}"
-    );
-    // Past the test runner's capture, so that it shows in a run that passes.
-    let _ = writeln!(std::io::stderr(), "skipped {name}: {reason}");
 }
