@@ -9,8 +9,9 @@ use super::{Contender, Stage};
 use crate::plan::Contest;
 use crate::result::{Group, Round, Setup};
 
-/// The machine's speed drifts over tens of milliseconds; taking turns faster cancels that.
-const SHORT_SLICE: Duration = Duration::from_millis(1);
+/// The machine's speed drifts over tens of milliseconds; taking turns faster cancels that. A slice
+/// this short also fits inside one grant of the kernel's scheduler, so neighbours run between slices.
+const SHORT_SLICE: Duration = Duration::from_micros(500);
 /// The measured time that a subject should get in a round of short slices.
 const ROUND_SHARE: Duration = Duration::from_millis(40);
 /// Even where one pass is long, many turns matter more than a short round.

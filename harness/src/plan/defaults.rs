@@ -19,9 +19,10 @@ const RUN: &[&str] = &[
     "accept-burst",
 ];
 
+/// Outside programs get no burst unasked: few listen with a backlog that can hold one.
 pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
     parsed(if any_outside(subjects) {
-        &["serve", "accept-burst"]
+        &["serve"]
     } else {
         RUN
     })

@@ -38,19 +38,27 @@ pub struct Processes {
 #[derive(Clone, Copy)]
 struct Cpus {
     subject: usize,
-    client: usize,
+    /// Where the load client runs, and where we wait for a worker. Waiting on the subject's CPU would
+    /// hold it for a whole round, and a busy neighbour would then break into the slices.
+    harness: usize,
 }
 
 impl Processes {
     /// A subject that takes longer than `timeout` to answer has hung.
     pub fn new(setup: &Setup, timeout: Duration) -> std::io::Result<Self> {
+        let (subject, allowed_cpus) = (setup.cpus[0], affinity::allowed()?);
+        let other = setup
+            .cpus
+            .iter()
+            .chain(&allowed_cpus)
+            .find(|&&cpu| cpu != subject);
         Ok(Self {
             born: Instant::now(),
             cpus: Cpus {
-                subject: setup.cpus[0],
-                client: setup.cpus[setup.cpus.len() - 1],
+                subject,
+                harness: other.copied().unwrap_or(subject),
             },
-            allowed_cpus: affinity::allowed()?,
+            allowed_cpus,
             timeout,
             fixtures: Fixtures::new(&setup.dir),
             round: None,
@@ -88,8 +96,7 @@ impl Processes {
             .round
             .as_ref()
             .expect("a round is prepared before it starts");
-        // Children inherit this, so they are pinned from their first instruction. Waiting here
-        // also keeps the CPU from going idle between turns.
+        // Children inherit this, so they are pinned from their first instruction.
         pin(self.cpus.subject)?;
         if let Some(command) = subject.command() {
             let server = EchoServer::outside(&command, self.cpus, self.timeout)?;
@@ -97,6 +104,7 @@ impl Processes {
             return Ok((Box::new(Served::connect(workload, server, *seed)?), id));
         }
         let mut process = Process::worker(subject.binary(), self.timeout)?;
+        pin(self.cpus.harness)?;
         match process.receive()? {
             Reply::Hello {
                 protocol: protocol::VERSION,

@@ -28,7 +28,7 @@ pub struct Served {
 impl Served {
     pub fn connect(workload: &Workload, mut server: EchoServer, seed: u64) -> Result<Self, Error> {
         server.tree.census(server.cpus.subject);
-        pin(server.cpus.client)?;
+        pin(server.cpus.harness)?;
         let client = Client::connect(workload, server.port, seed, &mut server);
         let mut served = Self {
             client: client.map_err(|error| server.explain(error))?,
@@ -69,7 +69,6 @@ impl Contender for Served {
     }
 
     fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
-        pin(self.server.cpus.client)?;
         let slice = self.client.slice(turn, &mut self.server);
         let slice = slice.map_err(|error| self.server.explain(error))?;
         self.operations += slice.operations;

@@ -133,6 +133,6 @@ impl Server for EchoServer {
         // Both CPUs were usable a moment ago, and the next turn would report it if one no longer is.
         let _ = pin(self.cpus.subject);
         self.slice_cpu = self.tree.cpu().saturating_sub(self.cpu_before);
-        let _ = pin(self.cpus.client);
+        let _ = pin(self.cpus.harness);
     }
 }

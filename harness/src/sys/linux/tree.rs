@@ -96,8 +96,8 @@ impl Tree {
             .collect()
     }
 
-    /// The CPU time of the members at the last census. It is exact only when read from their own
-    /// CPU, where none of them can be running.
+    /// The CPU time of the members at the last census. That of a thread which is running on
+    /// another CPU lags by up to a clock tick.
     pub fn cpu(&self) -> Duration {
         self.members
             .iter()
