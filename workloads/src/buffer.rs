@@ -44,6 +44,7 @@ impl Buffer {
     }
 
     /// Hands the block, and how much of it is filled, to an operation that must own it.
+    #[cfg_attr(not(all(feature = "peers", target_os = "linux")), expect(dead_code))]
     #[inline]
     pub async fn lend<T>(
         &mut self,
@@ -51,6 +52,14 @@ impl Buffer {
     ) -> T {
         let outcome;
         (outcome, self.block) = operation(mem::take(&mut self.block), self.filled).await;
+        outcome
+    }
+
+    /// The same, for a call that returns only once it is done with the block.
+    #[inline]
+    pub fn lend_now<T>(&mut self, call: impl FnOnce(Vec<u8>, usize) -> (T, Vec<u8>)) -> T {
+        let (outcome, block) = call(mem::take(&mut self.block).into(), self.filled);
+        self.block = block.into();
         outcome
     }
 }

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Doing, Result};
 use crate::round::{Round, Tally, Work};
 use crate::runtime::{Runtime, Signal};
 use crate::{Error, Slice, Summary, Turn};
@@ -87,14 +87,17 @@ impl<R: Runtime> Crew<R> {
     pub fn add_helper(&self, helper: impl Future<Output = Result<()>> + 'static) {
         let shared = self.shared.clone();
         shared.alive.update(|alive| alive + 1);
-        self.runtime.spawn(async move {
+        let spawned = self.runtime.spawn(async move {
             // A connection that is being torn down may fail as it likes.
             if let Some(error) = helper.await.err().filter(|_| !shared.dismissed.get()) {
-                shared.failure.borrow_mut().get_or_insert(error);
+                shared.fail(error);
             }
             shared.alive.update(|alive| alive - 1);
             shared.changed.raise();
         });
+        if let Err(error) = spawned.doing("spawning a task") {
+            self.shared.fail(error);
+        }
     }
 
     pub fn add_task(&mut self, mut task: impl Task) {
@@ -105,7 +108,7 @@ impl<R: Runtime> Crew<R> {
             while shared.next_slice(&start).await {
                 // Filed before the task is dropped, or its far end could fail first and hide the cause.
                 if let Err(error) = shared.work(index, &mut task).await {
-                    shared.failure.borrow_mut().get_or_insert(error);
+                    shared.fail(error);
                     break;
                 }
             }
@@ -176,6 +179,11 @@ impl<R: Runtime> Work for Crew<R> {
 }
 
 impl<S: Signal> Shared<S> {
+    /// The first failure is the cause, and the rest are its effects.
+    fn fail(&self, error: Error) {
+        self.failure.borrow_mut().get_or_insert(error);
+    }
+
     async fn until(&self, condition: impl Fn(&Self) -> bool) -> Result<()> {
         loop {
             if let Some(error) = self.failure.take() {

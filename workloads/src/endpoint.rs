@@ -7,6 +7,7 @@ use std::time::Duration;
 use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::error::{Doing, Result};
+use crate::runtime::Runtime;
 use crate::sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +31,27 @@ pub fn listen() -> io::Result<TcpListener> {
     socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
     socket.listen(i32::MAX)?;
     Ok(socket.into())
+}
+
+/// Both ends of `count` connections, as the runtime's streams.
+pub fn streams<R: Runtime>(
+    runtime: &R,
+    transport: Transport,
+    count: usize,
+    timeout: Option<Duration>,
+) -> Result<Vec<[R::Stream; 2]>> {
+    let own: io::Result<Vec<_>> = (0..count)
+        .map_while(|_| runtime.own_pair(transport, timeout))
+        .collect();
+    let own = own.doing("opening the connections")?;
+    if !own.is_empty() {
+        return Ok(own);
+    }
+    let adopt = |end| runtime.stream(end, timeout).doing("adopting a connection");
+    pairs(transport, count)?
+        .into_iter()
+        .map(|[near, far]| Ok([adopt(near)?, adopt(far)?]))
+        .collect()
 }
 
 /// Both ends of `count` connections.

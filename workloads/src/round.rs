@@ -145,3 +145,64 @@ impl Round<'_> {
         Ok(total)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::in_one_poll;
+
+    const LENGTH: Duration = Duration::from_millis(1);
+
+    struct Exact;
+
+    impl Work for Exact {
+        async fn slice(&mut self, turn: Turn) -> Result<Slice> {
+            Ok(Slice {
+                operations: 1,
+                elapsed: turn.length,
+                system_calls: None,
+            })
+        }
+
+        fn system_calls(&self) -> Option<u64> {
+            None
+        }
+    }
+
+    impl Driver for Vec<Duration> {
+        fn ready(&mut self, _: Ready) {}
+
+        fn next_turn(&mut self) -> Option<Turn> {
+            (self.len() < 200).then_some(Turn::measured(LENGTH))
+        }
+
+        fn slice_begins(&mut self) {}
+
+        fn slice_ends(&mut self, slice: Slice) {
+            self.push(slice.elapsed);
+        }
+    }
+
+    /// Load can only lengthen a spin, so the shortest of many shows its accuracy.
+    #[test]
+    fn a_slowdown_is_right_to_a_tenth_of_a_point() {
+        let mut slices = Vec::new();
+        let round = Round {
+            setting: &Setting {
+                dir: ".".into(),
+                data_file: None,
+                seed: 0,
+            },
+            driver: &mut slices,
+            ready: Ready {
+                backend: String::new(),
+                fallback: None,
+                port: None,
+            },
+            slow: Some(0.03),
+        };
+        in_one_poll(round.take_turns(&mut Exact)).unwrap();
+        let ratio = slices.iter().min().unwrap().div_duration_f64(LENGTH);
+        assert!((1.03..1.031).contains(&ratio), "{ratio}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Tokio with one planted fault, to trip each guard of the workloads.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::{Duration, Instant};
@@ -33,8 +34,8 @@ impl Runtime for Fault {
     type File = Faulty<std::fs::File>;
     type Signal = WakerSignal;
 
-    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        Tokio.spawn(task);
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()> {
+        Tokio.spawn(task)
     }
 
     async fn sleep_until(&self, deadline: Instant) {
@@ -51,8 +52,12 @@ impl Runtime for Fault {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    async fn accept_each(&self, (): (), _: impl FnMut(Self::Stream)) -> io::Error {
-        io::ErrorKind::Unsupported.into()
+    async fn accept_each(
+        &self,
+        (): (),
+        _: impl FnMut(Self::Stream) -> io::Result<()>,
+    ) -> io::Result<Infallible> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     fn file(&self, file: std::fs::File) -> io::Result<Self::File> {

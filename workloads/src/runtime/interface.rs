@@ -4,12 +4,13 @@
 //! calls one at a time, and uses no combinator or channel. An adapter whose operations own their
 //! memory takes it with [`Buffer::lend`].
 
+use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, TcpListener};
 use std::time::{Duration, Instant};
 
 use crate::buffer::Buffer;
-use crate::endpoint::Endpoint;
+use crate::endpoint::{Endpoint, Transport};
 use crate::workload::SlowResolver;
 
 pub trait Runtime: Clone + 'static {
@@ -18,21 +19,30 @@ pub trait Runtime: Clone + 'static {
     type File: File;
     type Signal: Signal;
 
-    fn spawn(&self, task: impl Future<Output = ()> + 'static);
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()>;
 
     async fn sleep_until(&self, deadline: Instant);
 
     /// With a timeout, every read and write carries a deadline.
     fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<Self::Stream>;
 
+    /// Both ends of a new connection, if the runtime is faster on one that it made itself.
+    fn own_pair(
+        &self,
+        _transport: Transport,
+        _timeout: Option<Duration>,
+    ) -> Option<io::Result<[Self::Stream; 2]>> {
+        None
+    }
+
     fn listener(&self, listener: TcpListener) -> io::Result<Self::Listener>;
 
-    /// Hands each new connection to `serve`, until accepting fails.
+    /// Hands each new connection to `serve`, until either fails.
     async fn accept_each(
         &self,
         listener: Self::Listener,
-        serve: impl FnMut(Self::Stream),
-    ) -> io::Error;
+        serve: impl FnMut(Self::Stream) -> io::Result<()>,
+    ) -> io::Result<Infallible>;
 
     fn file(&self, file: std::fs::File) -> io::Result<Self::File>;
 
@@ -85,4 +95,5 @@ pub struct Shape {
     pub read_size: usize,
     /// Whether anything sleeps or has a deadline. Some runtimes are faster without timers.
     pub timers: bool,
+    pub resolver: Option<SlowResolver>,
 }

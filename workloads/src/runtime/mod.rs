@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod faults;
+mod fibers;
 mod interface;
 mod job;
 #[cfg(all(feature = "peers", target_os = "linux"))]
@@ -13,6 +14,7 @@ mod tokio;
 mod waker_signal;
 
 pub(crate) use interface::{File, Runtime, Shape, Signal, Stream};
+pub(crate) use job::in_one_poll;
 use job::{Duty, Job, Outcome};
 use waker_signal::WakerSignal;
 
@@ -34,10 +36,12 @@ fn launch(subject: &Subject, shape: Shape, duty: Duty<'_>) -> Result<Outcome, Er
         SubjectKind::Exec => Err(Error::Unsupported(format!(
             "{subject} is a program of its own"
         ))),
-        _ => Err(Error::Unavailable(format!(
-            "this build has no adapter for {}",
-            subject.name()
-        ))),
+        SubjectKind::Poll
+        | SubjectKind::Uring
+        | SubjectKind::Threads
+        | SubjectKind::Iocp
+        | SubjectKind::Ring
+        | SubjectKind::Mixed => fibers::launch(subject, job),
     }
 }
 
@@ -92,6 +96,6 @@ pub fn echo(subject: &Subject, workload: &Workload, listening: impl FnOnce(Ready
 
 /// The system calls that the subject has made in this process so far, if it counts them. Any
 /// thread may ask, which is how those of an [`echo`] server are read.
-pub fn system_calls(_subject: &Subject) -> Option<u64> {
-    None
+pub fn system_calls(subject: &Subject) -> Option<u64> {
+    subject.kind().is_ours().then(ringmark_engine::system_calls)
 }

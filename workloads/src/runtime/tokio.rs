@@ -1,5 +1,6 @@
 //! Single-threaded tokio.
 
+use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
 use std::mem;
@@ -61,8 +62,9 @@ impl Runtime for Tokio {
     type File = TokioFile;
     type Signal = WakerSignal;
 
-    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()> {
         spawn_local(task);
+        Ok(())
     }
 
     async fn sleep_until(&self, deadline: Instant) {
@@ -98,16 +100,14 @@ impl Runtime for Tokio {
     async fn accept_each(
         &self,
         listener: TcpListener,
-        mut serve: impl FnMut(TokioStream),
-    ) -> io::Error {
+        mut serve: impl FnMut(TokioStream) -> io::Result<()>,
+    ) -> io::Result<Infallible> {
         loop {
-            match listener.accept().await {
-                Ok((socket, _)) => serve(TokioStream {
-                    connection: Connection::Tcp(socket),
-                    timeout: None,
-                }),
-                Err(error) => return error,
-            }
+            let (socket, _) = listener.accept().await?;
+            serve(TokioStream {
+                connection: Connection::Tcp(socket),
+                timeout: None,
+            })?;
         }
     }
 

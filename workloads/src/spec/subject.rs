@@ -44,6 +44,11 @@ pub const MULTISHOT_ACCEPT: Parameter = switch(
     "One submission accepts many connections",
 )
 .implied("on");
+pub const MULTISHOT_RECV: Parameter = switch(
+    "multishot-recv",
+    "One submission receives many times, into a buffer ring",
+)
+.implied("off");
 pub const EDGE: Parameter = switch("edge", "Repeated waits need no new submission").implied("on");
 pub const NOWAIT: Parameter = switch(
     "nowait",
@@ -104,7 +109,8 @@ pub const BINARY: Parameter = Parameter::new(
 );
 
 /// Any of our subjects may turn these off, even one that cannot turn them on.
-const CAPABILITIES: [&Parameter; 8] = [
+const CAPABILITIES: [&Parameter; 9] = [
+    &MULTISHOT_RECV,
     &FILES,
     &DIRECT_DATA,
     &DIRECT_ACCEPT,
@@ -117,8 +123,8 @@ const CAPABILITIES: [&Parameter; 8] = [
 
 #[rustfmt::skip]
 const RING_OPTIONS: &[&Parameter] = &[
-    &FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &EDGE, &SKIP_DRAINED, &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL,
-    &CALLS, &OP_COST, &SLOW, &BINARY,
+    &FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &MULTISHOT_RECV, &EDGE, &SKIP_DRAINED,
+    &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &BINARY,
 ];
 
 const fn entry(

@@ -114,11 +114,15 @@ impl Plan {
             Self::Stream(plan) => reading(plan.connections, plan.read_capacity()),
             Self::Select(plan) => reading(plan.sockets * 2, read_capacity(0)),
 
+            Self::Resolve(plan) => Shape {
+                resolver: Some(plan.resolver),
+                ..quiet
+            },
             Self::Timers(_) => Shape {
                 timers: true,
                 ..quiet
             },
-            Self::Fsync(_) | Self::CachedRead(_) | Self::ColdRead(_) | Self::Resolve(_) => quiet,
+            Self::Fsync(_) | Self::CachedRead(_) | Self::ColdRead(_) => quiet,
         }
     }
 

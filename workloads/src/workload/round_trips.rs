@@ -108,24 +108,16 @@ impl RoundTrips {
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let pattern = Pattern::new(self.size, round.setting.seed);
-        let adopt = |end| {
-            runtime
-                .stream(end, self.deadlines.then_some(TIMEOUT))
-                .doing("adopting a connection")
-        };
         let mut crew = Crew::new(runtime, self.connections);
-        for (index, [near, far]) in endpoint::pairs(self.transport, self.connections)?
-            .into_iter()
-            .enumerate()
-        {
-            crew.add_helper(answer(adopt(far)?, self.batch()));
-            crew.add_task(Caller::new(
-                adopt(near)?,
-                &pattern,
-                index,
-                self.size,
-                self.pipeline,
-            ));
+        let pairs = endpoint::streams(
+            runtime,
+            self.transport,
+            self.connections,
+            self.deadlines.then_some(TIMEOUT),
+        )?;
+        for (index, [near, far]) in pairs.into_iter().enumerate() {
+            crew.add_helper(answer(far, self.batch()));
+            crew.add_task(Caller::new(near, &pattern, index, self.size, self.pipeline));
         }
         crew.take_turns(round).await
     }

@@ -47,14 +47,11 @@ impl Select {
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let seed = round.setting.seed;
         let pattern = Pattern::new(MESSAGE, seed);
-        let adopt = |end| runtime.stream(end, None).doing("adopting a connection");
         let (mut callers, mut watched) = (Vec::new(), Vec::new());
-        for (index, [near, far]) in endpoint::pairs(Transport::Tcp, self.sockets)?
-            .into_iter()
-            .enumerate()
-        {
-            callers.push(Caller::new(adopt(near)?, &pattern, index, MESSAGE, 1));
-            watched.push(adopt(far)?);
+        let pairs = endpoint::streams(runtime, Transport::Tcp, self.sockets, None)?;
+        for (index, [near, far]) in pairs.into_iter().enumerate() {
+            callers.push(Caller::new(near, &pattern, index, MESSAGE, 1));
+            watched.push(far);
         }
         let mut crew = Crew::new(runtime, 1);
         crew.add_helper(answer_any(runtime.clone(), watched));

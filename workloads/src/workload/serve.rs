@@ -113,7 +113,10 @@ impl Serve {
         let drag = slow.map(|share| Rc::new(RefCell::new(Drag::new(share))));
         let capacity = read_capacity(self.size);
         let serve = |stream| runtime.spawn(echo(stream, capacity, drag.clone()));
-        Err(runtime.accept_each(listener, serve).await).doing("accepting")
+        runtime
+            .accept_each(listener, serve)
+            .await
+            .doing("accepting")
     }
 }
 

@@ -51,22 +51,19 @@ impl Bulk {
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let pattern = Pattern::new(self.size, round.setting.seed);
-        let adopt = |end| runtime.stream(end, None).doing("adopting a connection");
         let mut crew = Crew::new(runtime, self.connections);
-        for (index, [near, far]) in endpoint::pairs(Transport::Tcp, self.connections)?
-            .into_iter()
-            .enumerate()
-        {
+        let pairs = endpoint::streams(runtime, Transport::Tcp, self.connections, None)?;
+        for (index, [near, far]) in pairs.into_iter().enumerate() {
             let progress = Rc::new(Progress::<R::Signal>::default());
             let buffer = Buffer::new(self.read_capacity());
             crew.add_helper(receive(
-                adopt(far)?,
+                far,
                 buffer,
                 pattern.verifier(index),
                 progress.clone(),
             ));
             crew.add_task(Sender {
-                stream: adopt(near)?,
+                stream: near,
                 blocks: pattern.messages(index),
                 buffer: Buffer::new(self.size),
                 progress,

@@ -143,3 +143,29 @@ fn a_subject_that_cannot_express_a_workload_says_so() {
         );
     }
 }
+
+#[test]
+fn every_submitted_operation_pays_its_cost() {
+    // The caller waits once in every round trip.
+    let (summary, _) = round("poll:op-cost=1ms", "pipe:pairs=1", &[Turn::measured(SHORT)]);
+    assert!(summary.latency.min() >= 990_000);
+}
+
+#[test]
+fn the_backend_that_ran_is_named() {
+    let backend = |subject| round(subject, "pipe:pairs=1", &[]).1.ready.unwrap().backend;
+    assert_eq!(backend("poll:selector=portable"), "polling");
+    assert_eq!(backend("threads"), "threads");
+}
+
+#[test]
+fn files_decides_whether_a_read_is_an_operation() {
+    let quickest = |subject| {
+        round(subject, "cached-read:file=64k", &[Turn::measured(SHORT)])
+            .0
+            .latency
+            .min()
+    };
+    assert!(quickest("threads:files,nowait=off,op-cost=1ms") >= 990_000);
+    assert!(quickest("threads:op-cost=1ms") < 990_000);
+}

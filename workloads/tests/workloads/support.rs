@@ -60,7 +60,21 @@ pub fn skip(what: &str, why: &Error) {
 
 /// Every built-in subject, and each option that changes its path.
 pub fn subjects() -> Vec<Subject> {
-    let standing = ["tokio"];
+    let standing = [
+        "tokio",
+        "poll",
+        "poll:selector=portable",
+        "poll:edge=off,skip-drained=off,calls=std",
+        "uring",
+        "uring:files,direct-data,nowait=off,multishot-accept=off",
+        "uring:files,direct-data,calls=std,depth=4,op-cost=100ns",
+        "uring:multishot-recv,files,inline-write",
+        "uring:kernel=5.19,direct-accept=off,edge=off",
+        "threads",
+        "threads:files,nowait=off",
+        "ring",
+        "mixed",
+    ];
     let peers = [
         "compio",
         "compio:multishot-recv",

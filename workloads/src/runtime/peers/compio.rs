@@ -1,5 +1,6 @@
 //! compio on io_uring, with its multishot accept and receive.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::IpAddr;
 use std::num::NonZero;
@@ -111,8 +112,9 @@ impl Runtime for Compio {
     type File = compio::fs::File;
     type Signal = WakerSignal;
 
-    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()> {
         spawn(task).detach();
+        Ok(())
     }
 
     async fn sleep_until(&self, deadline: Instant) {
@@ -139,8 +141,8 @@ impl Runtime for Compio {
     async fn accept_each(
         &self,
         listener: TcpListener,
-        mut serve: impl FnMut(CompioStream),
-    ) -> io::Error {
+        mut serve: impl FnMut(CompioStream) -> io::Result<()>,
+    ) -> io::Result<Infallible> {
         let mut incoming = listener.incoming();
         loop {
             let accepted = if self.multishot_accept {
@@ -151,10 +153,7 @@ impl Runtime for Compio {
             } else {
                 listener.accept().await.map(|(socket, _)| socket)
             };
-            match accepted {
-                Ok(socket) => serve(self.wrap(Connection::Tcp(socket), None)),
-                Err(error) => return error,
-            }
+            serve(self.wrap(Connection::Tcp(accepted?), None))?;
         }
     }
 

@@ -1,5 +1,6 @@
 //! monoio on io_uring. It has no multishot operations.
 
+use std::convert::Infallible;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -60,8 +61,9 @@ impl Runtime for Monoio {
     type File = fs::File;
     type Signal = WakerSignal;
 
-    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+    fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()> {
         monoio::spawn(task);
+        Ok(())
     }
 
     async fn sleep_until(&self, deadline: Instant) {
@@ -92,16 +94,14 @@ impl Runtime for Monoio {
     async fn accept_each(
         &self,
         listener: TcpListener,
-        mut serve: impl FnMut(MonoioStream),
-    ) -> io::Error {
+        mut serve: impl FnMut(MonoioStream) -> io::Result<()>,
+    ) -> io::Result<Infallible> {
         loop {
-            match listener.accept().await {
-                Ok((socket, _)) => serve(MonoioStream {
-                    connection: Connection::Tcp(socket),
-                    timeout: None,
-                }),
-                Err(error) => return error,
-            }
+            let (socket, _) = listener.accept().await?;
+            serve(MonoioStream {
+                connection: Connection::Tcp(socket),
+                timeout: None,
+            })?;
         }
     }
 

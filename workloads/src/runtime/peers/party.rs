@@ -9,8 +9,8 @@ use crate::endpoint::{self, Endpoint};
 use crate::error::Result;
 use crate::payload::{Messages, Pattern, Verifier};
 use crate::round::{Round, Tally, Work};
-use crate::runtime::job::in_one_poll;
-use crate::runtime::{Duty, Job, Outcome};
+
+use crate::runtime::{Duty, Job, Outcome, in_one_poll};
 use crate::sys::LocalEndpoint;
 use crate::workload::{Plan, RoundTrips, read_capacity};
 use crate::{Error, Ready, Slice, Turn};

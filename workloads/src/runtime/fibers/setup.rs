@@ -1,0 +1,137 @@
+//! From a subject's options to a scheduler.
+
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ringmark_engine::{
+    BackendKind, Capabilities, KernelLevel, MixedQueue, OperationQueue, PollQueue, Resolver, Ring,
+    RingError, Scheduler, SchedulerBuilder, SelectorKind,
+};
+
+use super::op_cost::Costly;
+use crate::error::{Doing, Result};
+use crate::runtime::{Shape, ready_on};
+use crate::spec::subject as option;
+use crate::workload::SlowResolver;
+use crate::{Error, Parameter, Ready, Subject, SubjectKind};
+
+const CAPABILITIES: [(&Parameter, Capabilities); 9] = [
+    (&option::FILES, Capabilities::FILES),
+    (&option::DIRECT_DATA, Capabilities::DIRECT_DATA),
+    (&option::DIRECT_ACCEPT, Capabilities::DIRECT_ACCEPT),
+    (&option::MULTISHOT_ACCEPT, Capabilities::MULTISHOT_ACCEPT),
+    (&option::MULTISHOT_RECV, Capabilities::MULTISHOT_RECV),
+    (&option::EDGE, Capabilities::EDGE_REGISTRATIONS),
+    (&option::SKIP_DRAINED, Capabilities::SKIP_DRAINED),
+    (&option::NOWAIT, Capabilities::NOWAIT_READS),
+    (&option::INLINE_WRITE, Capabilities::INLINE_WRITES),
+];
+
+pub fn scheduler(subject: &Subject, shape: Shape) -> Result<(Scheduler, Ready)> {
+    let (mut builder, ready) = on_its_queue(subject)?;
+    // What is not given is left to the engine, so that its defaults are what is measured.
+    for (parameter, capability) in CAPABILITIES
+        .into_iter()
+        .filter(|(parameter, _)| subject.values.given(parameter))
+    {
+        builder = if subject.values.get(parameter) {
+            builder.enable(capability)
+        } else {
+            builder.disable(capability)
+        };
+    }
+    if let Some(resolver) = shape.resolver {
+        builder = builder.resolver(Arc::new(resolver));
+    }
+    match builder.build() {
+        Ok(scheduler) => Ok((scheduler, ready)),
+        Err(error) => Err(Error::Unavailable(format!("on {}, {error}", ready.backend))),
+    }
+}
+
+fn on_its_queue(subject: &Subject) -> Result<(SchedulerBuilder, Ready)> {
+    let on_ring =
+        |backend| ring(subject, backend).map(|(ring, ready)| (builder(subject, ring), ready));
+    match subject.kind() {
+        SubjectKind::Poll => poll(subject).map(|(poll, ready)| (builder(subject, poll), ready)),
+        SubjectKind::Uring => on_ring(Some(BackendKind::IoUring)),
+        SubjectKind::Threads => on_ring(Some(BackendKind::Threads)),
+        SubjectKind::Ring => on_ring(None),
+        SubjectKind::Mixed => {
+            let ((poll, outer), (ring, inner)) = (poll(subject)?, ring(subject, None)?);
+            let queue = MixedQueue::new(poll, ring).doing("embedding the Ring")?;
+            Ok((
+                builder(subject, queue),
+                Ready {
+                    backend: format!("{}+{}", outer.backend, inner.backend),
+                    ..inner
+                },
+            ))
+        }
+        SubjectKind::Iocp => Err(Error::Unavailable(
+            "this build has no IOCP backend".to_owned(),
+        )),
+        _ => unreachable!("{subject} is not ours"),
+    }
+}
+
+fn builder(subject: &Subject, queue: impl OperationQueue + 'static) -> SchedulerBuilder {
+    match subject.values.optional(&option::OP_COST) {
+        Some(cost) => Scheduler::builder(Costly::new(queue, cost)),
+        None => Scheduler::builder(queue),
+    }
+}
+
+fn poll(subject: &Subject) -> Result<(PollQueue, Ready)> {
+    let native = subject.values.get::<&str>(&option::SELECTOR) == "native";
+    let selector = if native {
+        SelectorKind::Native
+    } else {
+        SelectorKind::Portable
+    };
+    let queue = PollQueue::with_selector(selector).doing("creating the Poll queue")?;
+    Ok((
+        queue,
+        ready_on(if native && cfg!(target_os = "linux") {
+            "epoll"
+        } else {
+            "polling"
+        }),
+    ))
+}
+
+fn ring(subject: &Subject, backend: Option<BackendKind>) -> Result<(Ring, Ready)> {
+    let kernel = match subject.values.optional(&option::KERNEL) {
+        Some("5.19") => KernelLevel::V5_19,
+        Some(_) => KernelLevel::V6_1,
+        None => KernelLevel::Latest,
+    };
+    let mut options = Ring::options().kernel(kernel);
+    if subject.values.given(&option::DEPTH) {
+        options = options.depth(subject.values.get::<u64>(&option::DEPTH) as u32);
+    }
+    if let Some(backend) = backend {
+        options = options.backend(backend);
+    }
+    let ring = match options.build() {
+        Err(RingError::Refused(refusal)) => return Err(Error::Unavailable(refusal.to_string())),
+        outcome => outcome.doing("creating the Ring")?,
+    };
+    let fallback = ring.fallback_reason().map(ToString::to_string);
+    let ready = Ready {
+        fallback,
+        ..ready_on(&ring.backend().to_string())
+    };
+    Ok((ring, ready))
+}
+
+impl Resolver for SlowResolver {
+    fn addresses(&self, host: &str) -> io::Result<Vec<IpAddr>> {
+        Ok(vec![self.look_up(host)?])
+    }
+
+    fn name(&self, _: IpAddr) -> io::Result<String> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
