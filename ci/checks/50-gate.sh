@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# The gate's script and recipes, on scripted workers: nothing here is timed.
+set -euo pipefail
+
+root=$PWD
+ci/install.sh make git shellcheck
+lint=$root/target/actionlint
+[ -x "$lint/bin/actionlint" ] || micromamba create --quiet --yes --prefix "$lint" --channel conda-forge actionlint
+"$lint/bin/actionlint" ci/recipes/github-actions.yml
+shellcheck ci/gate.sh harness/tests/data/fake-worker.sh
+
+cargo build --quiet --package ringmark
+sandbox=$(mktemp -d)
+trap 'rm -rf "$sandbox"' EXIT
+cd "$sandbox"
+unset CARGO_TARGET_DIR GITHUB_STEP_SUMMARY GITHUB_OUTPUT
+mkdir bin ci
+PATH=$sandbox/bin:$PATH
+ln -s "$root/target/debug/ringmark" bin/ringmark
+for behaviour in steady slower crashing; do
+  ln -s "$root/harness/tests/data/fake-worker.sh" "bin/$behaviour"
+done
+
+# Usage: expect CODE COMMAND...
+expect() {
+  local code=0
+  rm -rf gate
+  "${@:2}" >log 2>&1 || code=$?
+  [ "$code" = "$1" ] || { cat log; echo "expected exit $1, not $code, from: ${*:2}"; exit 1; }
+}
+
+# larql 287: a regression stays red through tee, and through make, which turns every failure into 2.
+grep -q '^ *shell: bash$' "$root/ci/recipes/github-actions.yml"
+sed -n 's/^ *run: \(ringmark gate .*\)/\1/p' "$root/ci/recipes/github-actions.yml" >github.sh
+sed -n 's/^ *- \(ringmark gate .*\)/\1/p' "$root/ci/recipes/gitlab-ci.yml" >gitlab.sh
+printf 'github gitlab:\n\tbash -eo pipefail $@.sh\n.PHONY: github gitlab\n' >Makefile
+export BASE=poll:binary=bin/steady
+for recipe in github gitlab; do
+  HEAD=poll:binary=bin/steady expect 0 make $recipe
+  HEAD=poll:binary=bin/slower expect 1 bash -eo pipefail $recipe.sh
+  HEAD=poll:binary=bin/slower expect 2 bash -eo pipefail -c "make $recipe | tee piped"
+  grep -q Regression piped
+done
+
+# This cargo builds a ringmark whose workers behave as the source tree's one file says.
+cat >bin/cargo <<'CARGO'
+#!/usr/bin/env bash
+set -eu
+behaviour=$(cat source) built=${*: -1}/release/ringmark
+[ "$behaviour" != broken ] || exit 1
+mkdir -p "${built%/*}"
+printf '#!/bin/sh\n[ "$1" = worker ] && exec %s\nexec ringmark "$@"\n' "$behaviour" >"$built"
+chmod +x "$built"
+CARGO
+chmod +x bin/cargo
+cp "$root/ci/gate.sh" ci/
+echo steady >source
+git init --quiet
+git add source
+git -c user.name=test -c user.email=test@example.invalid commit --quiet --message base
+
+expect 0 ci/gate.sh -w pipe
+expect 2 ci/gate.sh no-such-revision
+for case in slower:1 crashing:4 broken:4; do
+  echo "${case%:*}" >source
+  expect "${case#*:}" ci/gate.sh HEAD -w pipe
+done

@@ -1,0 +1,28 @@
+#!/bin/sh
+# A worker whose figures are scripted. It behaves as the name that it is called by says.
+behaviour=${0##*/}
+protocol=1 definition=first ns=1000 calls=4 round=0
+case $behaviour in
+  slower) ns=1100 calls=5 ;;
+  redefined) definition=second ;;
+  newer) protocol=2 ;;
+  stranger) echo "usage: stranger FILE"; exit 2 ;;
+  erratic)
+    # Twice as fast in one round, half as fast in the next.
+    [ -f "$0.round" ] && read -r round <"$0.round"
+    echo $((round + 1)) >"$0.round"
+    ns=$((500 + round % 2 * 1500)) ;;
+esac
+
+echo "{\"hello\":{\"protocol\":$protocol}}"
+read -r _assignment
+echo "{\"ready\":{\"definition\":\"$definition\",\"backend\":\"fake\"}}"
+while read -r request; do
+  case $behaviour:$request in
+    crashing:*) echo "my last words" >&2; kill -KILL $$ ;;
+    hanging:*) ;;
+    lying:*) echo '{"failed":{"kind":"wrong_bytes","message":"byte 3 differs"}}' ;;
+    *turn*) echo '{"slice":{"operations":1000,"elapsed":{"secs":0,"nanos":250000000}}}' ;;
+    *) echo "{\"figures\":{\"operations\":1000,\"elapsed_ns\":${ns}000,\"cpu_ns\":${ns}000,\"system_calls\":${calls}000}}" ;;
+  esac
+done
