@@ -5,6 +5,7 @@
 
 mod analysis;
 mod commands;
+mod doctor;
 mod exit;
 mod measure;
 mod plan;

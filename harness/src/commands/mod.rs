@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod calibrate;
+mod doctor;
 mod gate;
 mod list;
 mod report;
@@ -35,6 +36,8 @@ enum Command {
     Gate(gate::Args),
     /// Measure the gate's false alarms and detection on this machine
     Calibrate(calibrate::Args),
+    /// Say what works here, what does not, and the remedy
+    Doctor(doctor::Args),
     /// Turn saved results into a page or an export
     Report(report::Args),
     /// List the workloads, the subjects and their options
@@ -45,6 +48,8 @@ enum Command {
     Man(shell::ManArgs),
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    Probe { trial: String },
     #[command(hide = true)]
     Keeper {
         program: String,
@@ -63,6 +68,8 @@ impl Cli {
             Command::List => list::run(json),
             Command::Completions(args) => shell::completions(args),
             Command::Man(args) => shell::man(args),
+            Command::Doctor(args) => doctor::run(args, json),
+            Command::Probe { trial } => crate::doctor::probe::serve(&trial).map(|()| Exit::Fine),
             Command::Worker => worker::serve().map(|()| Exit::Fine),
             Command::Keeper { program, arguments } => {
                 worker::keeper::keep(&program, &arguments).map(|()| Exit::Fine)

@@ -1,0 +1,262 @@
+//! What would distort a benchmark here, or keep it from running.
+
+use std::time::Duration;
+
+use ringmark_reports::Fact;
+use serde::Serialize;
+
+use super::host::Host;
+
+/// How long the measured CPU is watched for other work.
+const WATCH: Duration = Duration::from_millis(300);
+/// A CPU counts as shared from this share of its time on.
+const BUSY: f64 = 0.2;
+/// What the default workloads need, at 1,000 connections.
+const BACKLOG: u64 = 1000;
+const DESCRIPTORS: u64 = 8192;
+
+#[derive(Debug, Serialize)]
+pub struct Distortion {
+    pub name: &'static str,
+    pub effect: String,
+    /// `None` for what is part of the machine, and so belongs in the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+}
+
+/// The place where a run would measure.
+pub struct Bench<'a> {
+    pub host: &'a Host,
+    /// The subjects' CPU, then the load client's.
+    pub cpus: &'a [usize],
+    pub facts: &'a [Fact],
+    pub busy: Option<f64>,
+}
+
+/// The share of a short while that other work, or the hypervisor, took from a CPU.
+pub fn watch(host: &Host, cpu: usize) -> Option<f64> {
+    let ticks = || {
+        let line = host.line("/proc/stat", &format!("cpu{cpu} "))?;
+        let ticks: Vec<f64> = line
+            .split(' ')
+            .take(8)
+            .filter_map(|field| field.parse().ok())
+            .collect();
+        // An idle ring can count as iowait.
+        Some((ticks.iter().sum::<f64>(), ticks.get(3)? + ticks.get(4)?))
+    };
+    let (all_before, idle_before) = ticks()?;
+    std::thread::sleep(WATCH);
+    let (all, idle) = ticks()?;
+    (all > all_before).then(|| 1.0 - (idle - idle_before) / (all - all_before))
+}
+
+/// Whether a file system keeps its files in memory.
+pub fn is_in_memory(file_system: &str) -> bool {
+    ["tmpfs", "ramfs"].contains(&file_system)
+}
+
+fn fixable(name: &'static str, effect: impl Into<String>, remedy: impl Into<String>) -> Distortion {
+    Distortion {
+        name,
+        effect: effect.into(),
+        remedy: Some(remedy.into()),
+    }
+}
+
+fn inherent(name: &'static str, effect: impl Into<String>) -> Distortion {
+    Distortion {
+        name,
+        effect: effect.into(),
+        remedy: None,
+    }
+}
+
+impl Bench<'_> {
+    pub fn distortions(&self) -> Vec<Distortion> {
+        [self.processor(), self.storage_and_limits(), self.kernel()]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect()
+    }
+
+    fn fact(&self, name: &str) -> Option<&str> {
+        self.facts
+            .iter()
+            .find(|fact| fact.name == name)
+            .map(|fact| fact.value.as_str())
+    }
+
+    fn processor(&self) -> Vec<Option<Distortion>> {
+        let cpu = self.cpus[0];
+        let busy = self.busy.filter(|busy| *busy >= BUSY).map(|busy| {
+            let effect = format!("Other work takes {:.0}% of CPU {cpu}. Ratios hold, but need more rounds, and tails suffer.", busy * 100.0);
+            fixable("busy CPU", effect, "Stop it, or choose an idle CPU with `--cpus`.")
+        });
+        let single = (self.cpus.len() < 2).then(|| {
+            fixable(
+                "one CPU",
+                "`serve` and `accept-burst` cannot run, since their client needs a CPU of its own.",
+                "Give the container or taskset a second.",
+            )
+        });
+        let quota = self
+            .fact("cgroup CPU limit")
+            .and_then(|limit| limit.strip_suffix(" CPUs")?.parse::<f64>().ok());
+        let quota = quota.filter(|quota| *quota <= self.cpus.len() as f64).map(|quota| {
+            let effect = format!("The cgroup allows {quota} CPUs, so the kernel may pause a run for milliseconds, which shows as tail latency.");
+            fixable("CPU quota", effect, "Limit by CPU set instead: in Docker, `--cpuset-cpus` in place of `--cpus`.")
+        });
+        let governor = self.fact("governor").filter(|governor| !["performance", "not exposed"].contains(governor)).map(|governor| {
+            let effect = format!("The governor is {governor}, so a subject that waits more runs at a lower clock.");
+            fixable("CPU frequency", effect, format!("`cpupower -c {cpu} frequency-set -g performance`"))
+        });
+        let siblings = self.host.read(&format!(
+            "/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"
+        ));
+        let siblings = siblings.and_then(|list| list.parse::<crate::plan::CpuList>().ok());
+        let shared_core = self.cpus.get(1).filter(|client| siblings.is_some_and(|list| list.0.contains(client))).map(|client| {
+            let effect = format!("CPUs {cpu} and {client} are one core, so the load client of `serve` and `accept-burst` slows the subject.");
+            fixable("shared core", effect, "Name CPUs of two cores with `--cpus`, if the machine has them.")
+        });
+        vec![busy, single, quota, governor, shared_core]
+    }
+
+    fn storage_and_limits(&self) -> Vec<Option<Distortion>> {
+        let storage = self.fact("file system").and_then(|kind| {
+            let effect = match kind {
+                "overlay" => "The directory is a container's overlay, which may not be the storage that your files live on.".to_owned(),
+                _ if is_in_memory(kind) => format!("The directory is on {kind}, where a sync does nothing and no read is cold."),
+                _ => return None,
+            };
+            Some(fixable("file system", effect, "Name the real storage with `--dir`."))
+        });
+        let descriptors = self.host.limit("Max open files")[1].filter(|hard| *hard < DESCRIPTORS).map(|hard| {
+            let effect = format!("The hard limit is {hard} descriptors, which may be too few for 1,000 connections.");
+            fixable("descriptors", effect, format!("`ulimit -n {DESCRIPTORS}`; in Docker, `--ulimit nofile={DESCRIPTORS}`."))
+        });
+        let backlog = self.fact("listen backlog limit").and_then(|limit| limit.parse::<u64>().ok()).filter(|limit| *limit < BACKLOG).map(|limit| {
+            let effect = format!("net.core.somaxconn is {limit}, so a burst of {BACKLOG} connections does not fit.");
+            fixable("listen backlog", effect, "`sysctl net.core.somaxconn=4096`; in Docker, `--sysctl net.core.somaxconn=4096`.")
+        });
+        vec![storage, descriptors, backlog]
+    }
+
+    fn kernel(&self) -> Vec<Option<Distortion>> {
+        let debug = self.fact("build").filter(|build| build.contains("debug"));
+        let debug = debug.map(|_| {
+            fixable(
+                "debug build",
+                "Unoptimized code hides the cost of the kernel's interfaces.",
+                "Build with `--release`.",
+            )
+        });
+        let traced = self.host.status("TracerPid").filter(|tracer| tracer != "0");
+        let traced = traced.map(|_| {
+            fixable(
+                "tracer",
+                "A debugger or strace makes every system call many times dearer.",
+                "Run without it.",
+            )
+        });
+        let clock = self
+            .host
+            .read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+        let clock = clock.filter(|clock| ["hpet", "acpi_pm", "xen", "jiffies"].contains(&clock.as_str())).map(|clock| {
+            let effect = format!("The clock source is {clock}, so timing an operation is slow, and every ratio is pulled towards 1.");
+            fixable("clock source", effect, "Choose tsc, if /sys/devices/system/clocksource/clocksource0/available_clocksource lists it.")
+        });
+        let filter = self.host.has_seccomp_filter().then(|| {
+            inherent(
+                "seccomp",
+                "A filter adds to the cost of each system call, which favours batching.",
+            )
+        });
+        let isolation = self
+            .fact("mitigations")
+            .filter(|active| active.contains("meltdown"));
+        let isolation = isolation.map(|_| inherent("mitigations", "Page table isolation adds to the cost of each system call, which favours batching."));
+        let guest = self.fact("virtualization").filter(|kind| *kind != "none");
+        let guest = guest.map(|_| inherent("virtual machine", "Its speed drifts, and its disk may acknowledge a sync early. Trust the ratios of one run, not times across runs."));
+        vec![debug, traced, clock, filter, isolation, guest]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(
+        cpus: &[usize],
+        busy: f64,
+        facts: &[(&str, &str)],
+        files: &[(&'static str, &'static str)],
+    ) -> Vec<&'static str> {
+        let facts: Vec<Fact> = facts
+            .iter()
+            .map(|(name, value)| Fact::new(*name, *value))
+            .collect();
+        let bench = Bench {
+            host: &Host::Scripted(files.iter().copied().collect()),
+            cpus,
+            facts: &facts,
+            busy: Some(busy),
+        };
+        bench
+            .distortions()
+            .into_iter()
+            .map(|distortion| distortion.name)
+            .collect()
+    }
+
+    #[test]
+    fn a_quiet_machine_has_none() {
+        let facts = [
+            ("governor", "performance"),
+            ("cgroup CPU limit", "none"),
+            ("file system", "ext4"),
+            ("virtualization", "none"),
+        ];
+        assert_eq!(
+            names(
+                &[0, 1],
+                0.03,
+                &facts,
+                &[("/proc/self/status", "TracerPid:\t0\nSeccomp:\t0")]
+            ),
+            [""; 0]
+        );
+    }
+
+    #[test]
+    fn each_one_is_found() {
+        let facts = [
+            ("cgroup CPU limit", "0.50 CPUs"),
+            ("governor", "powersave"),
+            ("file system", "tmpfs"),
+            ("listen backlog limit", "128"),
+            ("build", "ringmark 0.1.0, debug"),
+            ("mitigations", "meltdown, spectre_v1"),
+            ("virtualization", "virtual machine"),
+        ];
+        let files = [
+            (
+                "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list",
+                "0-1",
+            ),
+            (
+                "/proc/self/limits",
+                "Max open files            1024                 1024                 files",
+            ),
+            ("/proc/self/status", "TracerPid:\t77\nSeccomp:\t2"),
+            (
+                "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                "hpet",
+            ),
+        ];
+        let expected = "busy CPU,CPU quota,CPU frequency,shared core,file system,descriptors,listen backlog,debug build,tracer,clock source,seccomp,mitigations,virtual machine";
+        assert_eq!(names(&[0, 1], 0.5, &facts, &files).join(","), expected);
+        assert_eq!(names(&[0], 0.0, &[], &[]), ["one CPU"]);
+    }
+}
