@@ -2,6 +2,9 @@
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -40,19 +43,14 @@ pub fn wrong_call(message: impl Into<String>) -> anyhow::Error {
     WrongCall(message.into()).into()
 }
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on Ctrl-C, SIGTERM and SIGHUP ask for an orderly end; a second one ends us at once.
-pub fn catch_interrupts() -> anyhow::Result<()> {
-    let handler = || {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(Exit::Interrupted as i32);
-        }
-    };
-    match ctrlc::set_handler(handler) {
-        Err(ctrlc::Error::MultipleHandlers) => Ok(()),
-        outcome => Ok(outcome?),
+/// From now on Ctrl-C and SIGTERM ask for an orderly end. SIGHUP is left alone, for `nohup`.
+pub fn catch_interrupts() -> std::io::Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
     }
+    Ok(())
 }
 
 pub fn interrupted() -> bool {

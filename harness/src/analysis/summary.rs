@@ -26,7 +26,7 @@ pub fn sentences(result: &RunResult, report: &Report) -> Vec<String> {
     sentences.extend(longest_tail(&compared));
     sentences.extend(blocked_loop(result, report));
     sentences.extend(undecided(&compared));
-    sentences.extend(peers(result));
+    sentences.extend(peers(result).filter(|_| !compared.is_empty()));
     sentences
 }
 
@@ -79,12 +79,16 @@ fn winners(workloads: &[&Workload]) -> Vec<String> {
         let (opening, item) = match faster.min_by(|a, b| a.1.0.total_cmp(&b.1.0)) {
             Some((best, (ratio, _))) => (
                 format!("`{}` beat `{baseline}` on", best.subject),
-                format!("`{}` ({})", workload.name, difference(best, ratio)),
+                format!(
+                    "`{}` ({})",
+                    short_name(workload, workloads),
+                    difference(best, ratio)
+                ),
             ),
             None if rivals().all(|(_, (_, verdict))| verdict == Verdict::Undecided) => continue,
             None => (
                 format!("Nothing was proved faster than `{baseline}` on"),
-                format!("`{}`", workload.name),
+                format!("`{}`", short_name(workload, workloads)),
             ),
         };
         match lists.iter_mut().find(|(listed, _)| *listed == opening) {
@@ -116,7 +120,7 @@ fn longest_tail(workloads: &[&Workload]) -> Option<String> {
     Some(format!(
         "The longest tail is that of `{}` on `{}`: a p99 of {}, {} that of `{}`.",
         measurement.subject,
-        workload.name,
+        short_name(workload, workloads),
         duration(p99),
         change(ratio),
         workload.measurements[0].subject,
@@ -199,6 +203,29 @@ fn peers(result: &RunResult) -> Option<String> {
             list(&peers)
         )
     })
+}
+
+/// A workload without the parameters that all of its kind share.
+fn short_name(workload: &Workload, all: &[&Workload]) -> String {
+    fn parts(workload: &Workload) -> (&str, Vec<&str>) {
+        let (name, parameters) = workload
+            .name
+            .split_once(':')
+            .unwrap_or((&workload.name, ""));
+        (name, parameters.split(',').collect())
+    }
+    let (name, mut parameters) = parts(workload);
+    let kin: Vec<_> = all
+        .iter()
+        .map(|it| parts(it))
+        .filter(|(kind, _)| *kind == name)
+        .collect();
+    parameters.retain(|parameter| kin.iter().any(|(_, others)| !others.contains(parameter)));
+    if parameters.is_empty() {
+        name.into()
+    } else {
+        format!("{name}:{}", parameters.join(","))
+    }
 }
 
 pub fn list(items: &[String]) -> String {

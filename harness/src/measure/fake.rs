@@ -116,11 +116,12 @@ impl Stage for FakeStage {
             .is_some_and(|at| self.now() >= at)
     }
 
-    fn prepare(&mut self, _: &Workload, _: u64) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn start(&mut self, _: &Workload, subject: &Subject) -> Result<Box<dyn Contender>, Error> {
+    fn start(
+        &mut self,
+        _: &Workload,
+        subject: &Subject,
+        _: u64,
+    ) -> Result<Box<dyn Contender>, Error> {
         let (_, script) = self
             .scripts
             .iter()

@@ -26,14 +26,12 @@ pub trait Stage {
 
     fn interrupted(&self) -> bool;
 
-    /// Makes what the subjects of one round share.
-    fn prepare(&mut self, workload: &Workload, seed: u64) -> Result<(), Error>;
-
-    /// Starts a fresh subject on the prepared workload, and returns once it can take turns.
+    /// Starts a fresh subject, and returns once it can take turns.
     fn start(
         &mut self,
         workload: &Workload,
         subject: &Subject,
+        seed: u64,
     ) -> Result<Box<dyn Contender>, Error>;
 }
 

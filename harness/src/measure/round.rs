@@ -17,6 +17,7 @@ const ROUND_SHARE: Duration = Duration::from_millis(40);
 /// Even where one pass is long, many turns matter more than a short round.
 const FEWEST_SHORT_TURNS: u32 = 16;
 const LONG_TURNS: u32 = 8;
+const BURST_TURNS: u32 = 4;
 /// Turns are cut back when they would take one subject longer than this.
 const LONGEST_SHARE: Duration = Duration::from_millis(500);
 /// A just-in-time compiler needs this long to settle.
@@ -56,6 +57,7 @@ struct Player {
     contender: Box<dyn Contender>,
     suspended: bool,
     warm_up_left: Duration,
+    slice: Duration,
     on_turn: Duration,
     cpu_after_turn: Option<Duration>,
     cpu_off_turn: Duration,
@@ -66,11 +68,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     let mut rng = Rng::with_seed(call.seed);
     let mut order = call.subjects.clone();
     rng.shuffle(&mut order);
-    let prepared = stage.prepare(&call.contest.workload, call.seed);
-    prepared.map_err(|error| Fault {
-        subject: None,
-        error,
-    })?;
+
     let started = order
         .iter()
         .map(|&subject| Player::start(call, subject, group, stage));
@@ -80,7 +78,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     let length = match shape {
         SliceShape::AtLeast(length) => length,
         SliceShape::Short | SliceShape::Burst => SHORT_SLICE,
-    } * call.setup.stretch;
+    };
     // Being stopped upsets the slice that follows. All get the lead-in, or it would be an advantage.
     let lead_in = (shape != SliceShape::Burst && players.iter().any(|player| player.suspended))
         .then_some(Turn::lead_in(SHORT_SLICE));
@@ -96,10 +94,17 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
         }
     }
     for player in &mut players {
+        player.slice = match call.setup.stretch {
+            1 => length,
+            // A slice may be longer than asked, where one pass is.
+            stretch => player.play(None, Turn::lead_in(length))? * stretch,
+        };
+    }
+    for player in &mut players {
         player.begin()?;
     }
     let mut turns = 0;
-    while turns == 0 || !enough(shape, turns, &players, call.setup.stretch) {
+    while turns == 0 || !enough(shape, turns, &players) {
         if turns > 0 && over() {
             // A workload's first round is only cut short, so that every subject has a figure.
             if group.spent_s() > 0.0 {
@@ -109,7 +114,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
         }
         rng.shuffle(&mut players);
         for player in &mut players {
-            let elapsed = player.play(lead_in, Turn::measured(length))?;
+            let elapsed = player.play(lead_in, Turn::measured(player.slice))?;
             player.on_turn += elapsed;
         }
         turns += 1;
@@ -135,10 +140,10 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     }))
 }
 
-fn enough(shape: SliceShape, turns: u32, players: &[Player], stretch: u32) -> bool {
-    let shares = || players.iter().map(|player| player.on_turn / stretch);
+fn enough(shape: SliceShape, turns: u32, players: &[Player]) -> bool {
+    let shares = || players.iter().map(|player| player.on_turn);
     let wanted = match shape {
-        SliceShape::Burst => true,
+        SliceShape::Burst => turns >= BURST_TURNS,
         SliceShape::AtLeast(_) => turns >= LONG_TURNS,
         SliceShape::Short => {
             turns >= FEWEST_SHORT_TURNS && shares().all(|share| share >= ROUND_SHARE)
@@ -175,7 +180,9 @@ impl Player {
         stage: &mut dyn Stage,
     ) -> Result<Self, Fault> {
         let (workload, subject) = (&call.contest.workload, &call.contest.subjects[index]);
-        let mut contender = stage.start(workload, subject).map_err(blame(index))?;
+        // With one seed, subjects would read the same blocks in step and warm the cache for each other.
+        let seed = Rng::with_seed(call.seed.wrapping_add(1 + index as u64)).u64(..);
+        let mut contender = stage.start(workload, subject, seed).map_err(blame(index))?;
         let identity = contender.identity();
         if let Some(own) = &identity.definition
             && own != group.definition.get_or_insert_with(|| own.clone())
@@ -215,6 +222,7 @@ impl Player {
             } else {
                 Duration::ZERO
             }),
+            slice: Duration::ZERO,
             on_turn: Duration::ZERO,
             cpu_after_turn: None,
             cpu_off_turn: Duration::ZERO,

@@ -19,7 +19,7 @@ pub use folder::Folder;
 pub use options::Options;
 
 use crate::exit::{Exit, catch_interrupts};
-use crate::measure::{self, Stage};
+use crate::measure;
 use crate::plan::{Plan, preflight};
 use crate::result::{self, Ending, RunResult};
 use crate::stage::Processes;
@@ -71,9 +71,8 @@ impl Session {
         let began = Instant::now();
         preflight::check(plan, &result.setup)?;
         let mut stage = Processes::new(&result.setup, options.timeout)?;
-        // A full or read-only --dir shows here, and not in the middle of the run.
         for contest in &plan.contests {
-            stage.prepare(&contest.workload, 0)?;
+            stage.prepare(&contest.workload)?;
         }
         catch_interrupts()?;
         let folder = folder()?;

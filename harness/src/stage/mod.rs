@@ -8,7 +8,7 @@ mod server;
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
-use ringmark_workloads::{Error, Fixtures, Load, Ready, Setting, Subject, Turn, Workload};
+use ringmark_workloads::{Error, Fixtures, Load, Ready, Subject, Turn, Workload};
 
 use crate::measure::{Contender, Identity, Stage};
 use crate::result::{Figures, Note, Setup, Trace};
@@ -31,8 +31,6 @@ pub struct Processes {
     allowed_cpus: Vec<usize>,
     timeout: Duration,
     fixtures: Fixtures,
-    /// The setting and seed of the current round.
-    round: Option<(Setting, u64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,17 +59,23 @@ impl Processes {
             allowed_cpus,
             timeout,
             fixtures: Fixtures::new(&setup.dir),
-            round: None,
         })
+    }
+
+    /// Makes the files that a workload needs, so that a full or read-only directory shows at once.
+    pub fn prepare(&mut self, workload: &Workload) -> Result<(), Error> {
+        self.fixtures.prepare(workload, 0).map(drop)
     }
 
     /// Counts a built-in subject's system calls from outside, over one untimed slice.
     pub fn trace(&mut self, workload: &Workload, subject: &Subject) -> Trace {
         let mut count = || {
-            self.prepare(workload, 0)?;
-            let (mut contender, process) = self.launch(workload, subject)?;
+            let (mut contender, process) = self.launch(workload, subject, 0)?;
+            // The tracer wakes at every call, which is much cheaper on the same CPU.
+            pin(self.cpus.subject)?;
             let tracer = Tracer::attach(process)
                 .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))?;
+            pin(self.cpus.harness)?;
             // The first slice lets the tracer catch up with every thread.
             contender.take_turn(Turn::lead_in(Duration::ZERO))?;
             tracer.take();
@@ -88,20 +92,18 @@ impl Processes {
     }
 
     fn launch(
-        &self,
+        &mut self,
         workload: &Workload,
         subject: &Subject,
+        seed: u64,
     ) -> Result<(Box<dyn Contender>, u32), Error> {
-        let (setting, seed) = self
-            .round
-            .as_ref()
-            .expect("a round is prepared before it starts");
+        let setting = self.fixtures.prepare(workload, seed)?;
         // Children inherit this, so they are pinned from their first instruction.
         pin(self.cpus.subject)?;
         if let Some(command) = subject.command() {
             let server = EchoServer::outside(&command, self.cpus, self.timeout)?;
             let id = server.id();
-            return Ok((Box::new(Served::connect(workload, server, *seed)?), id));
+            return Ok((Box::new(Served::connect(workload, server, seed)?), id));
         }
         let mut process = Process::worker(subject.binary(), self.timeout)?;
         pin(self.cpus.harness)?;
@@ -121,7 +123,7 @@ impl Processes {
         let assignment = Assignment {
             subject: subject.without_binary(),
             workload: workload.clone(),
-            setting: setting.clone(),
+            setting,
             cpu: self.cpus.subject,
         };
         let (
@@ -147,7 +149,7 @@ impl Processes {
             (Load::Inside, _) => Box::new(Inside::new(process, identity, self.cpus.subject)),
             (Load::Client, Some(port)) => {
                 let server = EchoServer::built_in(process, identity, port, self.cpus);
-                Box::new(Served::connect(workload, server, *seed)?)
+                Box::new(Served::connect(workload, server, seed)?)
             }
             (Load::Client, None) => return Err(process.failure("it named no port")),
         };
@@ -164,17 +166,13 @@ impl Stage for Processes {
         crate::exit::interrupted()
     }
 
-    fn prepare(&mut self, workload: &Workload, seed: u64) -> Result<(), Error> {
-        self.round = Some((self.fixtures.prepare(workload, seed)?, seed));
-        Ok(())
-    }
-
     fn start(
         &mut self,
         workload: &Workload,
         subject: &Subject,
+        seed: u64,
     ) -> Result<Box<dyn Contender>, Error> {
-        Ok(self.launch(workload, subject)?.0)
+        Ok(self.launch(workload, subject, seed)?.0)
     }
 }
 

@@ -24,6 +24,9 @@ enum Event {
 }
 
 pub fn keep(program: &str, arguments: &[String]) -> Result<()> {
+    let (events, next) = mpsc::channel();
+    let signalled = events.clone();
+    keeper::on_termination(move || drop(signalled.send(Event::End(Some("by a signal".into())))))?;
     let (output, input) = io::pipe()?;
     let mut command = Command::new(program);
     command
@@ -39,7 +42,6 @@ pub fn keep(program: &str, arguments: &[String]) -> Result<()> {
         }
     };
     let tail = thread::spawn(|| tail(output));
-    let (events, next) = mpsc::channel();
     let closed = events.clone();
     thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());

@@ -17,6 +17,20 @@ fn a_run_says_what_won_and_ends_early() {
 }
 
 #[test]
+fn several_workloads_share_a_sentence_under_short_names() {
+    let workloads = vec!["pipe:pairs=1", "pipe:pairs=8", "socket"];
+    let report = Scene {
+        workloads,
+        ..Scene::run([costing(1.0), costing(0.5)])
+    }
+    .report();
+    assert_says(
+        &report,
+        "`uring` beat `poll` on `pipe:pairs=1` (50% less time), `pipe:pairs=8` (50% less time) and `socket` (50%",
+    );
+}
+
+#[test]
 fn a_subject_whose_verdict_is_in_is_left_out() {
     let scene = Scene::run([costing(1.0), costing(3.0), costing(1.0)]).noise(0.04);
     let report = Scene {

@@ -6,6 +6,8 @@ use std::process::{Command, ExitStatus};
 
 use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use super::{child, raw, tree};
 
@@ -14,6 +16,13 @@ pub fn start(mut command: Command) -> io::Result<u32> {
     set_child_subreaper(Some(getpid()))?;
     raw::tie_to_parent(&mut command);
     Ok(child::detach(&mut command).spawn()?.id())
+}
+
+/// Calls `then` when this process is asked to end, in place of ending at once.
+pub fn on_termination(then: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    std::thread::spawn(move || signals.forever().next().map(|_| then()));
+    Ok(())
 }
 
 /// Collects one process that has ended, or gives `None` once there are no more.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use rustix::process::{Signal, kill_process};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::{affinity, pid, raw, read};
 
@@ -31,7 +32,7 @@ pub struct Census {
 }
 
 pub fn own_cpu() -> Duration {
-    raw::cpu_time(0).expect("a process can read its own clock")
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }
 
 impl Tree {

@@ -1,0 +1,59 @@
+//! An outside program for the tests: this test binary, started again as an echo server.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{env, thread};
+
+/// The shell words that start the server with a habit.
+pub fn command(habit: &str) -> String {
+    let program = env::current_exe().unwrap();
+    format!(
+        "env HABIT={habit} {} --exact echo_server::serve --nocapture --include-ignored",
+        program.display()
+    )
+}
+
+#[test]
+#[ignore = "not a test: other tests start it as their subject"]
+fn serve() {
+    let Ok(habit) = env::var("HABIT") else { return };
+    match habit.as_str() {
+        "late" => thread::sleep(Duration::from_millis(300)),
+        "spinning" => drop(thread::spawn(|| {
+            loop {
+                std::hint::spin_loop();
+            }
+        })),
+        _ => {}
+    }
+    let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT").unwrap())).unwrap();
+    for stream in listener.incoming() {
+        let habit = habit.clone();
+        thread::spawn(move || echo(stream?, &habit));
+    }
+}
+
+fn echo(mut stream: TcpStream, habit: &str) -> std::io::Result<()> {
+    static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+    stream.set_nodelay(true)?;
+    let mut buffer = [0; 64];
+    loop {
+        stream.read_exact(&mut buffer)?;
+        match (habit, REQUESTS.fetch_add(1, Ordering::Relaxed)) {
+            ("wrong", 20) => buffer[9] ^= 1,
+            ("crashing", 20) => {
+                eprintln!("out of cheese");
+                std::process::exit(7);
+            }
+            ("chatty", _) => println!("{}", "chatter ".repeat(10_000)),
+            ("sluggish", _) => thread::sleep(Duration::from_millis(2)),
+            ("stalling", 500) => thread::sleep(Duration::from_millis(200)),
+            _ => {}
+        }
+        let (first, rest) = buffer.split_at(if habit == "splitting" { 5 } else { 64 });
+        stream.write_all(first)?;
+        stream.write_all(rest)?;
+    }
+}

@@ -1,0 +1,11 @@
+//! The binary as users call it. Verdicts come from scripted workers, never from timing.
+#![cfg(target_os = "linux")]
+
+mod bad_input;
+mod echo_server;
+mod endings;
+mod gate;
+mod outside;
+mod report;
+mod run;
+mod support;

@@ -1,0 +1,166 @@
+//! `exec:` subjects.
+
+use std::fs;
+
+use crate::echo_server::command;
+use crate::support::*;
+
+/// One short round of a subject, unless the machine cannot run a client beside it.
+fn serve(sandbox: &Sandbox, subject: &str, more: &str) -> Option<Ran> {
+    let workload = if more.contains("-w ") {
+        ""
+    } else {
+        "-w serve:conns=2"
+    };
+    let budget = if more.contains("--budget") {
+        ""
+    } else {
+        "--budget 1ms"
+    };
+    let arguments =
+        format!("run -s 'exec:{subject}' {workload} {budget} --warm-up 0s --out out --json {more}");
+    let ran = (!skipped_for_one_cpu()).then(|| sandbox.run(&arguments));
+    assert_eq!(sandbox.processes(), [""; 0].map(std::path::PathBuf::from));
+    ran
+}
+
+fn first_figures(sandbox: &Sandbox) -> serde_json::Value {
+    json_file(sandbox.path("out/result.json")).unwrap()["groups"][0]["rounds"][0]["figures"][0]
+        .clone()
+}
+
+#[test]
+fn a_server_may_be_late_split_its_replies_or_print_a_lot() {
+    for habit in ["late", "splitting", "chatty"] {
+        let Some(ran) = serve(&Sandbox::new(), &command(habit), "") else {
+            return;
+        };
+        let ran = ran.exits(0);
+        assert!(ran.cells("time_per_op")[0]["value"].as_f64().unwrap() > 0.0);
+        assert!(!ran.stderr.contains("chatter"));
+    }
+}
+
+#[test]
+fn a_server_that_a_wrapper_leaves_behind_is_pinned_counted_and_ended() {
+    let sandbox = Sandbox::new();
+    let script = format!(
+        "grep Cpus_allowed_list /proc/self/status >mask\nPORT=$1 setsid {} &",
+        command("plain")
+    );
+    fs::write(sandbox.path("start.sh"), script).unwrap();
+    let Some(ran) = serve(&sandbox, "sh start.sh {port}", "") else {
+        return;
+    };
+    assert!(
+        ran.exits(0).cells("cpu_per_op")[0]["value"]
+            .as_f64()
+            .unwrap()
+            > 100.0
+    );
+    assert!(first_figures(&sandbox)["threads"].as_u64().unwrap() >= 3);
+    assert_eq!(
+        sandbox.read("mask").trim(),
+        format!("Cpus_allowed_list:\t{}", cpus()[0])
+    );
+}
+
+#[test]
+fn a_server_takes_a_burst() {
+    let Some(ran) = serve(
+        &Sandbox::new(),
+        &command("plain"),
+        "-w accept-burst:conns=20",
+    ) else {
+        return;
+    };
+    assert_eq!(ran.exits(0).cells("p99").len(), 1);
+}
+
+#[test]
+fn a_failing_server_gives_no_figure_and_its_last_output() {
+    for (subject, more, complaint) in [
+        (command("wrong"), "--budget 1m", "wrong bytes"),
+        (
+            command("crashing"),
+            "--budget 1m",
+            "out of cheese | env ended (exit status: 7)",
+        ),
+        ("no-such-program".into(), "", "cannot start no-such-program"),
+        (
+            r#"sh -c "echo bad flag; exit 3""#.into(),
+            "",
+            "| bad flag | sh ended (exit status: 3)",
+        ),
+        (
+            "sleep 600".into(),
+            "--timeout 200ms",
+            "it must use the port in $PORT",
+        ),
+    ] {
+        let Some(ran) = serve(&Sandbox::new(), &subject, more) else {
+            return;
+        };
+        assert!(ran.exits(4).says(complaint).cells("time_per_op").is_empty());
+    }
+}
+
+#[test]
+fn a_server_that_spins_off_its_turn_is_suspended() {
+    if skipped_for_one_cpu() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let subjects = format!(
+        "-s 'exec:{}' -s 'exec:{}'",
+        command("plain"),
+        command("spinning")
+    );
+    let arguments = format!("run {subjects} -w serve:conns=2 --warm-up 0s --out out 2>/dev/null");
+    let mut run = sandbox.command("", &arguments).spawn().unwrap();
+    let suspended_and_measured = || {
+        let group = json_file(sandbox.path("out/result.json"))?["groups"][0].clone();
+        (group["subjects"][1]["suspended"] == true).then(|| group["rounds"].get(0).map(drop))?
+    };
+    wait_until(|| suspended_and_measured().is_some());
+    // Stopped processes must not survive this either.
+    run.kill().unwrap();
+    run.wait().unwrap();
+    wait_until(|| sandbox.processes().is_empty());
+}
+
+/// oha 211
+#[test]
+fn an_unreachable_rate_reads_overloaded_with_both_rates() {
+    let more = "-w serve:conns=1,rate=1000 --budget 2s";
+    let Some(ran) = serve(&Sandbox::new(), &command("sluggish"), more) else {
+        return;
+    };
+    ran.exits(0)
+        .says("overloaded: 1000 requests a second were offered and");
+}
+
+/// oha 211. A closed loop would record the stall once; an open loop charges every request that it held up.
+#[test]
+fn a_stall_shows_in_the_p99_of_an_open_loop() {
+    let sandbox = Sandbox::new();
+    let Some(ran) = serve(
+        &sandbox,
+        &command("stalling"),
+        "-w serve:conns=1,rate=5000 --budget 3s",
+    ) else {
+        return;
+    };
+    ran.exits(0);
+    let figures = first_figures(&sandbox);
+    let reached_the_stall = figures["operations"].as_u64().unwrap() >= 500;
+    if !skipped(
+        !reached_the_stall,
+        "the machine is too loaded to hold the rate",
+    ) {
+        assert!(
+            figures["latency"]["p99"].as_u64().unwrap() > 150_000_000,
+            "{figures}"
+        );
+    }
+}
