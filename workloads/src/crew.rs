@@ -2,6 +2,7 @@
 //! pays for one wake-up per task and for no spawn.
 
 use std::cell::{Cell, RefCell};
+use std::f64::consts::GOLDEN_RATIO;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -57,6 +58,7 @@ pub struct Crew<R: Runtime> {
     shared: Rc<Shared<R::Signal>>,
     starts: Vec<Rc<R::Signal>>,
     ticker: Option<Rc<R::Signal>>,
+    slices: u32,
     prepare: Box<dyn FnMut() -> Result<()>>,
 }
 
@@ -79,6 +81,7 @@ impl<R: Runtime> Crew<R> {
             shared: Rc::new(shared),
             starts: Vec::with_capacity(tasks),
             ticker: None,
+            slices: 0,
             prepare: Box::new(|| Ok(())),
         }
     }
@@ -143,9 +146,11 @@ impl<R: Runtime> Crew<R> {
     }
 
     fn wake_all(&self) {
+        let (late, early) = self.starts.split_at(lead(self.slices, self.starts.len()));
         self.ticker
             .iter()
-            .chain(&self.starts)
+            .chain(early)
+            .chain(late)
             .for_each(|start| start.raise());
     }
 }
@@ -156,6 +161,7 @@ impl<R: Runtime> Work for Crew<R> {
     }
 
     async fn slice(&mut self, turn: Turn) -> Result<Slice> {
+        self.slices += 1;
         let shared = &self.shared;
         shared.working.set(self.starts.len());
         shared.ticking.set(self.ticker.is_some());
@@ -242,5 +248,20 @@ impl<S: Signal> Shared<S> {
         }
         self.ticking.set(false);
         self.changed.raise();
+    }
+}
+
+/// The task that is woken first. Where calls never wait, the first few use a slice up, so the lead
+/// must change; steps of the golden ratio spread it evenly, however few slices there are.
+fn lead(slice: u32, tasks: usize) -> usize {
+    ((f64::from(slice) * GOLDEN_RATIO).fract() * tasks as f64) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sixteen_slices_lead_from_every_eighth_of_the_tasks() {
+        let leads: Vec<_> = (0..16).map(|slice| super::lead(slice, 64) / 8).collect();
+        assert!((0..8).all(|eighth| leads.contains(&eighth)), "{leads:?}");
     }
 }
