@@ -31,7 +31,7 @@ impl MixedQueue {
     pub fn new(mut poll: PollQueue, mut ring: Ring) -> io::Result<Self> {
         ring.batch_until_flush()?;
         let handle = Descriptor::new(
-            ring.notification_handle()?.try_clone_to_owned()?,
+            sys::duplicate(ring.notification_handle()?)?,
             DescriptorKind::Pipe,
         );
         let descriptor = handle.clone();
@@ -158,7 +158,7 @@ impl OperationQueue for MixedQueue {
     }
 
     fn default_capabilities(&self) -> Capabilities {
-        self.poll.default_capabilities() | RING_CAPABILITIES
+        self.poll.default_capabilities() | (RING_CAPABILITIES & self.ring.supported_capabilities())
     }
 
     fn supported_capabilities(&self) -> Capabilities {

@@ -1,5 +1,4 @@
 //! End-to-end use of the public API. The contract itself is checked by the conformance suite.
-#![cfg(unix)]
 
 mod common;
 
@@ -9,6 +8,19 @@ use std::time::Duration;
 
 use common::on_every_queue;
 use ringmark_engine::*;
+
+#[cfg(unix)]
+fn pair() -> (UnixStream, UnixStream) {
+    UnixStream::pair().unwrap()
+}
+
+#[cfg(windows)]
+fn pair() -> (TcpStream, TcpStream) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let near = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    near.set_nodelay(true).unwrap();
+    (near, listener.accept().unwrap())
+}
 
 #[test]
 fn many_connections_echo_more_than_their_buffers_hold() {
@@ -44,7 +56,7 @@ fn many_connections_echo_more_than_their_buffers_hold() {
 #[test]
 fn killed_and_timed_out_readers_lose_no_byte() {
     on_every_queue(|scheduler| {
-        let (mut near, far) = UnixStream::pair().unwrap();
+        let (mut near, far) = pair();
         let far = Rc::new(far);
         let test = || {
             for round in 0..200u8 {
@@ -86,6 +98,7 @@ fn a_file_reads_back_what_was_written() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn select_lookups_and_children_work_together() {
     on_every_queue(|scheduler| {

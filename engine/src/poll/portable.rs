@@ -11,10 +11,6 @@ use super::selector::{EVENTS_PER_WAIT, Harvester, Selector, SelectorPair, Watchi
 use crate::sys::{self, RawHandle, counted};
 use crate::{Events, Trigger};
 
-/// On Linux a wait also re-arms and drains the crate's notifier; a timeout adds the setting and arming of its timer.
-const CALLS_PER_WAIT: u64 = 3;
-const CALLS_PER_TIMEOUT: u64 = 2;
-
 struct Portable(Poller);
 
 pub(super) fn open() -> io::Result<SelectorPair> {
@@ -27,8 +23,11 @@ pub(super) fn open() -> io::Result<SelectorPair> {
     ))
 }
 
-fn interest(watching: Watching) -> Event {
+fn interest(watching: Watching) -> io::Result<Event> {
     let wants = |event| watching.wanted.contains(event);
+    if wants(Events::PRIORITY) && !sys::POLLING_SEES_PRIORITY {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
     let mut interest = Event::new(
         watching.key as usize,
         wants(Events::READ),
@@ -38,7 +37,7 @@ fn interest(watching: Watching) -> Event {
     if wants(Events::PRIORITY) {
         interest.set_priority(true);
     }
-    interest
+    Ok(interest)
 }
 
 fn mode(watching: Watching) -> PollMode {
@@ -50,11 +49,9 @@ fn mode(watching: Watching) -> PollMode {
 
 impl Selector for Portable {
     fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
+        let (source, interest) = (handle.pollable()?.number(), interest(watching)?);
         // SAFETY: the trait's callers delete a handle before they close it.
-        match counted(unsafe {
-            self.0
-                .add_with_mode(handle.number(), interest(watching), mode(watching))
-        }) {
+        match counted(unsafe { self.0.add_with_mode(source, interest, mode(watching)) }) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 Err(io::ErrorKind::Unsupported.into())
             }
@@ -65,7 +62,7 @@ impl Selector for Portable {
     fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
         counted(
             self.0
-                .modify_with_mode(handle, interest(watching), mode(watching)),
+                .modify_with_mode(handle, interest(watching)?, mode(watching)),
         )
     }
 
@@ -98,8 +95,8 @@ impl Harvester for PortableHarvester {
         ready: &mut Vec<(u64, Events)>,
     ) -> io::Result<()> {
         self.events.clear();
-        sys::count(CALLS_PER_WAIT + timeout.map_or(0, |_| CALLS_PER_TIMEOUT));
-        self.selector.0.wait(&mut self.events, timeout)?;
+        let event_count = self.selector.0.wait(&mut self.events, timeout)?;
+        sys::count(sys::calls_per_polling_wait(timeout.is_some(), event_count));
         ready.extend(self.events.iter().map(|event| {
             let mut events = Events::empty();
             events.set(Events::READ, event.readable);

@@ -1,7 +1,10 @@
 //! The Ring: the queue that performs operations itself.
 
+// Parts of the seam serve one system's backend only.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod backend;
 #[allow(unsafe_code)]
+#[cfg_attr(target_os = "macos", allow(dead_code))]
 mod call;
 mod feed;
 mod lifecycle;
@@ -9,7 +12,14 @@ mod mailbox;
 #[cfg(target_os = "linux")]
 #[path = "uring/mod.rs"]
 mod native;
+#[cfg(windows)]
+#[path = "iocp/mod.rs"]
+mod native;
+#[cfg(target_os = "macos")]
+#[path = "no_native.rs"]
+mod native;
 mod notification;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod options;
 mod state;
 mod threads;
@@ -37,7 +47,6 @@ use crate::{
 };
 
 const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES
-    .union(Capabilities::NOWAIT_READS)
     .union(Capabilities::INLINE_WRITES)
     .union(Capabilities::DIRECT_ACCEPT)
     .union(Capabilities::MULTISHOT_ACCEPT);
@@ -48,7 +57,7 @@ const OPT_IN: Capabilities = Capabilities::FILES
     .union(Capabilities::DIRECT_DATA)
     .union(Capabilities::MULTISHOT_RECV);
 
-/// The completion queue: io_uring, or a pool of threads where that is refused.
+/// The completion queue: io_uring or IOCP, or a pool of threads where the system offers neither.
 ///
 /// Operations are handed to the backend in a batch, at the next wait. Dropping the Ring cancels
 /// everything and waits for each answer. It stays on the thread that made it, because the kernel
@@ -85,11 +94,13 @@ impl Ring {
         refusal: Option<Refusal>,
         options: &RingOptions,
     ) -> Self {
+        let mut supported = ON_EVERY_BACKEND | backend.capabilities();
+        supported.set(Capabilities::NOWAIT_READS, sys::CAN_READ_CACHED);
         Self {
             birthplace: Birthplace::here(),
             backend: backend.kind(),
             features: backend.features(),
-            supported: ON_EVERY_BACKEND | backend.capabilities(),
+            supported,
             refusal,
             state: Some(Box::new(State::new(backend, mailbox, options))),
         }

@@ -17,6 +17,8 @@ pub const FORBID_IO_URING_VARIABLE: &str = "RINGMARK_NO_IO_URING";
 pub enum BackendKind {
     /// Linux 5.19 and later.
     IoUring,
+    /// An I/O completion port, on Windows.
+    Iocp,
     /// One poller thread for sockets and pipes, and workers for the rest.
     Threads,
 }
@@ -25,6 +27,7 @@ impl fmt::Display for BackendKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::IoUring => "io_uring",
+            Self::Iocp => "iocp",
             Self::Threads => "threads",
         })
     }
@@ -104,6 +107,9 @@ pub enum Refusal {
     /// The kernel is older than 5.19.
     #[error("this kernel's io_uring is too old; the Ring needs Linux 5.19 or later")]
     OldKernel,
+    /// The completion port, or the socket driver that polls for it, could not be opened.
+    #[error("cannot open a completion port: {0}")]
+    Port(io::Error),
     /// The backend belongs to another operating system.
     #[error("this operating system has no {0}")]
     OtherSystem(BackendKind),
@@ -225,6 +231,7 @@ impl RingOptions {
         let (backend, refusal) = match self.backend {
             Some(BackendKind::Threads) => (open_threads()?, None),
             Some(kind) => (self.open_native(kind)?, None),
+            None if native::KIND == BackendKind::Threads => (open_threads()?, None),
             None => match self.open_native(native::KIND) {
                 Ok(backend) => (backend, None),
                 Err(refusal) => (open_threads()?, Some(refusal)),

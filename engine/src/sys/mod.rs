@@ -5,24 +5,51 @@
 //! - handles: an owned one, a borrowed one and the plain number ([`RawHandle`]);
 //! - the non-blocking calls on sockets and pipes, and the blocking ones on files;
 //! - `poll`, and a [`Notifier`] that `poll` and the selectors can watch;
-//! - fiber stacks with a guard;
-//! - threads that take no signals, and a way to notice a fork.
+//! - threads that take no signals, and a way to notice a fork;
+//! - what a wait of the `polling` crate costs there.
+//!
+//! `portable` has the rest for a port that brings nothing better: fiber stacks with a guard, and
+//! the refusal of waits for children and signals and of reads from the page cache alone.
 //!
 //! Each function counts the system calls that it makes.
 
+#[cfg(target_os = "macos")]
+mod apple;
 mod count;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod portable;
 #[cfg(unix)]
 #[allow(unsafe_code)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+compile_error!("the engine runs on Linux, macOS and Windows; sys/mod.rs says what a port supplies");
+
+use std::time::{Duration, Instant};
+
+#[cfg(target_os = "macos")]
+pub(crate) use apple::*;
 pub use count::system_calls;
 pub(crate) use count::{count, counted};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use portable::*;
 #[cfg(unix)]
 pub use unix::{BorrowedHandle, Handle};
 #[cfg(unix)]
 pub(crate) use unix::{fork, handle::*, io::*, poll::*, thread::*};
+#[cfg(windows)]
+pub(crate) use windows::*;
+#[cfg(windows)]
+pub use windows::{BorrowedHandle, Handle};
+
+/// The time left until `deadline`; `None` for no deadline.
+pub(crate) fn time_left(deadline: Option<Instant>) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}

@@ -3,6 +3,28 @@ mod skip;
 use ringmark_engine::*;
 use skip::skip;
 
+const DIRECT: Capabilities = Capabilities::DIRECT_DATA.union(Capabilities::FILES);
+
+/// The system's own backend, with each set of capabilities that changes its path.
+const NATIVE_PATHS: &[(&str, BackendKind, Capabilities)] = if cfg!(target_os = "linux") {
+    &[
+        ("uring", BackendKind::IoUring, Capabilities::empty()),
+        ("uring, direct", BackendKind::IoUring, DIRECT),
+        (
+            "uring, multishot",
+            BackendKind::IoUring,
+            Capabilities::MULTISHOT_RECV,
+        ),
+    ]
+} else if cfg!(windows) {
+    &[
+        ("iocp", BackendKind::Iocp, Capabilities::empty()),
+        ("iocp, direct", BackendKind::Iocp, DIRECT),
+    ]
+} else {
+    &[]
+};
+
 /// Runs `test` on a scheduler over each queue and each path through it.
 pub fn on_every_queue(test: impl Fn(&Scheduler)) {
     let ring = |backend| Ring::options().backend(backend).build();
@@ -27,15 +49,8 @@ pub fn on_every_queue(test: impl Fn(&Scheduler)) {
             ),
         ),
     ];
-    for (name, extra) in [
-        ("uring", Capabilities::empty()),
-        (
-            "uring, direct",
-            Capabilities::DIRECT_DATA | Capabilities::FILES,
-        ),
-        ("uring, multishot", Capabilities::MULTISHOT_RECV),
-    ] {
-        match ring(BackendKind::IoUring) {
+    for &(name, backend, extra) in NATIVE_PATHS {
+        match ring(backend) {
             Ok(ring) if ring.supported_capabilities().contains(extra) => {
                 builders.push((name, Scheduler::builder(ring).enable(extra)))
             }

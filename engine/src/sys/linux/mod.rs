@@ -13,3 +13,10 @@ pub(crate) use stack::{Stack, StackArena};
 
 pub(crate) const SEND_FLAGS: rustix::net::SendFlags = rustix::net::SendFlags::NOSIGNAL;
 pub(crate) const POLL_READ_HANG_UP: rustix::event::PollFlags = rustix::event::PollFlags::RDHUP;
+pub(crate) const CAN_READ_CACHED: bool = true;
+pub(crate) const POLLING_SEES_PRIORITY: bool = true;
+
+/// A wait also re-arms and drains the crate's notifier; a timeout adds the setting and arming of its timer.
+pub(crate) fn calls_per_polling_wait(has_timeout: bool, _events: usize) -> u64 {
+    if has_timeout { 5 } else { 3 }
+}

@@ -27,6 +27,11 @@ impl RawHandle {
         self.0 as usize
     }
 
+    /// Here only the selector knows what it cannot watch.
+    pub fn pollable(self) -> io::Result<Self> {
+        Ok(self)
+    }
+
     #[inline]
     pub fn number(self) -> RawFd {
         self.0
@@ -70,4 +75,8 @@ pub(crate) fn set_nonblocking(handle: RawHandle, nonblocking: bool) -> io::Resul
     flags.set(OFlags::NONBLOCK, nonblocking);
     counted(rustix::fs::fcntl_setfl(handle, flags))?;
     Ok(true)
+}
+
+pub(crate) fn duplicate(handle: BorrowedHandle<'_>) -> io::Result<Handle> {
+    counted(handle.try_clone_to_owned())
 }

@@ -1,13 +1,16 @@
 //! `poll(2)`: readiness without a queue.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
 use crate::sys::{POLL_READ_HANG_UP, RawHandle, counted};
 use crate::{Events, Interest};
+
+/// On macOS the timeout is an `int` of milliseconds.
+const LONGEST_WAIT: Duration = Duration::from_millis(i32::MAX as u64);
 
 /// The same bits serve `poll`, epoll and io_uring.
 const BITS: [(PollFlags, Events); 7] = [
@@ -36,7 +39,7 @@ pub(crate) fn events_from_bits(bits: u32) -> Events {
 
 /// Waits until one of `watched` is ready, and reports those that are, by position.
 ///
-/// A signal may end the wait early, with nothing reported.
+/// The wait may end early, as on a signal, with nothing reported.
 pub(crate) fn poll(
     watched: &[(RawHandle, Interest)],
     timeout: Option<Duration>,
@@ -46,7 +49,7 @@ pub(crate) fn poll(
         .iter()
         .map(|(handle, interest)| PollFd::new(handle, poll_bits(interest.event())))
         .collect();
-    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout.min(LONGEST_WAIT)).ok());
     match counted(rustix::event::poll(&mut entries, timeout.as_ref())) {
         Ok(0) | Err(Errno::INTR) => return Ok(()),
         result => result?,
@@ -57,9 +60,4 @@ pub(crate) fn poll(
         }
     }
     Ok(())
-}
-
-/// The time left until `deadline`; `None` for no deadline.
-pub(crate) fn time_left(deadline: Option<Instant>) -> Option<Duration> {
-    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
 }

@@ -1,0 +1,31 @@
+//! What macOS spells its own way.
+
+mod create;
+mod notifier;
+
+use std::io;
+
+pub(crate) use create::*;
+pub(crate) use notifier::Notifier;
+use rustix::event::PollFlags;
+use rustix::io::Errno;
+use rustix::net::SendFlags;
+
+use crate::SyncScope;
+use crate::sys::{RawHandle, counted};
+
+pub(crate) const SEND_FLAGS: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
+pub(crate) const POLL_READ_HANG_UP: PollFlags = PollFlags::empty();
+pub(crate) const POLLING_SEES_PRIORITY: bool = false;
+
+pub(crate) fn calls_per_polling_wait(_has_timeout: bool, _events: usize) -> u64 {
+    1
+}
+
+/// A plain `fsync` leaves the data in the drive's cache. It is all that some file systems offer.
+pub(crate) fn sync(file: RawHandle, _scope: SyncScope) -> io::Result<()> {
+    Ok(match counted(rustix::fs::fcntl_fullfsync(file)) {
+        Err(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => counted(rustix::fs::fsync(file)),
+        result => result,
+    }?)
+}

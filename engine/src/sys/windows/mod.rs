@@ -1,0 +1,72 @@
+//! Windows. Sockets and files are different kinds of handle here, and only sockets can be polled.
+
+#[allow(unsafe_code)]
+mod file;
+#[allow(unsafe_code)]
+mod handle;
+#[allow(unsafe_code)]
+mod io;
+mod notifier;
+#[allow(unsafe_code)]
+mod poll;
+
+use std::thread::{self, JoinHandle};
+
+pub use handle::{BorrowedHandle, Handle};
+pub(crate) use handle::{
+    PortId, RawHandle, borrow_handle, duplicate, set_nonblocking, socket_handle,
+};
+pub(crate) use io::*;
+pub(crate) use notifier::Notifier;
+pub(crate) use poll::{poll, wait_millis};
+
+pub(crate) const POLLING_SEES_PRIORITY: bool = true;
+
+/// The result of the system call that was just made.
+#[inline]
+pub(crate) fn check(succeeded: bool) -> std::io::Result<()> {
+    // The error is read first: counting uses thread-local storage, which can clear it.
+    let result = succeeded
+        .then_some(())
+        .ok_or_else(std::io::Error::last_os_error);
+    super::counted(result)
+}
+
+/// Each poll request answers once, and is made again.
+pub(crate) fn calls_per_polling_wait(_has_timeout: bool, events: usize) -> u64 {
+    1 + events as u64
+}
+
+/// No thread takes signals here.
+pub(crate) fn spawn_quiet_thread(
+    name: &str,
+    body: impl FnOnce() + Send + 'static,
+) -> std::io::Result<JoinHandle<()>> {
+    thread::Builder::new().name(name.into()).spawn(body)
+}
+
+/// There is no fork, so nothing is ever in another process.
+pub(crate) mod fork {
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Birthplace;
+
+    impl Birthplace {
+        pub fn here() -> Self {
+            Self
+        }
+
+        #[inline]
+        pub fn is_elsewhere(self) -> bool {
+            false
+        }
+    }
+
+    #[derive(Debug)]
+    pub(crate) struct KeptFromChildren;
+
+    impl KeptFromChildren {
+        pub fn new(_handle: super::RawHandle) -> Self {
+            Self
+        }
+    }
+}
