@@ -17,6 +17,8 @@ use crate::{Capabilities, Completion, OperationQueue, QueueError, Request, Resol
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
 
+const WARM_UP_FROM_COMPLETIONS: usize = 8;
+
 pub(crate) struct Core {
     pub queue: RefCell<Box<dyn OperationQueue>>,
     pub capabilities: Capabilities,
@@ -42,6 +44,8 @@ pub(super) struct Fibers {
     yielded: RefCell<VecDeque<Rc<Task>>>,
     turns_left: Cell<usize>,
     completions: Cell<Vec<Completion>>,
+    /// This pass resumes enough waiting fibers that they will not all be in the cache.
+    warm_up: Cell<bool>,
 }
 
 impl Core {
@@ -97,13 +101,13 @@ impl Core {
         self.fibers.unused.borrow_mut().push(task);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(&self, task: Rc<Task>) {
         task.state.set(State::Runnable);
         self.fibers.ready.borrow_mut().push_back(task);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn submit(&self, request: Request) -> Submitted {
         self.queue.borrow_mut().submit(request)
     }
@@ -154,6 +158,9 @@ impl Core {
                 break;
             };
             fibers.turns_left.set(turns_left);
+            if fibers.warm_up.get() {
+                self.warm_up_next();
+            }
             let (mut runner, start) = match task.runner.take() {
                 Some(runner) => (runner, None),
                 None => (self.stacks.borrow_mut().take(self), Some(task)),
@@ -170,6 +177,14 @@ impl Core {
         }
     }
 
+    /// A fiber that waited is cold by the time it runs. Its memory loads while the one before it is in the kernel.
+    #[inline(never)]
+    fn warm_up_next(&self) {
+        let ready = self.fibers.ready.borrow();
+        ready.front().inspect(|task| task.prefetch_working_set());
+        ready.get(1).inspect(|task| task.prefetch_record());
+    }
+
     /// Wakes the fibers whose operations have completed, waiting at most `timeout` if none is ready.
     #[inline(always)]
     fn poll(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
@@ -181,6 +196,7 @@ impl Core {
         } else if self.queue.borrow().count_pending() > 0 {
             self.collect_completions(Some(Duration::ZERO))
         } else {
+            fibers.warm_up.set(false);
             Ok(())
         };
         self.release_yielded();
@@ -198,10 +214,14 @@ impl Core {
         }
     }
 
+    #[inline(always)]
     fn collect_completions(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
         let mut completions = self.fibers.completions.take();
         let mut queue = self.queue.borrow_mut();
         let waited = queue.wait_completions(timeout, usize::MAX, &mut completions);
+        self.fibers
+            .warm_up
+            .set(completions.len() >= WARM_UP_FROM_COMPLETIONS);
         let all = self.fibers.all.borrow();
         for completion in completions.drain(..) {
             let owner = all
@@ -209,7 +229,8 @@ impl Core {
                 .filter(|task| task.tag() == completion.tag);
             match owner.map(|task| (task, task.state.get())) {
                 Some((task, State::Waiting(_))) => {
-                    task.completion.set(Some(completion));
+                    // Empty, since the fiber took its last completion before it could wait again.
+                    std::mem::forget(task.completion.replace(Some(completion)));
                     self.wake(Rc::clone(task));
                 }
                 Some((task, State::Parked(Some(_)))) => self.wake(Rc::clone(task)),

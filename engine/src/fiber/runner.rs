@@ -91,6 +91,21 @@ pub(crate) fn with_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
     visit(turn.filter(|turn| turn.stack.contains(&marker.as_ptr().addr())))
 }
 
+/// Asks the processor to load these addresses, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(addresses: std::ops::Range<usize>) {
+    const LINE_BYTES: usize = 64;
+    for _line in (addresses.start & !(LINE_BYTES - 1)..addresses.end).step_by(LINE_BYTES) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                ptr::without_provenance(_line),
+            );
+        }
+    }
+}
+
 /// Runs `work` as a `'static` closure, although it borrows.
 ///
 /// `run` gets the closure and must return; if the closure has by then been neither called to its

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 
 use super::parcel::Parcel;
-use super::runner::Runner;
+use super::runner::{Runner, prefetch};
 use super::{Core, JoinError};
 use crate::{Completion, Token};
 
@@ -21,6 +21,17 @@ pub(super) enum State {
     Joining,
     Finished,
 }
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct WorkingSet {
+    pub stack_pointer: usize,
+    pub stack_top: usize,
+    pub objects: [usize; 3],
+}
+
+/// How much of a stack, and of an object, is worth loading ahead.
+const STACK_PREFETCH_BYTES: usize = 2048;
+const OBJECT_PREFETCH_BYTES: usize = 128;
 
 /// What a killed fiber unwinds with.
 pub(super) struct Killed;
@@ -39,6 +50,8 @@ pub(super) struct Task {
     pub index: u32,
     /// Tells this fiber from the earlier ones that had the record.
     pub life: Cell<u64>,
+    /// Addresses that it uses first after a wait. They are only ever prefetched.
+    pub working_set: Cell<WorkingSet>,
     pub core: Weak<Core>,
     pub body: Cell<fn(&Task)>,
     pub joiner: Cell<Option<Rc<Task>>>,
@@ -57,6 +70,7 @@ impl Task {
             has_handle: Cell::new(false),
             index,
             life: Cell::new(0),
+            working_set: Cell::default(),
             core,
             body: Cell::new(|_| {}),
             joiner: Cell::new(None),
@@ -95,6 +109,34 @@ impl Task {
         } else {
             // A destructor's panic has been printed, and its payload might panic in turn.
             std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(outcome))));
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_record(&self) {
+        let start = std::ptr::from_ref(self).addr();
+        prefetch(start..start + size_of::<Self>());
+    }
+
+    #[inline]
+    pub fn prefetch_working_set(&self) {
+        let WorkingSet {
+            stack_pointer,
+            stack_top,
+            objects,
+        } = self.working_set.get();
+        let runner = self.runner.take();
+        let runner_address = runner
+            .as_deref()
+            .map_or(0, |runner| std::ptr::from_ref(runner).addr());
+        self.runner.set(runner);
+        prefetch(stack_pointer..stack_top.min(stack_pointer + STACK_PREFETCH_BYTES));
+        for start in objects
+            .into_iter()
+            .chain([runner_address])
+            .filter(|start| *start != 0)
+        {
+            prefetch(start..start + OBJECT_PREFETCH_BYTES);
         }
     }
 

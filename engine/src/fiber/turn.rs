@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::runner::{self, Switch};
-use super::task::{Killed, State, Task};
+use super::task::{Killed, State, Task, WorkingSet};
 use super::{Core, Fiber};
 use crate::{Completion, Operation, Request, Submitted};
 
@@ -52,7 +52,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
-    #[inline]
+    #[inline(always)]
     pub fn spend(&self, cost: Cost) {
         if self.spent.get() >= self.core.turn_budget {
             self.yield_now();
@@ -68,7 +68,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Submits, and suspends until the completion. A close of the stream, or unwinding, is an error.
-    #[inline]
+    #[inline(always)]
     pub fn perform(&self, request: Request) -> io::Result<Completion> {
         if !self.may_suspend() {
             return Err(io::Error::other("the fiber is unwinding, and cannot wait"));
@@ -84,6 +84,20 @@ impl<'a> Turn<'a> {
                     .ok_or_else(crate::stream::closed)
             }
         }
+    }
+
+    /// Names what the fiber will use after the wait that follows, so that it can be loaded ahead.
+    #[inline(always)]
+    pub fn will_use(&self, objects: [usize; 3]) {
+        /// The caller's frame reaches about this far below its locals.
+        const FRAME_BYTES: usize = 512;
+        let marker = std::mem::MaybeUninit::<u8>::uninit();
+        let stack_pointer = marker.as_ptr().addr() - FRAME_BYTES;
+        self.task.working_set.set(WorkingSet {
+            stack_pointer,
+            stack_top: self.stack.end,
+            objects,
+        });
     }
 
     /// Says whether it was unparked.

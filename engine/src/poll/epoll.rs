@@ -9,22 +9,22 @@ use rustix::event::Timespec;
 use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
 use rustix::io::Errno;
 
-use super::selector::{EVENTS_PER_WAIT, Harvester, Selector, SelectorPair, Watching};
+use super::selector::{EVENTS_PER_WAIT, Selector, Watching};
 use crate::sys::{self, RawHandle, counted};
 use crate::{Events, Interest, Trigger};
 
 struct Epoll(OwnedFd);
 
-pub(super) fn open() -> io::Result<SelectorPair> {
+pub(super) fn open() -> io::Result<(Arc<dyn Selector>, Harvester)> {
     let epoll = Arc::new(Epoll(counted(epoll::create(CreateFlags::CLOEXEC))?));
     let events = Vec::with_capacity(EVENTS_PER_WAIT);
     Ok((
         epoll.clone(),
-        Box::new(EpollHarvester {
+        Harvester {
             epoll,
             events,
             has_pwait2: true,
-        }),
+        },
     ))
 }
 
@@ -76,17 +76,17 @@ impl Selector for Epoll {
     }
 }
 
-struct EpollHarvester {
+pub(crate) struct Harvester {
     epoll: Arc<Epoll>,
     events: Vec<Event>,
     has_pwait2: bool,
 }
 
 // SAFETY: an event's data could be a pointer, but ours are plain numbers.
-unsafe impl Send for EpollHarvester {}
+unsafe impl Send for Harvester {}
 
-impl EpollHarvester {
-    #[inline]
+impl Harvester {
+    #[inline(always)]
     fn wait_whole_millis(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let millis = timeout.map(|timeout| timeout.as_millis().min(i32::MAX as u128) as i64);
         let timeout = millis.map(|millis| Timespec {
@@ -139,10 +139,9 @@ impl EpollHarvester {
         )?;
         self.wait_whole_millis(Some(Duration::ZERO))
     }
-}
 
-impl Harvester for EpollHarvester {
-    fn wait(
+    #[inline(always)]
+    pub fn wait(
         &mut self,
         timeout: Option<Duration>,
         ready: &mut Vec<(u64, Events)>,

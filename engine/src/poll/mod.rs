@@ -42,7 +42,7 @@ pub struct PollQueue {
 
 struct Selecting {
     watcher: Watcher<Waiter>,
-    harvester: Box<dyn Harvester>,
+    harvester: Harvester,
     ready: Vec<(u64, Events)>,
 }
 
@@ -89,7 +89,7 @@ impl Driver for PollQueue {
         &mut self.ledger
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let Some(Selecting {
             watcher,
@@ -99,8 +99,9 @@ impl Driver for PollQueue {
         else {
             return Ok(());
         };
+        ready.clear();
         harvester.wait(timeout, ready)?;
-        for (key, events) in ready.drain(..) {
+        for &(key, events) in ready.iter() {
             watcher.dispatch(key, events, |waiter| self.ledger.wake(waiter, events));
         }
         Ok(())

@@ -7,20 +7,17 @@ use std::time::Duration;
 
 use polling::{Event, PollMode, Poller};
 
-use super::selector::{EVENTS_PER_WAIT, Harvester, Selector, SelectorPair, Watching};
+use super::selector::{EVENTS_PER_WAIT, Selector, Watching};
 use crate::sys::{self, RawHandle, counted};
 use crate::{Events, Trigger};
 
 struct Portable(Poller);
 
-pub(super) fn open() -> io::Result<SelectorPair> {
+pub(super) fn open() -> io::Result<(Arc<dyn Selector>, Harvester)> {
     let selector = Arc::new(Portable(Poller::new()?));
     let capacity = NonZeroUsize::new(EVENTS_PER_WAIT).expect("a wait takes some events");
     let events = polling::Events::with_capacity(capacity);
-    Ok((
-        selector.clone(),
-        Box::new(PortableHarvester { selector, events }),
-    ))
+    Ok((selector.clone(), Harvester { selector, events }))
 }
 
 fn interest(watching: Watching) -> io::Result<Event> {
@@ -83,13 +80,13 @@ impl Selector for Portable {
     }
 }
 
-struct PortableHarvester {
+pub(crate) struct Harvester {
     selector: Arc<Portable>,
     events: polling::Events,
 }
 
-impl Harvester for PortableHarvester {
-    fn wait(
+impl Harvester {
+    pub fn wait(
         &mut self,
         timeout: Option<Duration>,
         ready: &mut Vec<(u64, Events)>,

@@ -1,11 +1,12 @@
 //! The seam between the Poll queue and the system's readiness interface.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Events;
-use crate::Trigger;
+use super::{native, portable};
 use crate::sys::RawHandle;
+use crate::{Events, Trigger};
 
 /// Which readiness interface a [`PollQueue`](crate::PollQueue) uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,23 +41,37 @@ pub(crate) trait Selector: Send + Sync {
     fn handle(&self) -> Option<RawHandle>;
 }
 
-/// Waits on a [`Selector`].
-pub(crate) trait Harvester: Send {
-    /// Appends keys and their events. It may return early, with none.
-    fn wait(&mut self, timeout: Option<Duration>, ready: &mut Vec<(u64, Events)>)
-    -> io::Result<()>;
+/// Waits on a [`Selector`]. Not a trait object: each return that follows a system call is mispredicted.
+pub(crate) enum Harvester {
+    Native(native::Harvester),
+    Portable(portable::Harvester),
 }
 
-pub(crate) type SelectorPair = (std::sync::Arc<dyn Selector>, Box<dyn Harvester>);
+impl Harvester {
+    /// Appends keys and their events. It may return early, with none.
+    #[inline(always)]
+    pub fn wait(
+        &mut self,
+        timeout: Option<Duration>,
+        ready: &mut Vec<(u64, Events)>,
+    ) -> io::Result<()> {
+        match self {
+            Self::Native(harvester) => harvester.wait(timeout, ready),
+            Self::Portable(harvester) => harvester.wait(timeout, ready),
+        }
+    }
+}
 
 /// The most events that one wait takes.
 pub(super) const EVENTS_PER_WAIT: usize = 1024;
 
 impl SelectorKind {
-    pub(crate) fn open(self) -> io::Result<SelectorPair> {
-        match self {
-            Self::Native => super::native::open(),
-            Self::Portable => super::portable::open(),
-        }
+    pub(crate) fn open(self) -> io::Result<(Arc<dyn Selector>, Harvester)> {
+        Ok(match self {
+            Self::Native => native::open()
+                .map(|(selector, harvester)| (selector, Harvester::Native(harvester)))?,
+            Self::Portable => portable::open()
+                .map(|(selector, harvester)| (selector, Harvester::Portable(harvester)))?,
+        })
     }
 }

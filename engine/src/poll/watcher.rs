@@ -81,7 +81,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn watch(&mut self, target: Target) -> (&mut Watch<W>, &dyn Selector) {
         let index = target.handle.index();
         if self.watches.len() <= index {
@@ -132,7 +132,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
     }
 
     /// Starts a wait, or returns the readiness that answers it at once.
-    #[inline]
+    #[inline(always)]
     pub fn park(
         &mut self,
         target: Target,
@@ -180,7 +180,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
     }
 
     /// Hands one of the selector's events to its waiters.
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, key: u64, events: Events, wake: impl FnMut(W)) {
         let index = key as u32 as usize;
         let Some(watch) = self

@@ -48,20 +48,23 @@ impl Deadlines {
         self.sift_up(self.heap.len() - 1, entry);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, slot: u32) {
-        let Some(position) = self
+        if let Some(position) = self
             .position_of_slot
             .get_mut(slot as usize)
             .filter(|at| **at != ABSENT)
-        else {
-            return;
-        };
-        let hole = std::mem::replace(position, ABSENT) as usize;
-        if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {
-            let hole = self.sift_down(hole, &last);
-            self.sift_up(hole, last);
+        {
+            let hole = std::mem::replace(position, ABSENT) as usize;
+            if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {
+                self.refill(hole, last);
+            }
         }
+    }
+
+    fn refill(&mut self, hole: usize, entry: Entry) {
+        let hole = self.sift_down(hole, &entry);
+        self.sift_up(hole, entry);
     }
 
     pub fn pop_due(&mut self, now: Instant) -> Option<u32> {

@@ -102,6 +102,12 @@ impl Descriptor {
         self.0.raw
     }
 
+    /// Where its state is in memory.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        Rc::as_ptr(&self.0).addr()
+    }
+
     /// Whether an orphan or a multishot may still use this direction.
     ///
     /// A system call made now could overtake it, so the next read or write goes through the queue.

@@ -48,8 +48,19 @@ impl Events {
     /// Whether these events end a wait for `interest`. Errors and hang-ups do.
     #[inline]
     pub fn satisfy(self, interest: Interest) -> bool {
-        let mut ending = interest.event() | Self::HANG_UP | Self::ERROR;
-        ending.set(Self::READ_HANG_UP, interest == Interest::Read);
-        self.intersects(ending)
+        self.satisfied().contains(interest.event())
+    }
+
+    /// The events of the interests that these satisfy.
+    #[inline(always)]
+    pub(crate) fn satisfied(self) -> Self {
+        let all = Self::READ | Self::WRITE | Self::PRIORITY;
+        if self.intersects(Self::HANG_UP | Self::ERROR) {
+            all
+        } else if self.contains(Self::READ_HANG_UP) {
+            (self & all) | Self::READ
+        } else {
+            self & all
+        }
     }
 }

@@ -63,6 +63,16 @@ struct Slot<S> {
     entry: Option<Entry<S>>,
 }
 
+impl<S> Slot<S> {
+    #[inline(always)]
+    fn vacate(&mut self, slot: u32, vacant: &mut Vec<u32>) {
+        self.generation = (self.generation + 1) & GENERATION_MASK;
+        if !self.reserved {
+            vacant.push(slot);
+        }
+    }
+}
+
 pub(crate) struct Ledger<S> {
     slots: Vec<Slot<S>>,
     vacant: Vec<u32>,
@@ -124,23 +134,28 @@ impl<S> Ledger<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, request: Request, stage: S) -> Token {
         let slot = self.vacant.pop().unwrap_or_else(|| self.grow());
         let deadline = match &request.operation {
             Operation::Any { members } => earliest_timer(members, request.deadline),
             _ => request.deadline,
         };
-        if let Some(deadline) = deadline {
-            self.deadlines.insert(slot, deadline);
+        match deadline {
+            Some(deadline) => self.deadlines.insert(slot, deadline),
+            None => {
+                self.endless_count += usize::from(matches!(request.operation, Operation::Timer))
+            }
         }
         let place = &mut self.slots[slot as usize];
-        let entry = place.entry.get_or_insert(Entry {
-            request,
-            stage,
-            status: None,
-        });
-        self.endless_count += usize::from(entry.is_endless());
+        fill(
+            &mut place.entry,
+            Entry {
+                request,
+                stage,
+                status: None,
+            },
+        );
         token_of(slot, place.generation)
     }
 
@@ -154,7 +169,7 @@ impl<S> Ledger<S> {
         self.slots.len() as u32 - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, token: Token) -> Option<&mut Entry<S>> {
         let place = self.slots.get_mut(slot_of(token) as usize)?;
         place
@@ -163,7 +178,7 @@ impl<S> Ledger<S> {
             .filter(|_| token == token_of(slot_of(token), place.generation))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, token: Token) -> Option<Entry<S>> {
         let entry = self.get(token)?;
         let (finished, endless) = (entry.status.is_some(), entry.is_endless());
@@ -173,10 +188,7 @@ impl<S> Ledger<S> {
             self.clear_deadline(token);
         }
         let place = &mut self.slots[slot_of(token) as usize];
-        if !place.reserved {
-            self.vacant.push(slot_of(token));
-        }
-        place.generation = (place.generation + 1) & GENERATION_MASK;
+        place.vacate(slot_of(token), &mut self.vacant);
         place.entry.take()
     }
 
@@ -193,7 +205,7 @@ impl<S> Ledger<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn clear_deadline(&mut self, token: Token) {
         self.deadlines.remove(slot_of(token));
     }
@@ -209,10 +221,10 @@ impl<S> Ledger<S> {
     }
 
     /// Ends an operation, unless it has ended already.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, token: Token, status: Status) {
         if let Some(entry) = self.get(token).filter(|entry| entry.status.is_none()) {
-            entry.status = Some(status);
+            fill(&mut entry.status, status);
             self.clear_deadline(token);
             self.finished.push_back(token);
             self.finished_count += 1;
@@ -220,7 +232,7 @@ impl<S> Ledger<S> {
     }
 
     /// Answers a waiter with readiness.
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, waiter: Waiter, events: Events) {
         let Some(entry) = self.get(waiter.token) else {
             return;
@@ -289,27 +301,42 @@ impl<S> Ledger<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&mut self, max: usize, completions: &mut Vec<Completion>) {
-        let mut room = max;
-        while room > 0
+        let count = max.min(self.finished_count);
+        self.finished_count -= count;
+        completions.reserve(count);
+        let end = completions.len() + count;
+        while completions.len() < end
             && let Some(token) = self.finished.pop_front()
         {
-            if let Some(Entry {
-                request,
-                status: Some(status),
-                ..
-            }) = self.remove(token)
+            let place = &mut self.slots[slot_of(token) as usize];
+            if token == token_of(slot_of(token), place.generation)
+                && let Some(Entry {
+                    request,
+                    status: Some(status),
+                    ..
+                }) = place.entry.take()
             {
                 completions.push(request.complete(status));
-                room -= 1;
+                place.vacate(slot_of(token), &mut self.vacant);
             }
+        }
+        if self.finished_count == 0 {
+            self.finished.clear();
         }
     }
 }
 
+/// Assigns to an empty option without the test and drop of its old value, which here cost more than the move.
+#[inline(always)]
+pub(crate) fn fill<T>(empty: &mut Option<T>, value: T) {
+    debug_assert!(empty.is_none());
+    std::mem::forget(empty.replace(value));
+}
+
 /// What readiness means for an operation that the queue does not perform.
-#[inline]
+#[inline(always)]
 pub(crate) fn readiness_status(operation: &Operation, events: Events) -> Status {
     match operation {
         Operation::Poll { .. } => Status::done(Output::Events(events)),

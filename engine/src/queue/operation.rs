@@ -12,6 +12,8 @@ use crate::Resolver;
 
 /// Something to wait for or to perform. It owns its buffer and keeps its descriptor open.
 #[derive(Debug)]
+// A plain tag is cheaper to test than one hidden in a vector's capacity.
+#[repr(u8)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Operation {
     /// Waits for readiness. Done with [`Output::Events`](super::Output::Events).
@@ -105,7 +107,7 @@ impl<Q: fmt::Debug> fmt::Debug for Lookup<Q> {
 
 impl Operation {
     /// The descriptor that the operation works on, if there is exactly one.
-    #[inline]
+    #[inline(always)]
     pub fn descriptor(&self) -> Option<&Descriptor> {
         match self {
             Self::Poll { descriptor, .. }
@@ -127,7 +129,7 @@ impl Operation {
     /// The readiness after which the operation's call would not block.
     ///
     /// `None` for timers, Any, lookups, regular files and a wait for any child.
-    #[inline]
+    #[inline(always)]
     pub fn readiness(&self) -> Option<(&Descriptor, Interest)> {
         let interest = match self {
             Self::Poll {
@@ -155,9 +157,30 @@ impl Operation {
     }
 
     /// Takes the buffer out of a read or a write; empty for the other operations.
-    #[inline]
-    pub fn into_buffer(mut self) -> Buffer {
-        self.buffer_mut().map(std::mem::take).unwrap_or_default()
+    #[inline(always)]
+    pub fn into_buffer(self) -> Buffer {
+        match self {
+            Self::Recv {
+                buffer,
+                descriptor: _descriptor,
+                ..
+            }
+            | Self::Send {
+                buffer,
+                descriptor: _descriptor,
+            }
+            | Self::Read {
+                buffer,
+                descriptor: _descriptor,
+                ..
+            }
+            | Self::Write {
+                buffer,
+                descriptor: _descriptor,
+                ..
+            } => buffer,
+            _ => Buffer::default(),
+        }
     }
 
     /// The same operation with an empty buffer, to report a timeout while the backend holds the real one.
@@ -253,7 +276,7 @@ pub struct Request {
 
 impl Request {
     /// With no deadline, a tag of zero and no attempt before it.
-    #[inline]
+    #[inline(always)]
     pub fn new(operation: Operation) -> Self {
         Self {
             operation,
@@ -264,7 +287,7 @@ impl Request {
     }
 
     /// Sets the deadline.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn until(self, deadline: impl Into<Option<Instant>>) -> Self {
         Self {
@@ -274,21 +297,21 @@ impl Request {
     }
 
     /// Sets the tag.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn tagged(self, tag: u64) -> Self {
         Self { tag, ..self }
     }
 
     /// Sets the attempt that came before.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn after(self, attempt: Attempt) -> Self {
         Self { attempt, ..self }
     }
 
     /// Ends the request.
-    #[inline]
+    #[inline(always)]
     pub fn complete(self, status: Status) -> Completion {
         Completion {
             operation: self.operation,

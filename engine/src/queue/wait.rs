@@ -34,7 +34,7 @@ pub(crate) trait Driver {
     fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter);
 
     /// Makes passes until something has finished or the timeout is over.
-    #[inline]
+    #[inline(always)]
     fn wait_for_any_to_finish(&mut self, timeout: Option<Duration>) -> Result<(), QueueError> {
         let one_pass = timeout == Some(Duration::ZERO);
         let limit = timeout
@@ -65,7 +65,7 @@ pub(crate) trait Driver {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn expire(&mut self) {
         if self.ledger().earliest_deadline().is_some() {
             let now = Instant::now();

@@ -41,7 +41,7 @@ impl<W: Copy + PartialEq> Waiters<W> {
             .fold(Events::empty(), |all, (interest, _)| all | interest.event())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn park(&mut self, interest: Interest, waiter: W) {
         self.parked.push((interest, waiter));
     }
@@ -63,7 +63,7 @@ impl<W: Copy + PartialEq> Waiters<W> {
     }
 
     /// Answers a wait on an edge-triggered watch, if no edge may be coming for it.
-    #[inline]
+    #[inline(always)]
     pub fn answer_without_edge(
         &mut self,
         handle: RawHandle,
@@ -81,24 +81,28 @@ impl<W: Copy + PartialEq> Waiters<W> {
     }
 
     /// Wakes those whom `events` satisfy, and returns the satisfied interests that had no waiter.
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, events: Events, mut wake: impl FnMut(W)) -> Events {
-        let mut unused = Events::empty();
-        for interest in Interest::ALL {
-            unused.set(interest.event(), events.satisfy(interest));
-        }
-        self.parked.retain(|&mut (interest, waiter)| {
-            if events.satisfy(interest) {
+        let satisfied = events.satisfied();
+        let mut unused = satisfied;
+        let mut kept = 0;
+        let parked = self.parked.as_mut_slice();
+        for position in 0..parked.len() {
+            let (interest, waiter) = parked[position];
+            if satisfied.contains(interest.event()) {
                 unused.remove(interest.event());
                 wake(waiter);
+            } else {
+                parked[kept] = (interest, waiter);
+                kept += 1;
             }
-            !events.satisfy(interest)
-        });
+        }
+        self.parked.truncate(kept);
         unused
     }
 
     /// Keeps what an edge-triggered watch will not say again.
-    #[inline]
+    #[inline(always)]
     pub fn remember(&mut self, events: Events, unused: Events, kind: DescriptorKind) {
         self.unused_edges |= unused;
         self.distrust_short_reads |= events.intersects(CUTS_READS_SHORT);

@@ -103,7 +103,7 @@ impl Call {
     }
 
     /// The call that performs the operation, if one does. The caller keeps the module's rule.
-    #[inline]
+    #[inline(always)]
     pub fn performing(operation: &mut Operation) -> Option<Self> {
         let (descriptor, action) = match operation {
             Operation::Recv {

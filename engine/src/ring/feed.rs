@@ -19,7 +19,7 @@ const PAUSE_AT_BYTES: usize = 64 * 1024;
 const RESUME_BELOW_CONNECTIONS: usize = 16;
 
 /// Answers a read or an accept from its descriptor's leftovers.
-#[inline]
+#[inline(always)]
 fn serve(operation: &mut Operation) -> Option<Status> {
     let (descriptor, buffer, peek) = match operation {
         Operation::Accept { descriptor } => {
@@ -62,7 +62,7 @@ impl Watch {
     }
 
     /// Copies straight into the longest waiter's buffer where it can, and keeps the rest.
-    #[inline]
+    #[inline(always)]
     fn take_bytes(&mut self, mut bytes: &[u8], ledger: &mut Ledger<Stage>) {
         if let Some(&token) = self.takers.front()
             && let Some(entry) = ledger.get(token)
@@ -88,7 +88,7 @@ impl Watch {
 
 impl State {
     /// Answers a new read or accept without the backend, if it can.
-    #[inline]
+    #[inline(always)]
     pub fn serve_at_once(&mut self, operation: &mut Operation) -> Option<Status> {
         let status = serve(operation)?;
         if let Operation::Accept { descriptor } = operation
@@ -126,7 +126,7 @@ impl State {
         );
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn feed_answered(&mut self, index: u32, reply: Reply, more: bool) {
         let Some(watch) = self.watches.at(index) else {
             return;
@@ -137,9 +137,14 @@ impl State {
         }
         match reply {
             // An empty chunk is end-of-file, and gives the longest waiter its count of zero.
-            Reply::Chunk(chunk) => self.backend.consume(chunk, &mut |bytes| {
-                watch.take_bytes(bytes, &mut self.ledger)
-            }),
+            Reply::Chunk(chunk) => {
+                self.backend.consume(chunk, &mut |bytes| {
+                    watch.take_bytes(bytes, &mut self.ledger)
+                });
+                if more && !watch.descriptor.has_leftovers() {
+                    return;
+                }
+            }
             Reply::Done(Ok(Output::Connection(connection))) => {
                 watch
                     .descriptor

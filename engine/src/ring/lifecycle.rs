@@ -16,6 +16,7 @@ use std::time::Instant;
 use super::backend::{Key, Reply};
 use super::call::{Action, Call};
 use super::state::State;
+use super::watch::index_of;
 use super::workers::Job;
 use crate::queue::wait::Driver;
 use crate::sys::{self, process};
@@ -47,7 +48,7 @@ pub(super) struct Orphan {
 }
 
 /// The direction in which an operation must not overtake an orphan.
-#[inline]
+#[inline(always)]
 fn direction(operation: &Operation) -> Option<(&crate::Descriptor, Interest)> {
     match operation {
         Operation::Recv { descriptor, .. } | Operation::Read { descriptor, .. } => {
@@ -67,7 +68,7 @@ fn is_file_work(operation: &Operation) -> bool {
 }
 
 impl State {
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, mut request: Request) -> Submitted {
         match &request.operation {
             Operation::Timer => {
@@ -112,17 +113,23 @@ impl State {
         };
         match queue_on {
             Some((descriptor, interest)) => {
-                let index = self.watches.enqueue(descriptor, interest, token);
+                let index = index_of(descriptor);
+                let is_served = self.watches.enqueue(descriptor, interest, token);
                 self.ledger.insert(request, Stage::Queued);
-                self.reconcile(index);
+                if !is_served {
+                    self.reconcile(index);
+                }
             }
             None => self.staged.push(self.ledger.insert(request, Stage::Staged)),
         }
         Submitted::Pending(token)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn launch_staged(&mut self) {
+        if self.staged.is_empty() {
+            return;
+        }
         let mut staged = std::mem::take(&mut self.staged);
         // What does not fit the first batch has waited for ring space, and may have waited too long.
         let now = (staged.len() > self.depth).then(Instant::now);
@@ -133,7 +140,7 @@ impl State {
         self.workers.flush();
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch(&mut self, token: Token, expired_at: Option<Instant>) {
         let Some(entry) = self
             .ledger
@@ -227,7 +234,7 @@ impl State {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operation_answered(&mut self, token: Token, reply: Reply) {
         if !self.orphans.is_empty()
             && let Some(orphan) = self.orphans.remove(&token)
@@ -390,7 +397,7 @@ impl State {
 }
 
 /// Gives a backend's bare result the form that its operation promises.
-#[inline]
+#[inline(always)]
 fn interpret(operation: &Operation, result: io::Result<Output>) -> io::Result<Output> {
     match operation {
         Operation::Connect { .. } => result

@@ -59,7 +59,7 @@ impl Mailbox {
     }
 
     /// Runs the backend's own wait, with no timeout left if answers are here already, and takes them.
-    #[inline]
+    #[inline(always)]
     pub fn sleep<T>(
         &self,
         mut timeout: Option<Duration>,

@@ -140,7 +140,7 @@ impl State {
         std::mem::forget((self.backend, self.workers, self.mailbox, self.notification));
     }
 
-    #[inline]
+    #[inline(always)]
     fn reap(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let mut answers = std::mem::take(&mut self.answers);
         let waited = self.backend.wait(timeout, &self.mailbox, &mut answers);
@@ -166,19 +166,21 @@ impl Driver for State {
         &mut self.ledger
     }
 
+    #[inline(always)]
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let before = self.ledger.finish_mark();
         self.launch_staged();
-        self.reap(if self.ledger.finish_mark() == before {
+        let mut timeout = if self.ledger.finish_mark() == before {
             timeout
         } else {
             Some(Duration::ZERO)
-        })?;
+        };
         for _ in 0..MAX_REAPS_PER_PASS {
+            self.reap(timeout)?;
             if !self.backend.has_work() {
                 break;
             }
-            self.reap(Some(Duration::ZERO))?;
+            timeout = Some(Duration::ZERO);
         }
         Ok(())
     }

@@ -102,17 +102,17 @@ impl Watches {
             .collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, index: u32) -> Option<&mut Watch> {
         self.table.get_mut(index as usize)?.as_mut()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, descriptor: &Descriptor) -> Option<&mut Watch> {
         self.at(index_of(descriptor))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, descriptor: &Descriptor) -> &mut Watch {
         let index = descriptor.raw().index();
         if self.table.len() <= index {
@@ -124,21 +124,23 @@ impl Watches {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_fed(&mut self, descriptor: &Descriptor) -> bool {
         self.find(descriptor)
             .is_some_and(|watch| watch.may_run_ahead)
     }
 
-    #[inline]
-    pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) -> u32 {
+    /// Says whether a running multishot will serve it, so that nothing more is to be done.
+    #[inline(always)]
+    pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) -> bool {
         let watch = self.open(descriptor);
         if interest == Interest::Read && descriptor.kind() != DescriptorKind::File {
             watch.takers.push_back(token);
+            watch.feed == Standing::Multishot
         } else {
             watch.held.push(token);
+            false
         }
-        index_of(descriptor)
     }
 }
 
@@ -282,7 +284,6 @@ impl State {
     }
 
     /// Brings a watch's standing calls in line with what is wanted of it. Safe to call at any time.
-    #[inline]
     pub fn reconcile(&mut self, index: u32) {
         self.reconcile_feed(index);
         let Some(watch) = self.watches.at(index) else {

@@ -134,7 +134,7 @@ impl<K> Stream<K> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_into(
         &self,
         memory: impl MemoryMut,
@@ -161,7 +161,7 @@ impl<K> Stream<K> {
         Reading::new(memory, self.kind, &self.reads, offset, peek)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_from(&self, memory: impl Memory, offset: Option<u64>) -> io::Result<usize> {
         if memory.bytes().is_empty() {
             return self.open().map(|_| 0);
@@ -175,7 +175,7 @@ impl<K> Stream<K> {
 }
 
 /// Runs an owned-buffer call, and hands the vector back with its result.
-#[inline]
+#[inline(always)]
 pub(super) fn with_owned<T>(
     buffer: impl Into<Buffer>,
     call: impl FnOnce(&mut Buffer) -> io::Result<T>,

@@ -54,6 +54,11 @@ pub(super) trait Action {
     /// Makes the system call. On a file it must block only if `may_block`, and say would-block otherwise.
     fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<Self::Value>;
 
+    /// Where the bytes that it moves are, or zero.
+    fn memory_address(&self) -> usize {
+        0
+    }
+
     /// With `only_waits`, the operation needs no real buffer.
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation;
 
@@ -97,23 +102,27 @@ pub(super) fn invalid_answer() -> io::Error {
 impl Source {
     #[inline]
     pub(super) fn perform<A: Action>(&self, action: &mut A) -> io::Result<A::Value> {
-        with_turn(|turn| match turn {
-            Some(turn) => self.perform_in_fiber(action, turn),
-            None => {
-                let interest = action.plan(Capabilities::empty()).interest;
-                self.perform_blocking(
-                    action,
-                    interest,
-                    Deadline {
-                        timeout: self.timeout(interest),
-                        due: None,
-                    },
-                )
-            }
-        })
+        // One frame for the whole call, since each return after a system call or a switch is mispredicted.
+        with_turn(
+            #[inline(always)]
+            |turn| match turn {
+                Some(turn) => self.perform_in_fiber(action, turn),
+                None => {
+                    let interest = action.plan(Capabilities::empty()).interest;
+                    self.perform_blocking(
+                        action,
+                        interest,
+                        Deadline {
+                            timeout: self.timeout(interest),
+                            due: None,
+                        },
+                    )
+                }
+            },
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     fn perform_in_fiber<A: Action>(&self, action: &mut A, turn: &Turn<'_>) -> io::Result<A::Value> {
         turn.spend(A::COST);
         let core = turn.core;
@@ -170,6 +179,11 @@ impl Source {
                     registration == Repeat::Multishot,
                 );
             }
+            turn.will_use([
+                std::ptr::from_ref(self).addr(),
+                descriptor.address(),
+                action.memory_address(),
+            ]);
             let operation = action.operation(descriptor.clone(), core.only_waits && !is_file);
             drop(descriptor);
 

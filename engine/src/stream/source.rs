@@ -5,8 +5,6 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 use std::{fmt, io};
 
-use smallvec::SmallVec;
-
 use crate::fiber::{Core, Fiber, Turn};
 use crate::sys::Handle;
 use crate::{
@@ -26,7 +24,8 @@ pub struct Source {
     /// For reads and accepts, and for writes.
     timeouts: [Cell<Option<Duration>>; 2],
     /// The fibers that a close must wake.
-    suspended: RefCell<SmallVec<[Fiber; 1]>>,
+    suspended: Cell<Option<Fiber>>,
+    also_suspended: RefCell<Vec<Fiber>>,
 }
 
 #[cold]
@@ -43,7 +42,8 @@ impl Source {
             registered: Cell::default(),
             runs_ahead: Cell::new(false),
             timeouts: Default::default(),
-            suspended: RefCell::default(),
+            suspended: Cell::default(),
+            also_suspended: RefCell::default(),
         }
     }
 
@@ -71,7 +71,12 @@ impl Source {
     ///
     /// A socket's peer notices, and its port is free, without another pass of the scheduler.
     pub fn close(&self) {
-        for fiber in self.suspended.take() {
+        for fiber in self
+            .suspended
+            .take()
+            .into_iter()
+            .chain(self.also_suspended.take())
+        {
             fiber.interrupt();
         }
         // Work on a file cannot be hurried; its orphan keeps the descriptor open.
@@ -102,7 +107,7 @@ impl Source {
     }
 
     /// Never hold it across a suspension: a close must be able to take the descriptor.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&self) -> io::Result<Ref<'_, Descriptor>> {
         Ref::filter_map(self.descriptor.borrow(), Option::as_ref).map_err(|_| closed())
     }
@@ -112,12 +117,12 @@ impl Source {
         self.timeouts[usize::from(interest == Interest::Write)].get()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_at_home(&self, core: &Rc<Core>) -> bool {
         std::ptr::eq(self.home.borrow().as_ptr(), Rc::as_ptr(core))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn move_to(&self, core: &Rc<Core>) {
         if !self.is_at_home(core) {
             self.leave_home();
@@ -126,7 +131,7 @@ impl Source {
     }
 
     /// Registers on the first wait in a direction, and again if that one did not allow a multishot.
-    #[inline]
+    #[inline(always)]
     pub(super) fn register(
         &self,
         core: &Core,
@@ -195,22 +200,37 @@ impl Source {
     }
 
     /// Until the guard is dropped, a close wakes the fiber.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_suspended(&self, turn: &Turn<'_>) -> SuspendedOn<'_> {
-        let fiber = turn.fiber();
-        self.suspended.borrow_mut().push(fiber.clone());
-        SuspendedOn(self, fiber)
+        match self.suspended.replace(Some(turn.fiber())) {
+            None => SuspendedOn(self, None),
+            first => self.note_also_suspended(first),
+        }
+    }
+
+    fn note_also_suspended(&self, first: Option<Fiber>) -> SuspendedOn<'_> {
+        let later = self.suspended.replace(first);
+        self.also_suspended.borrow_mut().extend(later.clone());
+        SuspendedOn(self, later)
+    }
+
+    fn forget_also_suspended(&self, fiber: Fiber) {
+        let mut others = self.also_suspended.borrow_mut();
+        if let Some(position) = others.iter().position(|other| *other == fiber) {
+            others.swap_remove(position);
+        }
     }
 }
 
-pub(super) struct SuspendedOn<'a>(&'a Source, Fiber);
+/// Holds the fiber if it was not the first to suspend.
+pub(super) struct SuspendedOn<'a>(&'a Source, Option<Fiber>);
 
 impl Drop for SuspendedOn<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let mut suspended = self.0.suspended.borrow_mut();
-        if let Some(position) = suspended.iter().position(|fiber| *fiber == self.1) {
-            suspended.swap_remove(position);
+        match self.1.take() {
+            None => self.0.suspended.set(None),
+            Some(fiber) => self.0.forget_also_suspended(fiber),
         }
     }
 }

@@ -31,7 +31,7 @@ impl Memory for &mut Buffer {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn lend(&mut self, _limit: usize) -> Buffer {
         std::mem::take(self)
     }
@@ -70,6 +70,7 @@ impl Memory for Borrowed<'_, &[u8]> {
         self.slice
     }
 
+    #[inline(always)]
     fn lend(&mut self, limit: usize) -> Buffer {
         let len = self.slice.len().min(limit);
         let mut buffer = scratch_buffer(self.scratch, len);
@@ -88,6 +89,7 @@ impl Memory for Borrowed<'_, &mut [u8]> {
         self.slice
     }
 
+    #[inline(always)]
     fn lend(&mut self, limit: usize) -> Buffer {
         scratch_buffer(self.scratch, self.slice.len().min(limit))
     }
@@ -117,7 +119,7 @@ impl<M: Memory> Loan<M> {
         Self { memory, lent: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lend(&mut self, kind: DescriptorKind, only_waits: bool) -> Buffer {
         let limit = if kind == DescriptorKind::File {
             MAX_FILE_COPY_BYTES
@@ -134,7 +136,7 @@ impl<M: Memory> Loan<M> {
     }
 
     /// The count, if the operation moved bytes. An answer about an empty buffer only means "try now".
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, operation: Operation, output: Option<Output>) -> Option<io::Result<usize>> {
         let buffer = operation.into_buffer();
         let count = output.map(|output| match output {
@@ -211,7 +213,7 @@ impl<'a, M: MemoryMut> Reading<'a, M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&self, count: usize, room: usize, trust_short: bool) -> usize {
         self.state.last.set(match count {
             0 => LastRead::End,
@@ -221,7 +223,7 @@ impl<'a, M: MemoryMut> Reading<'a, M> {
         count
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_file(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
         let into = self.loan.memory.bytes_mut();
         if may_block || into.is_empty() {
@@ -243,7 +245,7 @@ impl<'a, M: MemoryMut> Reading<'a, M> {
 impl<M: MemoryMut> Action for Reading<'_, M> {
     type Value = usize;
 
-    #[inline]
+    #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         self.capabilities = capabilities;
         let has = |capability| capabilities.contains(capability);
@@ -273,7 +275,7 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         descriptor.read_leftovers(self.loan.memory.bytes_mut(), self.peek)
     }
 
-    #[inline]
+    #[inline(always)]
     fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
         if self.kind == DescriptorKind::File {
             return self.read_file(descriptor, may_block);
@@ -297,7 +299,12 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         Ok(self.note(count, room, trust_short))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn memory_address(&self) -> usize {
+        self.loan.memory.bytes().as_ptr().addr()
+    }
+
+    #[inline(always)]
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
         let buffer = self.loan.lend(self.kind, only_waits);
         match self.kind {
@@ -314,7 +321,7 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(
         &mut self,
         operation: Operation,
@@ -338,7 +345,7 @@ pub(super) struct Writing<M> {
 impl<M: Memory> Action for Writing<M> {
     type Value = usize;
 
-    #[inline]
+    #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let direct = match self.kind {
             DescriptorKind::File => {
@@ -353,7 +360,7 @@ impl<M: Memory> Action for Writing<M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<usize> {
         match self.kind {
             DescriptorKind::Pipe | DescriptorKind::File => {
@@ -363,7 +370,12 @@ impl<M: Memory> Action for Writing<M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn memory_address(&self) -> usize {
+        self.loan.memory.bytes().as_ptr().addr()
+    }
+
+    #[inline(always)]
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
         let buffer = self.loan.lend(self.kind, only_waits);
         match self.kind {
@@ -376,7 +388,7 @@ impl<M: Memory> Action for Writing<M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(
         &mut self,
         operation: Operation,

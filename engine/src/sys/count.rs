@@ -1,44 +1,77 @@
 //! The engine's count of its own system calls.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const SHARD_COUNT: usize = 64;
+use crate::sync::lock;
 
-/// On a cache line of its own, so that threads do not slow each other by counting.
+/// Only one thread at a time writes a counter, so counting needs no locked instruction.
 #[repr(align(128))]
-struct Shard(AtomicU64);
+struct Counter(AtomicU64);
 
-static SHARDS: [Shard; SHARD_COUNT] = [const { Shard(AtomicU64::new(0)) }; SHARD_COUNT];
-static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
+struct Counters {
+    all: Vec<&'static Counter>,
+    /// Their threads have ended. They keep their counts.
+    free: Vec<&'static Counter>,
+}
+
+static COUNTERS: Mutex<Counters> = Mutex::new(Counters {
+    all: Vec::new(),
+    free: Vec::new(),
+});
+
+/// Frees the thread's counter when the thread ends.
+struct Lease;
 
 thread_local! {
-    static OWN_SHARD: Cell<Option<&'static Shard>> = const { Cell::new(None) };
+    static OWN: Cell<Option<&'static Counter>> = const { Cell::new(None) };
+    static LEASE: Lease = const { Lease };
 }
 
 /// How many system calls the engine has made in this process, on all threads.
 ///
 /// Calls that the allocator, a contended lock or a resolver makes are not seen.
 pub fn system_calls() -> u64 {
-    SHARDS.iter().map(|shard| shard.0.load(Relaxed)).sum()
+    lock(&COUNTERS)
+        .all
+        .iter()
+        .map(|counter| counter.0.load(Relaxed))
+        .sum()
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn count(calls: u64) {
-    let shard = OWN_SHARD.get().unwrap_or_else(choose_shard);
-    shard.0.fetch_add(calls, Relaxed);
+    if let Some(Counter(count)) = OWN.get().or_else(lease_counter) {
+        count.store(count.load(Relaxed) + calls, Relaxed);
+    }
 }
 
 /// Passes on the result of one system call.
-#[inline]
+#[inline(always)]
 pub(crate) fn counted<T>(result: T) -> T {
     count(1);
     result
 }
 
+/// None while the thread ends, or if the list is busy: after a fork, its holder may not exist.
 #[cold]
-fn choose_shard() -> &'static Shard {
-    let shard = &SHARDS[THREADS_SEEN.fetch_add(1, Relaxed) % SHARD_COUNT];
-    OWN_SHARD.set(Some(shard));
-    shard
+fn lease_counter() -> Option<&'static Counter> {
+    LEASE.try_with(|_| ()).ok()?;
+    let mut counters = COUNTERS.try_lock().ok()?;
+    let counter = counters.free.pop().unwrap_or_else(|| {
+        let counter = &*Box::leak(Box::new(Counter(AtomicU64::new(0))));
+        counters.all.push(counter);
+        counter
+    });
+    OWN.set(Some(counter));
+    Some(counter)
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let (Some(counter), Ok(mut counters)) = (OWN.take(), COUNTERS.try_lock()) {
+            counters.free.push(counter);
+        }
+    }
 }

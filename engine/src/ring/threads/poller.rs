@@ -143,7 +143,7 @@ impl Poller {
         }
     }
 
-    fn run(&self, mut harvester: Box<dyn Harvester>, mailbox: &Mailbox) {
+    fn run(&self, mut harvester: Harvester, mailbox: &Mailbox) {
         let (mut ready, mut turn, mut answers) = (Vec::new(), Vec::new(), Vec::new());
         let mut state = lock(&self.state);
         while !state.closing {

@@ -32,7 +32,7 @@ const ACCEPT_FLAGS: i32 = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
 /// An entry that is safe to push: it names no memory but that of a [`Call`].
 pub(super) struct Submission(squeue::Entry);
 
-#[inline]
+#[inline(always)]
 fn user_data(key: Key) -> u64 {
     let (class, rest) = match key {
         Key::Operation(token) => (class::OPERATION, token.0),
@@ -74,7 +74,7 @@ impl Submission {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn call(key: Key, call: &Call, attempt: Attempt) -> Self {
         let handle = call.target.handle;
         let fd = Fd(handle.number());
@@ -137,7 +137,7 @@ pub(super) enum Purpose {
 }
 
 /// Call it once for each completion: an accept's descriptor becomes owned here.
-#[inline]
+#[inline(always)]
 pub(super) fn decode(completion: &cqueue::Entry) -> Purpose {
     let more = cqueue::more(completion.flags());
     let rest = completion.user_data() & ((1 << TOKEN_BITS) - 1);

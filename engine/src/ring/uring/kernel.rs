@@ -77,19 +77,19 @@ impl Kernel {
         count(3);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, submission: Submission) {
         if !self.backlog.is_empty() || !push_to(&mut self.ring, &submission) {
             self.backlog.push_back(submission);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has_work(&mut self) -> bool {
         self.needs_entry() || !self.ring.completion().is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn needs_entry(&mut self) -> bool {
         let queue = self.ring.submission();
         !queue.is_empty() || queue.taskrun() || queue.cq_overflow() || !self.backlog.is_empty()
@@ -103,7 +103,7 @@ impl Kernel {
     }
 
     /// One entry into the kernel submits and waits, unless more is queued than the ring holds.
-    #[inline]
+    #[inline(always)]
     pub fn submit_and_wait(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let all_fit = self.submit_backlog()?;
         if all_fit && timeout != Some(Duration::ZERO) && self.ring.completion().is_empty() {
@@ -120,7 +120,7 @@ impl Kernel {
     }
 
     /// Says whether the whole backlog has found ring space.
-    #[inline]
+    #[inline(always)]
     fn submit_backlog(&mut self) -> io::Result<bool> {
         while let Some(submission) = self.backlog.front() {
             if push_to(&mut self.ring, submission) {
@@ -133,7 +133,7 @@ impl Kernel {
     }
 
     /// Returns how many calls were submitted. Those that were not stay in the ring for the next entry.
-    #[inline]
+    #[inline(always)]
     fn enter(
         &mut self,
         flags: EnterFlags,
@@ -156,7 +156,7 @@ impl Kernel {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter_raw(
         &self,
         queued: u32,
@@ -183,7 +183,7 @@ impl Kernel {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn push_to(ring: &mut IoUring, submission: &Submission) -> bool {
     // SAFETY: a submission names only the memory and descriptor of a `Call`, which outlive its last completion.
     unsafe { ring.submission().push(submission.entry()) }.is_ok()

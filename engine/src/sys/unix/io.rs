@@ -8,7 +8,7 @@ use socket2::{SockAddr, SockRef};
 
 use crate::sys::{RawHandle, SEND_FLAGS, counted};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result<usize> {
     let mut flags = RecvFlags::empty();
     flags.set(RecvFlags::PEEK, peek);
@@ -16,7 +16,7 @@ pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result
 }
 
 /// Receives, and says whether the read stopped early at descriptors that the peer passed.
-#[inline]
+#[inline(always)]
 pub(crate) fn recv_noting_cut(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize, bool)> {
     let message = counted(rustix::net::recvmsg(
         socket,
@@ -35,13 +35,13 @@ pub(crate) fn recv_from(
     Ok((count, sender.ok_or(Errno::AFNOSUPPORT)?.try_into()?))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn send(socket: RawHandle, bytes: &[u8]) -> io::Result<usize> {
     Ok(counted(rustix::net::send(socket, bytes, SEND_FLAGS))?)
 }
 
 /// Reads at `offset`, or at the position.
-#[inline]
+#[inline(always)]
 pub(crate) fn read(handle: RawHandle, into: &mut [u8], offset: Option<u64>) -> io::Result<usize> {
     Ok(counted(match offset {
         Some(offset) => rustix::io::pread(handle, into, offset),
@@ -50,7 +50,7 @@ pub(crate) fn read(handle: RawHandle, into: &mut [u8], offset: Option<u64>) -> i
 }
 
 /// Writes at `offset`, or at the position.
-#[inline]
+#[inline(always)]
 pub(crate) fn write(handle: RawHandle, bytes: &[u8], offset: Option<u64>) -> io::Result<usize> {
     Ok(counted(match offset {
         Some(offset) => rustix::io::pwrite(handle, bytes, offset),
