@@ -1,1 +1,34 @@
-//! The conformance suite for operation queues of ringmark's engine.
+//! The conformance suite: the contract of an [`OperationQueue`](ringmark_engine::OperationQueue)
+//! and of the streams above it, as named cases.
+//!
+//! Each case runs in a process of its own, under a watchdog, and ends with a check for leaks. To
+//! run the suite on a queue of your own, call it from a test:
+//!
+//! ```no_run
+//! use ringmark_conformance::{Subject, Suite};
+//! # use ringmark_engine::PollQueue as MyQueue;
+//!
+//! // In a function marked `#[test]`:
+//! Suite::in_test(vec![Subject::custom("mine", MyQueue::new)]).assert_passes();
+//! ```
+
+#![warn(missing_docs)]
+
+#[macro_use]
+#[allow(dead_code, unused_macros, reason = "until every group is in")]
+mod case;
+mod assignment;
+mod cases;
+mod report;
+mod subject;
+mod suite;
+#[allow(dead_code, unused_imports, reason = "until every group is in")]
+mod support;
+#[allow(unsafe_code, dead_code)]
+mod sys;
+
+pub use assignment::Assignment;
+pub use case::Case;
+pub use report::{Cell, Column, Failure, Matrix, Tally, Verdict};
+pub use subject::{RingSettings, Subject};
+pub use suite::{Progress, Suite, SuiteError};

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod calibrate;
+pub mod conform;
 mod doctor;
 mod gate;
 mod list;
@@ -38,6 +39,8 @@ enum Command {
     Calibrate(calibrate::Args),
     /// Say what works here, what does not, and the remedy
     Doctor(doctor::Args),
+    /// Check that each queue keeps the contract on this machine
+    Conform(conform::Args),
     /// Turn saved results into a page or an export
     Report(report::Args),
     /// List the workloads, the subjects and their options
@@ -64,6 +67,7 @@ impl Cli {
             Command::Run(args) => run::run(args, json),
             Command::Gate(args) => gate::run(args, json),
             Command::Calibrate(args) => calibrate::run(args, json),
+            Command::Conform(args) => conform::run(args, json),
             Command::Report(args) => report::run(args, json),
             Command::List => list::run(json),
             Command::Completions(args) => shell::completions(args),

@@ -1,5 +1,6 @@
 //! The grammar that subjects and workloads share: `name:key=value,key=value`.
 
+mod engine;
 mod parameter;
 pub(crate) mod subject;
 mod values;

@@ -1,0 +1,75 @@
+//! The process that runs one case.
+
+use std::io::Write;
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{env, panic, process};
+
+use serde::{Deserialize, Serialize};
+
+use crate::support::leaks::Baseline;
+use crate::{Case, Failure, Subject, Verdict, sys};
+
+pub(crate) const VARIABLE: &str = "RINGMARK_CONFORM_CASE";
+
+/// Tells the verdict from whatever else the process prints.
+pub(crate) const VERDICT_MARK: &str = "ringmark-verdict ";
+
+pub(crate) const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
+
+static PATIENCE: OnceLock<Duration> = OnceLock::new();
+
+/// How long a case waits for something that must happen.
+pub(crate) fn patience() -> Duration {
+    PATIENCE.get().copied().unwrap_or(DEFAULT_PATIENCE)
+}
+
+/// The case and the subject that a [`Suite`](crate::Suite) started this process for.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub(crate) case: String,
+    pub(crate) subject: String,
+    pub(crate) patience: Duration,
+}
+
+impl Assignment {
+    /// `None` unless a suite started this process.
+    pub fn of_this_process() -> Option<Self> {
+        serde_json::from_str(&env::var(VARIABLE).ok()?).ok()
+    }
+
+    /// The subject's name.
+    pub fn subject(&self) -> &str {
+        &self.subject
+    }
+
+    /// Runs the case, reports to the suite and ends the process.
+    pub fn run(self, subject: &Subject) -> ! {
+        PATIENCE.get_or_init(|| self.patience);
+        sys::prepare_case_process();
+        // Ending the process here means that no fiber or thread can swallow a failure.
+        panic::set_hook(Box::new(|panic| {
+            conclude(Verdict::Fail(Failure {
+                expected: "no error and no panic".to_owned(),
+                seen: panic.payload_as_str().unwrap_or("a panic").to_owned(),
+                place: panic.location().map(ToString::to_string),
+            }))
+        }));
+        let case = Case::all().find(|case| case.id() == self.case);
+        let declaration = case.expect("the suite names its own cases").declaration;
+        let body = declaration
+            .body
+            .expect("the suite skips what this platform lacks");
+        let baseline = Baseline::take();
+        body(&subject.with(declaration.capabilities));
+        baseline.check();
+        conclude(Verdict::Pass)
+    }
+}
+
+pub(crate) fn conclude(verdict: Verdict) -> ! {
+    let verdict = serde_json::to_string(&verdict).unwrap_or_default();
+    // Not `println!`, which a test runner captures. If it fails, the suite reports a missing verdict.
+    let _ = std::io::stdout().write_all(format!("\n{VERDICT_MARK}{verdict}\n").as_bytes());
+    process::exit(0)
+}

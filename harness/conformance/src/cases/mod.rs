@@ -1,0 +1,30 @@
+//! The cases, group by group.
+
+mod queue;
+mod timer;
+
+use crate::case::{Declaration, Group};
+
+const fn group(name: &'static str, files: &'static [&'static [Declaration]]) -> Group {
+    Group {
+        name,
+        files,
+        runs_on_variants: false,
+    }
+}
+
+const fn group_with_variants(
+    name: &'static str,
+    files: &'static [&'static [Declaration]],
+) -> Group {
+    Group {
+        name,
+        files,
+        runs_on_variants: true,
+    }
+}
+
+pub(crate) static GROUPS: &[Group] = &[
+    group("queue", &[queue::CASES]),
+    group_with_variants("timer", &[timer::CASES]),
+];

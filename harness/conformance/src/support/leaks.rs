@@ -1,0 +1,47 @@
+//! The checks that end every case. A figure that this platform cannot give is left out.
+
+use std::time::Instant;
+
+use super::{after, check, ms, patience, same};
+use crate::sys;
+
+/// Room for what the C library keeps for good, such as the resolver's settings.
+const HEAP_ALLOWANCE_BYTES: usize = 96 * 1024;
+
+pub struct Baseline {
+    descriptors: Option<usize>,
+    threads: Option<usize>,
+    heap_bytes: Option<usize>,
+}
+
+impl Baseline {
+    pub fn take() -> Self {
+        Self {
+            descriptors: sys::open_descriptors(),
+            threads: sys::own_threads(),
+            heap_bytes: sys::heap_bytes(),
+        }
+    }
+
+    pub fn check(&self) {
+        // A thread that has been joined can take a moment to leave the system's list.
+        let give_up = after(patience());
+        while sys::own_threads() > self.threads && Instant::now() < give_up {
+            std::thread::sleep(ms(1));
+        }
+        if let Some((now, before)) = sys::own_threads().zip(self.threads) {
+            same("threads leaked", now.saturating_sub(before), 0);
+        }
+        if let Some((now, before)) = sys::open_descriptors().zip(self.descriptors) {
+            same("descriptors leaked", now as isize - before as isize, 0);
+        }
+        if let Some((now, before)) = sys::heap_bytes().zip(self.heap_bytes) {
+            let leaked = now.saturating_sub(before);
+            check(
+                leaked <= HEAP_ALLOWANCE_BYTES,
+                "every buffer is freed",
+                format_args!("{leaked} bytes leaked"),
+            );
+        }
+    }
+}

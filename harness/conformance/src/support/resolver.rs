@@ -1,0 +1,85 @@
+//! Blocking work that ends when the case says so.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::{Arc, Condvar, Mutex};
+
+use ringmark_engine::{Lookup, Operation, Request, Resolver};
+
+use super::eventually;
+
+/// A resolver that holds every lookup until it is opened. Every host is the loopback address.
+#[derive(Default)]
+pub struct Gate {
+    state: Mutex<State>,
+    opened: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    is_open: bool,
+    questions: Vec<String>,
+}
+
+impl Gate {
+    pub const NAME: &str = "gate.test";
+
+    pub fn closed() -> Arc<Self> {
+        Arc::default()
+    }
+
+    pub fn opened() -> Arc<Self> {
+        let gate = Self::closed();
+        gate.open();
+        gate
+    }
+
+    pub fn open(&self) {
+        self.state.lock().unwrap().is_open = true;
+        self.opened.notify_all();
+    }
+
+    pub fn lookup(self: &Arc<Self>, host: &str) -> Request {
+        let lookup = Lookup {
+            question: host.to_owned(),
+            resolver: self.clone(),
+        };
+        Request::new(Operation::GetAddrInfo(Box::new(lookup)))
+    }
+
+    pub fn reverse_lookup(self: &Arc<Self>) -> Request {
+        let lookup = Lookup {
+            question: Ipv4Addr::LOCALHOST.into(),
+            resolver: self.clone(),
+        };
+        Request::new(Operation::GetNameInfo(Box::new(lookup)))
+    }
+
+    /// What it has been asked so far.
+    pub fn questions(&self) -> Vec<String> {
+        self.state.lock().unwrap().questions.clone()
+    }
+
+    #[track_caller]
+    pub fn until_asked(&self, count: usize) {
+        eventually("the lookup starts", || self.questions().len() >= count);
+    }
+
+    fn pass_through(&self, question: String) {
+        let mut state = self.state.lock().unwrap();
+        state.questions.push(question);
+        drop(self.opened.wait_while(state, |state| !state.is_open));
+    }
+}
+
+impl Resolver for Gate {
+    fn addresses(&self, host: &str) -> io::Result<Vec<IpAddr>> {
+        self.pass_through(host.to_owned());
+        Ok(vec![Ipv4Addr::LOCALHOST.into()])
+    }
+
+    fn name(&self, address: IpAddr) -> io::Result<String> {
+        self.pass_through(address.to_string());
+        Ok(Self::NAME.to_owned())
+    }
+}

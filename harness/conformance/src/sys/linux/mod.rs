@@ -1,0 +1,103 @@
+//! Linux.
+
+use std::fs;
+use std::path::PathBuf;
+
+use ringmark_engine::{BackendKind, Capabilities, KernelLevel, SelectorKind};
+use rustix::process::{Signal, set_parent_process_death_signal};
+
+use crate::{RingSettings, Subject};
+
+pub fn default_subjects() -> Vec<Subject> {
+    let uring_at = |name, kernel| {
+        Subject::ring(
+            name,
+            RingSettings {
+                kernel,
+                ..RingSettings::on(BackendKind::IoUring)
+            },
+        )
+    };
+    let poll = Subject::poll("poll", SelectorKind::Native);
+    let uring = uring_at("uring", KernelLevel::Latest);
+    let threads = Subject::ring("threads", RingSettings::on(BackendKind::Threads));
+    let variants = [
+        poll.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
+        poll.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
+        uring.variant("direct-data", Capabilities::DIRECT_DATA, true),
+        uring.variant("multishot-recv", Capabilities::MULTISHOT_RECV, true),
+        uring.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
+        uring.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
+        uring.variant("files", Capabilities::FILES, true),
+        threads.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
+        threads.variant("files", Capabilities::FILES, true),
+    ];
+    let plain = [
+        poll,
+        Subject::poll("poll:selector=portable", SelectorKind::Portable),
+        uring,
+        uring_at("uring:kernel=6.1", KernelLevel::V6_1),
+        uring_at("uring:kernel=5.19", KernelLevel::V5_19),
+        threads,
+        Subject::mixed("mixed", SelectorKind::Native, RingSettings::default()),
+    ];
+    plain.into_iter().chain(variants).collect()
+}
+
+/// A case that hangs must not outlive a suite that was killed.
+pub fn prepare_case_process() {
+    let _ = set_parent_process_death_signal(Some(Signal::KILL));
+}
+
+pub fn open_descriptors() -> Option<usize> {
+    Some(fs::read_dir("/proc/self/fd").ok()?.count())
+}
+
+/// The folder of each thread in `/proc`, with the thread's name.
+pub fn threads() -> Option<Vec<(PathBuf, String)>> {
+    let folders = fs::read_dir("/proc/self/task")
+        .ok()?
+        .flatten()
+        .map(|entry| entry.path());
+    let named = |folder: PathBuf| {
+        fs::read_to_string(folder.join("comm"))
+            .ok()
+            .map(|name| (folder, name))
+    };
+    Some(folders.filter_map(named).collect())
+}
+
+/// Leaves out io_uring's workers, which the kernel ends in its own time.
+///
+/// It marks them with a flag. Their names would not do: each starts out with its parent's.
+pub fn own_threads() -> Option<usize> {
+    const PF_IO_WORKER: u32 = 0x10;
+    let flags = |(folder, _): &(PathBuf, String)| -> Option<u32> {
+        let stat = fs::read_to_string(folder.join("stat")).ok()?;
+        stat.rsplit_once(')')?
+            .1
+            .split_whitespace()
+            .nth(6)?
+            .parse()
+            .ok()
+    };
+    Some(
+        threads()?
+            .iter()
+            .filter_map(flags)
+            .filter(|flags| flags & PF_IO_WORKER == 0)
+            .count(),
+    )
+}
+
+#[cfg(target_env = "gnu")]
+pub fn heap_bytes() -> Option<usize> {
+    // SAFETY: it has no preconditions.
+    let usage = unsafe { libc::mallinfo() };
+    usize::try_from(usage.uordblks.checked_add(usage.hblkhd)?).ok()
+}
+
+#[cfg(not(target_env = "gnu"))]
+pub fn heap_bytes() -> Option<usize> {
+    None
+}

@@ -1,0 +1,21 @@
+//! Everything that differs between systems.
+//!
+//! A port supplies, under the names exported here:
+//!
+//! - `default_subjects`;
+//! - `spawn_case_process` and `prepare_case_process`, for the two sides of a case's start;
+//! - `open_descriptors`, `own_threads`, `heap_bytes` and `cpu_time`, each `None` where it cannot tell;
+//! - `socket`, `handle_of` and `cheap_socket_pair`, which join the engine's types to `socket2`;
+//! - `is_readable`, for a Ring's notification handle, and `allow_descriptors`.
+//!
+//! The rest serves the cases that only this system has.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(unix)]
+pub use unix::*;

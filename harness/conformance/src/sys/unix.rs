@@ -1,0 +1,85 @@
+//! What every Unix has.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::process::{Child, Command};
+use std::time::Duration;
+use std::{mem, ptr};
+
+use ringmark_engine::socket2::{Domain, SockRef, Socket, Type};
+use ringmark_engine::{Descriptor, Handle};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::support::skip;
+
+/// The signal that cases send. It starts out blocked on every thread, a test runner's included.
+pub const SIGNAL: i32 = libc::SIGUSR1;
+
+/// Without caches and with one arena, the allocator's count of bytes in use is exact.
+const ALLOCATOR_SETTINGS: &str = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1";
+
+pub fn spawn_case_process(command: &mut Command) -> io::Result<Child> {
+    let was_blocked = set_blocked(true);
+    let child = command.env("GLIBC_TUNABLES", ALLOCATOR_SETTINGS).spawn();
+    set_blocked(was_blocked);
+    child
+}
+
+/// Blocks or unblocks [`SIGNAL`] on this thread, and says whether it was blocked.
+pub fn set_blocked(blocked: bool) -> bool {
+    let how = if blocked {
+        libc::SIG_BLOCK
+    } else {
+        libc::SIG_UNBLOCK
+    };
+    // SAFETY: both sets are initialised before they are read.
+    unsafe {
+        let (mut set, mut before): (libc::sigset_t, libc::sigset_t) = mem::zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, SIGNAL);
+        libc::pthread_sigmask(how, &set, ptr::from_mut(&mut before));
+        libc::sigismember(&before, SIGNAL) == 1
+    }
+}
+
+pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
+    descriptor.into()
+}
+
+pub fn handle_of(socket: Socket) -> Handle {
+    socket.into()
+}
+
+pub fn cheap_socket_pair() -> (Socket, Socket) {
+    Socket::pair(Domain::UNIX, Type::STREAM, None).unwrap()
+}
+
+/// Waits for at most `timeout`.
+pub fn is_readable(handle: impl AsFd, timeout: Duration) -> bool {
+    let timeout = Timespec::try_from(timeout).unwrap();
+    let poll = || rustix::event::poll(&mut [PollFd::new(&handle, PollFlags::IN)], Some(&timeout));
+    rustix::io::retry_on_intr(poll).unwrap() > 0
+}
+
+/// Of all the process's threads.
+pub fn cpu_time() -> Option<Duration> {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().ok()
+}
+
+/// Raises the limit on descriptors, or skips the case.
+pub fn allow_descriptors(count: u64) {
+    let limit = getrlimit(Resource::Nofile);
+    let raised = Rlimit {
+        current: Some(count),
+        ..limit
+    };
+    if limit.current.is_some_and(|current| current < count)
+        && setrlimit(Resource::Nofile, raised).is_err()
+    {
+        skip(format_args!(
+            "it needs {count} descriptors; raise `ulimit -Hn`"
+        ));
+    }
+}

@@ -1,0 +1,213 @@
+//! `ringmark conform`
+
+use std::fs::File;
+use std::io::Write;
+use std::num::NonZero;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use indicatif::{ProgressBar, ProgressFinish};
+use ringmark_conformance::{Assignment, Case, Matrix, RingSettings, Subject, Suite, SuiteError};
+use ringmark_engine::BackendKind;
+use ringmark_workloads::{Subject as Spec, SubjectKind};
+use serde_json::{Value, json};
+
+use crate::exit::{self, Exit, wrong_call};
+use crate::plan::Swept;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A case's name, or a part of the names to run, such as `cancel/`
+    filter: Option<String>,
+    /// A subject, such as `uring:direct-data=on`; repeat it for more [default: each of our queues,
+    /// and their capability variants]
+    #[arg(short, long = "subject", value_name = "SUBJECT")]
+    subjects: Vec<Swept<Spec>>,
+    /// List the cases and their rules, and run nothing
+    #[arg(long, conflicts_with_all = ["subjects", "junit"])]
+    list: bool,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// How many cases run at once [default: six for each CPU, and at most 32]
+    #[arg(short, long, value_name = "COUNT")]
+    jobs: Option<NonZero<usize>>,
+    /// How long a case waits for something that must happen; the watchdog allows three times that
+    #[arg(long, default_value = "10s", value_parser = patience, value_name = "TIME")]
+    patience: Duration,
+}
+
+fn patience(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(3600);
+    let patience = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    allowed
+        .contains(&patience)
+        .then_some(patience)
+        .ok_or_else(|| "use 1s to 1h".to_owned())
+}
+
+pub fn run(args: Args, json: bool) -> Result<Exit> {
+    if let Some(assignment) = Assignment::of_this_process() {
+        let subject = subject(&assignment.subject().parse()?)?;
+        assignment.run(&subject);
+    }
+    let filter = args.filter.unwrap_or_default();
+    if args.list {
+        return list(&filter, json);
+    }
+    let specs: Vec<Spec> = args
+        .subjects
+        .into_iter()
+        .flat_map(|swept| swept.specs)
+        .collect();
+    let mut suite = suite(named_or_default(&specs)?)
+        .filter(filter)
+        .patience(args.patience);
+    if let Some(jobs) = args.jobs {
+        suite = suite.jobs(jobs);
+    }
+    // Opened before the run, so that a wrong path costs nothing; emptied only once there are results.
+    let open = |path: &PathBuf| {
+        let opened = File::options().create(true).append(true).open(path);
+        opened.map_err(|error| wrong_call(format!("cannot write {}: {error}", path.display())))
+    };
+    let junit = args.junit.as_ref().map(open).transpose()?;
+
+    let Some(matrix) = run_with_progress(&suite)? else {
+        return Ok(Exit::Interrupted);
+    };
+    terminal::print(&if json {
+        format!("{:#}\n", matrix.to_json())
+    } else {
+        matrix.to_string()
+    })?;
+    if let Some(mut file) = junit {
+        // A pipe or a terminal has no length to set.
+        let _ = file.set_len(0);
+        file.write_all(matrix.to_junit().as_bytes())
+            .context("cannot write the JUnit file")?;
+    }
+    let tally = matrix.tally();
+    Ok(match (tally.failed, tally.passed) {
+        (1.., _) => Exit::Failure,
+        (0, 0) => Exit::CouldNotMeasure,
+        (0, 1..) => Exit::Fine,
+    })
+}
+
+/// The suite, with this program running the cases. Each subject's name must be its spelling.
+pub fn suite(subjects: Vec<Subject>) -> Suite {
+    let repeat = |case: &str, subject: &str| format!("ringmark conform {case} -s {subject}");
+    Suite::in_program(subjects, ["conform"], repeat)
+}
+
+/// `None` if it was interrupted.
+pub fn run_with_progress(suite: &Suite) -> Result<Option<Matrix>> {
+    exit::catch_interrupts()?;
+    let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+    let outcome = suite.run_with(|progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        if exit::interrupted() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    match outcome {
+        // Ctrl-C reaches the cases too, whose deaths are no failures.
+        _ if exit::interrupted() => Ok(None),
+        Ok(matrix) => Ok(Some(matrix)),
+        Err(error @ (SuiteError::NoMatch(_) | SuiteError::NoneApplies(_))) => {
+            Err(bad_filter(&error))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn bad_filter(error: &SuiteError) -> anyhow::Error {
+    wrong_call(format!(
+        "{error}; `ringmark conform --list` shows the cases"
+    ))
+}
+
+fn named_or_default(specs: &[Spec]) -> Result<Vec<Subject>> {
+    let mut subjects: Vec<Subject> = Vec::new();
+    for spec in specs {
+        let subject = subject(spec)?;
+        subject
+            .probe()
+            .with_context(|| format!("{spec} is unavailable"))?;
+        if subjects
+            .iter()
+            .all(|earlier| earlier.name() != subject.name())
+        {
+            subjects.push(subject);
+        }
+    }
+    Ok(if specs.is_empty() {
+        Subject::defaults()
+    } else {
+        subjects
+    })
+}
+
+/// The queue that a spelling names.
+pub fn subject(spec: &Spec) -> Result<Subject> {
+    if !spec.kind().is_ours() {
+        return Err(wrong_call(format!(
+            "{spec} has no operation queue to check; use poll, uring, threads, iocp, ring or mixed"
+        )));
+    }
+    if let Some(option) = spec.measuring_option() {
+        return Err(wrong_call(format!(
+            "`{option}` is for measurements only; take it out of {spec}"
+        )));
+    }
+    let name = spec.to_string();
+    let ring = |backend| RingSettings {
+        backend,
+        kernel: spec.kernel(),
+        depth: spec.depth(),
+    };
+    let subject = match spec.kind() {
+        SubjectKind::Poll => Subject::poll(name, spec.selector()),
+        SubjectKind::Uring => Subject::ring(name, ring(Some(BackendKind::IoUring))),
+        SubjectKind::Threads => Subject::ring(name, ring(Some(BackendKind::Threads))),
+        SubjectKind::Ring => Subject::ring(name, ring(None)),
+        SubjectKind::Mixed => Subject::mixed(name, spec.selector(), ring(None)),
+        _ => {
+            return Err(anyhow!(
+                "{spec} is unavailable: this build has no such backend"
+            ));
+        }
+    };
+    Ok(subject
+        .with(spec.capabilities_switched(true))
+        .without(spec.capabilities_switched(false)))
+}
+
+fn list(filter: &str, json: bool) -> Result<Exit> {
+    let cases = Case::matching(filter);
+    if cases.is_empty() {
+        return Err(bad_filter(&SuiteError::NoMatch(filter.to_owned())));
+    }
+    terminal::print(&if json {
+        let entry =
+            |case: &Case| json!({"id": case.id(), "group": case.group(), "rule": case.rule()});
+        format!(
+            "{:#}\n",
+            json!({"cases": cases.iter().map(entry).collect::<Value>()})
+        )
+    } else {
+        let width = cases.iter().map(|case| case.id().len()).max().unwrap_or(0);
+        cases
+            .iter()
+            .map(|case| format!("{:width$}  {}\n", case.id(), case.rule()))
+            .collect()
+    })?;
+    Ok(Exit::Fine)
+}
