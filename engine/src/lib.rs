@@ -37,9 +37,10 @@ mod ring;
 mod stream;
 mod sync;
 mod sys;
+pub mod worker;
 
 pub use fiber::{
-    Fiber, JoinError, JoinHandle, Scheduler, SchedulerBuilder, SchedulerError, park, park_until,
+    Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, SchedulerError, Stall, Watchdog, park, park_until,
     sleep, sleep_until, spawn, try_spawn, yield_now,
 };
 pub use mixed::MixedQueue;

@@ -7,11 +7,14 @@ use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::thread::Thread;
 use std::time::Duration;
 
 use super::JoinHandle;
+use super::remote::{NOTIFIER_TAG, Remote};
 use super::stacks::Stacks;
 use super::task::{State, Task};
+use super::watchdog::Pulse;
 use crate::{Capabilities, Completion, OperationQueue, QueueError, Request, Resolver, Submitted};
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
@@ -25,9 +28,13 @@ pub(crate) struct Core {
     pub only_waits: bool,
     pub resolver: Arc<dyn Resolver>,
     pub(super) turn_budget: u32,
+    pub(super) stack_size: usize,
+    pub(super) thread: Thread,
+    pub(super) watchdog: Option<Pulse>,
 
     pub(super) stacks: RefCell<Stacks>,
     pub(super) fibers: Fibers,
+    pub(super) remote: Remote,
     pub(super) running: Cell<bool>,
     pub(super) entered_while_panicking: Cell<bool>,
     /// The scheduler has been dropped.
@@ -144,7 +151,20 @@ impl Core {
             .borrow_mut()
             .pop_front_if(|task| task.state.get() == State::New)?;
         self.fibers.turns_left.set(turns_left);
+        self.note_turn(&task);
         Some(task)
+    }
+
+    #[inline(always)]
+    fn note_turn(&self, task: &Task) {
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.begin_turn(task.index);
+        }
+    }
+
+    /// The fiber whose operations have that tag, unless its record has been recycled.
+    pub(super) fn find(&self, tag: u64) -> Option<Rc<Task>> {
+        owner(&self.fibers.all.borrow(), tag).cloned()
     }
 
     #[inline(always)]
@@ -161,6 +181,7 @@ impl Core {
             if fibers.warm_up.get() {
                 self.warm_up_next();
             }
+            self.note_turn(&task);
             let (mut runner, start) = match task.runner.take() {
                 Some(runner) => (runner, None),
                 None => (self.stacks.borrow_mut().take(self), Some(task)),
@@ -175,6 +196,9 @@ impl Core {
                 None => self.stacks.borrow_mut().put(runner),
             }
         }
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.end_turns();
+        }
     }
 
     /// A fiber that waited is cold by the time it runs. Its memory loads while the one before it is in the kernel.
@@ -188,19 +212,31 @@ impl Core {
     /// Wakes the fibers whose operations have completed, waiting at most `timeout` if none is ready.
     #[inline(always)]
     fn poll(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
-        let fibers = &self.fibers;
-        let is_idle = fibers.yielded.borrow().is_empty() && fibers.ready.borrow().is_empty();
-        let polled = if is_idle {
+        let polled = if self.remote.is_awaited() {
+            self.poll_with_inbox(timeout)
+        } else {
+            self.poll_queue(timeout)
+        };
+        self.release_yielded();
+        polled
+    }
+
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.fibers.yielded.borrow().is_empty() && self.fibers.ready.borrow().is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn poll_queue(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
+        if self.is_idle() {
             let next_trim = self.stacks.borrow_mut().trim();
             self.collect_completions(timeout.into_iter().chain(next_trim).min())
         } else if self.queue.borrow().count_pending() > 0 {
             self.collect_completions(Some(Duration::ZERO))
         } else {
-            fibers.warm_up.set(false);
+            self.fibers.warm_up.set(false);
             Ok(())
-        };
-        self.release_yielded();
-        polled
+        }
     }
 
     #[inline(always)]
@@ -224,16 +260,14 @@ impl Core {
             .set(completions.len() >= WARM_UP_FROM_COMPLETIONS);
         let all = self.fibers.all.borrow();
         for completion in completions.drain(..) {
-            let owner = all
-                .get(completion.tag as u32 as usize)
-                .filter(|task| task.tag() == completion.tag);
-            match owner.map(|task| (task, task.state.get())) {
+            match owner(&all, completion.tag).map(|task| (task, task.state.get())) {
                 Some((task, State::Waiting(_))) => {
                     // Empty, since the fiber took its last completion before it could wait again.
                     std::mem::forget(task.completion.replace(Some(completion)));
                     self.wake(Rc::clone(task));
                 }
                 Some((task, State::Parked(Some(_)))) => self.wake(Rc::clone(task)),
+                None if completion.tag == NOTIFIER_TAG => self.remote.end_poll(&completion.status),
                 _ => queue.restore(completion),
             }
         }
@@ -284,6 +318,11 @@ impl Core {
             self.stacks.borrow_mut().retire_all();
         }
     }
+}
+
+#[inline(always)]
+fn owner(all: &[Rc<Task>], tag: u64) -> Option<&Rc<Task>> {
+    all.get(tag as u32 as usize).filter(|task| task.tag() == tag)
 }
 
 struct Running<'a>(&'a Core);

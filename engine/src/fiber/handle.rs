@@ -54,6 +54,23 @@ impl Fiber {
         }
     }
 
+    /// Small, and shared with no other live fiber of its scheduler.
+    #[inline]
+    pub(crate) fn index(&self) -> usize {
+        self.task.index as usize
+    }
+
+    pub(crate) fn is_killed(&self) -> bool {
+        self.task.killed.get()
+    }
+
+    /// Ends its `Turn::pause`.
+    pub(crate) fn end_pause(&self) {
+        if matches!(self.task.state.get(), State::Parked(_)) {
+            self.interrupt();
+        }
+    }
+
     #[inline]
     pub(crate) fn interrupt(&self) {
         if let Some(core) = self.task.core.upgrade() {

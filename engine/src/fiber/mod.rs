@@ -5,23 +5,30 @@
 
 mod core;
 mod handle;
+mod local;
+mod overflow;
 #[allow(unsafe_code)]
 mod parcel;
+mod remote;
 #[allow(unsafe_code)]
 mod runner;
 mod scheduler;
 mod stacks;
 mod task;
 mod turn;
+mod watchdog;
 
 use std::io;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::core::Core;
 pub use handle::{Fiber, JoinError, JoinHandle};
+pub use local::{FiberLocal, name, set_name};
+pub(crate) use remote::{GaveUp, Waker, wait_for_waker};
 pub(crate) use runner::with_turn;
 pub use scheduler::{Scheduler, SchedulerBuilder, SchedulerError};
 pub(crate) use turn::{Cost, Turn};
+pub use watchdog::{Stall, Watchdog};
 
 use crate::{Operation, Request, Status};
 

@@ -106,6 +106,12 @@ pub(super) fn prefetch(addresses: std::ops::Range<usize>) {
     }
 }
 
+/// For a fault handler, which is on a stack of its own: the turn of the fiber that it interrupted.
+pub(super) fn with_interrupted_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
+    // SAFETY: the pointer is set only while its fiber runs, and the fiber stands still until the handler returns.
+    visit(unsafe { CURRENT.get().as_ref() })
+}
+
 /// Runs `work` as a `'static` closure, although it borrows.
 ///
 /// `run` gets the closure and must return; if the closure has by then been neither called to its

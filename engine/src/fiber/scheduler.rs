@@ -9,8 +9,9 @@ use std::{fmt, io};
 
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
-use super::{Core, Cost, JoinError, JoinHandle};
-use crate::{Capabilities, OperationQueue, QueueError, Resolver, SystemResolver};
+use super::watchdog::Pulse;
+use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
+use crate::{Capabilities, OperationQueue, QueueError, Resolver, SystemResolver, sys};
 
 const STACK_SIZES: RangeInclusive<usize> = 16 * 1024..=1024 * 1024 * 1024;
 
@@ -31,6 +32,7 @@ pub struct SchedulerBuilder {
     spare_stacks: usize,
     turn_budget: u32,
     resolver: Arc<dyn Resolver>,
+    watchdog: Option<Watchdog>,
 }
 
 /// A setting that cannot work.
@@ -43,6 +45,9 @@ pub enum SchedulerError {
     /// The stack size is out of range.
     #[error("a `stack_size` of {0} bytes is out of range; use 16 KiB to 1 GiB")]
     StackSize(usize),
+    /// The system refused a thread.
+    #[error("cannot start the `watchdog`: {0}")]
+    Watchdog(io::Error),
 }
 
 impl From<SchedulerError> for io::Error {
@@ -104,8 +109,16 @@ impl SchedulerBuilder {
         Self { resolver, ..self }
     }
 
+    /// Reports fibers that hold the thread too long. There is none by default.
+    pub fn watchdog(self, watchdog: Watchdog) -> Self {
+        Self {
+            watchdog: Some(watchdog),
+            ..self
+        }
+    }
+
     /// Makes the scheduler.
-    pub fn build(self) -> Result<Scheduler, SchedulerError> {
+    pub fn build(mut self) -> Result<Scheduler, SchedulerError> {
         let missing = self.capabilities - self.queue.supported_capabilities();
         if !missing.is_empty() {
             return Err(SchedulerError::Unsupported(missing));
@@ -113,18 +126,24 @@ impl SchedulerBuilder {
         if !STACK_SIZES.contains(&self.stack_size) {
             return Err(SchedulerError::StackSize(self.stack_size));
         }
-        Ok(self.assemble())
+        let watchdog = self.watchdog.take().map(Watchdog::start).transpose();
+        Ok(self.assemble(watchdog.map_err(SchedulerError::Watchdog)?))
     }
 
-    fn assemble(self) -> Scheduler {
+    fn assemble(self, watchdog: Option<Pulse>) -> Scheduler {
+        sys::catch_overflows(overflow::explain);
         let core = Core {
             capabilities: self.capabilities,
             only_waits: self.queue.only_waits(),
             queue: RefCell::new(self.queue),
             resolver: self.resolver,
             turn_budget: self.turn_budget.saturating_mul(Cost::Call as u32),
+            stack_size: self.stack_size,
+            thread: std::thread::current(),
+            watchdog,
             stacks: RefCell::new(Stacks::new(self.stack_size, self.spare_stacks)),
             fibers: Default::default(),
+            remote: Default::default(),
             running: Cell::new(false),
             entered_while_panicking: Cell::new(false),
             closing: Cell::new(false),
@@ -138,7 +157,7 @@ impl SchedulerBuilder {
 impl Scheduler {
     /// A scheduler with the default settings and the queue's default capabilities.
     pub fn new(queue: impl OperationQueue + 'static) -> Self {
-        Self::builder(queue).assemble()
+        Self::builder(queue).assemble(None)
     }
 
     /// Settings to make one from.
@@ -150,6 +169,7 @@ impl Scheduler {
             spare_stacks: 64,
             turn_budget: 128,
             resolver: Arc::new(SystemResolver),
+            watchdog: None,
         }
     }
 
@@ -204,7 +224,12 @@ impl Scheduler {
     /// # Panics
     /// If it is called from one of this scheduler's fibers.
     pub fn run(&self) -> Result<(), QueueError> {
-        self.core.drive(None, &|| self.live_fibers() == 0)
+        self.run_until(&|| self.live_fibers() == 0)
+    }
+
+    /// `is_done` is asked in every pass, once the ready fibers have run.
+    pub(crate) fn run_until(&self, is_done: &dyn Fn() -> bool) -> Result<(), QueueError> {
+        self.core.drive(None, is_done)
     }
 
     /// Runs the ready fibers, then asks the queue once, waiting at most `timeout` if none is ready.

@@ -1,9 +1,10 @@
 //! The record of one fiber. Records are recycled, so spawning allocates nothing once warm.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 
+use super::local::{Belongings, DropBelongings};
 use super::parcel::Parcel;
 use super::runner::{Runner, prefetch};
 use super::{Core, JoinError};
@@ -55,8 +56,12 @@ pub(super) struct Task {
     pub core: Weak<Core>,
     pub body: Cell<fn(&Task)>,
     pub joiner: Cell<Option<Rc<Task>>>,
+    /// It may have a name or local state to drop.
+    pub has_belongings: Cell<bool>,
+    pub awaits_waker: Cell<bool>,
     pub parcel: Parcel,
     pub completion: Cell<Option<Completion>>,
+    pub belongings: OnceCell<Box<Belongings>>,
 }
 
 impl Task {
@@ -74,8 +79,11 @@ impl Task {
             core,
             body: Cell::new(|_| {}),
             joiner: Cell::new(None),
+            has_belongings: Cell::new(false),
+            awaits_waker: Cell::new(false),
             parcel: Parcel::empty(),
             completion: Cell::new(None),
+            belongings: OnceCell::new(),
         }
     }
 
@@ -94,6 +102,7 @@ impl Task {
     /// Runs the closure and keeps what came of it for the joiner. It never unwinds.
     fn run<T: 'static, F: FnOnce() -> T + 'static>(&self) {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let _belongings = DropBelongings(self);
             let body = self.parcel.take::<F>().filter(|_| !self.killed.get());
             body.map(|body| body()).ok_or(JoinError::Killed)
         }));
@@ -108,7 +117,10 @@ impl Task {
             self.parcel.put(outcome);
         } else {
             // A destructor's panic has been printed, and its payload might panic in turn.
-            std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(outcome))));
+            std::mem::forget(catch_unwind(AssertUnwindSafe(|| {
+                let _belongings = DropBelongings(self);
+                drop(outcome);
+            })));
         }
     }
 

@@ -22,7 +22,7 @@ pub(crate) enum Cost {
 /// A fiber, while it runs.
 pub(crate) struct Turn<'a> {
     pub core: &'a Rc<Core>,
-    task: &'a Rc<Task>,
+    pub(super) task: &'a Rc<Task>,
     switch: &'a Switch,
     pub(super) stack: Range<usize>,
     spent: Cell<u32>,
@@ -104,19 +104,31 @@ impl<'a> Turn<'a> {
     #[inline]
     pub fn park(&self, deadline: Option<Instant>) -> bool {
         if self.may_suspend() && !self.task.unparked.get() {
-            match deadline.map(|deadline| {
-                self.core.submit(
-                    Request::new(Operation::Timer)
-                        .until(deadline)
-                        .tagged(self.task.tag()),
-                )
-            }) {
-                None => self.suspend(State::Parked(None)),
-                Some(Submitted::Pending(timer)) => self.suspend(State::Parked(Some(timer))),
-                Some(Submitted::Completed(_)) => self.suspend(State::Runnable),
-            }
+            self.suspend_parked(deadline);
         }
         self.task.unparked.replace(false)
+    }
+
+    /// Parks for the engine's own purposes: it may end for no reason, and uses up no unpark.
+    pub fn pause(&self, deadline: Option<Instant>) {
+        if self.may_suspend() {
+            self.suspend_parked(deadline);
+        }
+    }
+
+    #[inline(always)]
+    fn suspend_parked(&self, deadline: Option<Instant>) {
+        match deadline.map(|deadline| {
+            self.core.submit(
+                Request::new(Operation::Timer)
+                    .until(deadline)
+                    .tagged(self.task.tag()),
+            )
+        }) {
+            None => self.suspend(State::Parked(None)),
+            Some(Submitted::Pending(timer)) => self.suspend(State::Parked(Some(timer))),
+            Some(Submitted::Completed(_)) => self.suspend(State::Runnable),
+        }
     }
 
     /// Suspends until `other`, a fiber of the same scheduler, has finished. False if it cannot.

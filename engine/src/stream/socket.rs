@@ -27,7 +27,7 @@ impl<K: kind::Socket> Stream<K> {
         )
     }
 
-    pub(super) fn adopt_socket(handle: impl Into<Handle>) -> io::Result<Self> {
+    pub(crate) fn adopt_socket(handle: impl Into<Handle>) -> io::Result<Self> {
         Descriptor::adopt(handle, DescriptorKind::Socket).map(Self::from_socket)
     }
 

@@ -5,6 +5,7 @@
 //! - handles: an owned one, a borrowed one and the plain number ([`RawHandle`]);
 //! - the non-blocking calls on sockets and pipes, and the blocking ones on files;
 //! - `poll`, and a [`Notifier`] that `poll` and the selectors can watch;
+//! - `catch_overflows`, which has a fiber's stack overflow explained before the process ends;
 //! - threads that take no signals, and a way to notice a fork;
 //! - what a wait of the `polling` crate costs there.
 //!
@@ -43,7 +44,7 @@ pub(crate) use portable::*;
 #[cfg(unix)]
 pub use unix::{BorrowedHandle, Handle};
 #[cfg(unix)]
-pub(crate) use unix::{fork, handle::*, io::*, poll::*, thread::*};
+pub(crate) use unix::{fork, handle::*, io::*, overflow::*, poll::*, thread::*};
 #[cfg(windows)]
 pub(crate) use windows::*;
 #[cfg(windows)]

@@ -3,6 +3,7 @@
 pub(crate) mod fork;
 pub(super) mod handle;
 pub(super) mod io;
+pub(super) mod overflow;
 pub(super) mod poll;
 pub(super) mod thread;
 

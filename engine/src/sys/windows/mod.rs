@@ -8,6 +8,8 @@ mod handle;
 mod io;
 mod notifier;
 #[allow(unsafe_code)]
+mod overflow;
+#[allow(unsafe_code)]
 mod poll;
 
 use std::thread::{self, JoinHandle};
@@ -18,6 +20,7 @@ pub(crate) use handle::{
 };
 pub(crate) use io::*;
 pub(crate) use notifier::Notifier;
+pub(crate) use overflow::catch_overflows;
 pub(crate) use poll::{poll, wait_millis};
 
 pub(crate) const POLLING_SEES_PRIORITY: bool = true;
