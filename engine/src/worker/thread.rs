@@ -19,8 +19,8 @@ use super::slots::{Seat, Slots};
 use crate::fiber::{self, wait_for_waker, with_turn};
 use crate::{Fiber, JoinError, try_spawn};
 
-/// How long a worker that cannot get a stack waits before it tries again.
-const STACK_RETRY: Duration = Duration::from_millis(10);
+/// Nothing announces a stack that could not be had, or that other workers have emptied the backlog.
+const RETRY: Duration = Duration::from_millis(10);
 
 thread_local! {
     static WORKER: RefCell<Option<Rc<Worker>>> = const { RefCell::new(None) };
@@ -181,10 +181,10 @@ impl Worker {
                 return;
             }
             self.lacks_stack.set(false);
-            if !ticket.is_in_line() {
+            if is_stopping || !ticket.is_in_line() {
                 self.want_more();
             }
-            let retry = (self.lacks_stack.get()).then(|| Instant::now() + STACK_RETRY);
+            let retry = (is_stopping || self.lacks_stack.get()).then(|| Instant::now() + RETRY);
             let mut has_waited = false;
             let _ = wait_for_waker(deadline.into_iter().chain(retry).min(), || {
                 std::mem::replace(&mut has_waited, true)
