@@ -40,8 +40,8 @@ mod sys;
 pub mod worker;
 
 pub use fiber::{
-    Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, SchedulerError, Stall, Watchdog, park, park_until,
-    sleep, sleep_until, spawn, try_spawn, yield_now,
+    Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, SchedulerError, Stall,
+    Watchdog, park, park_until, sleep, sleep_until, spawn, try_spawn, yield_now,
 };
 pub use mixed::MixedQueue;
 pub use poll::{PollQueue, SelectorKind};

@@ -322,7 +322,8 @@ impl Core {
 
 #[inline(always)]
 fn owner(all: &[Rc<Task>], tag: u64) -> Option<&Rc<Task>> {
-    all.get(tag as u32 as usize).filter(|task| task.tag() == tag)
+    all.get(tag as u32 as usize)
+        .filter(|task| task.tag() == tag)
 }
 
 struct Running<'a>(&'a Core);

@@ -175,9 +175,14 @@ impl Workers {
         self.group.counters()
     }
 
+    /// False once a worker's queue has failed, which stops them all. [`shutdown`](Self::shutdown) gives the error.
+    pub fn is_running(&self) -> bool {
+        self.group.stop().is_none()
+    }
+
     /// Suspends for as long as they run, which is until a queue fails, and returns that error.
     pub fn wait(self) -> io::Result<()> {
-        self.group.wait_until(None, |_| self.group.stop().is_some());
+        self.group.wait_until(None, |_| !self.is_running());
         self.shutdown(GRACE_ON_DROP).map(drop)
     }
 
@@ -196,7 +201,8 @@ impl Workers {
         let (group, threads) = (&self.group, std::mem::take(&mut self.threads));
         let count = threads.len();
         group.begin_shutdown(grace);
-        let patience = (group.stop().flatten()).and_then(|due| due.checked_add(UNWINDING_ALLOWANCE));
+        let patience =
+            (group.stop().flatten()).and_then(|due| due.checked_add(UNWINDING_ALLOWANCE));
         if group.wait_until(patience, |progress| progress.ended == count) {
             threads.into_iter().for_each(|thread| _ = thread.join());
         }

@@ -24,9 +24,7 @@ impl WorkerOptions {
         H: Fn(J) + 'static,
     {
         let backlog = Arc::new(Backlog::new(self.queue_capacity));
-        let workers = Workers::start(self, &backlog, move |number| {
-            Ok(Jobs(make_handler(number)))
-        })?;
+        let workers = Workers::start(self, &backlog, move |number| Ok(Jobs(make_handler(number))))?;
         Ok((workers, JobQueue(backlog)))
     }
 }

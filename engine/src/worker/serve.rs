@@ -169,7 +169,10 @@ fn has_room(worker: &Worker) -> bool {
 /// It still takes one for each request that ends, or those it has could keep it full for ever.
 fn wait_for_room(worker: &Worker) {
     while worker.slots.free() == 0 {
-        let earned = worker.turnover.get().min(worker.group.options.max_in_flight);
+        let earned = worker
+            .turnover
+            .get()
+            .min(worker.group.options.max_in_flight);
         if let Some(left) = earned.checked_sub(1) {
             return worker.turnover.set(left);
         }

@@ -1,4 +1,4 @@
-mod skip;
+pub mod skip;
 
 use ringmark_engine::*;
 use skip::skip;

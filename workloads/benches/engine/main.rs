@@ -11,6 +11,7 @@ mod queues;
 mod tasks;
 #[path = "../../src/runtime/waker_signal.rs"]
 mod waker_signal;
+mod workers;
 
 use std::time::Duration;
 
@@ -34,5 +35,6 @@ fn main() {
     tasks::benchmarks(&mut criterion);
     #[cfg(unix)]
     queues::benchmarks(&mut criterion);
+    workers::benchmarks(&mut criterion);
     criterion.final_summary();
 }

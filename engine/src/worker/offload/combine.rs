@@ -80,8 +80,9 @@ fn count_unspent<T, E>(promises: &[Promise<T, E>]) -> usize {
 }
 
 fn earliest<T, E>(promises: &[Promise<T, E>], wanted: impl Fn(Ending) -> bool) -> Option<usize> {
-    let endings = promises.iter().enumerate().filter_map(|(at, promise)| {
-        Some((promise.ending().filter(|ending| wanted(*ending))?, at))
-    });
+    let endings = promises
+        .iter()
+        .enumerate()
+        .filter_map(|(at, promise)| Some((promise.ending().filter(|ending| wanted(*ending))?, at)));
     endings.min().map(|(_, at)| at)
 }

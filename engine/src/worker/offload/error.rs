@@ -14,7 +14,9 @@ pub enum OffloadError {
     #[error("the offload pool is disabled; set its `threads` above 0")]
     Disabled,
     /// Its queue holds this many tasks already.
-    #[error("the offload pool is full, with {0} tasks waiting; try later, or raise its `queue_capacity`")]
+    #[error(
+        "the offload pool is full, with {0} tasks waiting; try later, or raise its `queue_capacity`"
+    )]
     Full(usize),
     /// It has no thread, and the system refused one.
     #[error("the offload pool cannot start a thread: {0}; check `ulimit -u` and the memory limit")]

@@ -15,8 +15,8 @@ pub use combine::{await_all, await_any, await_race};
 pub use error::{AnyError, AwaitError, OffloadError};
 pub use promise::Promise;
 pub(super) use promise::panic_message;
-pub use threads::is_cancelled;
 use threads::Threads;
+pub use threads::is_cancelled;
 
 static DEFAULT: OnceLock<OffloadPool> = OnceLock::new();
 
@@ -169,6 +169,8 @@ impl Default for OffloadPool {
 
 impl fmt::Debug for OffloadPool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("OffloadPool").field(&self.counters()).finish()
+        f.debug_tuple("OffloadPool")
+            .field(&self.counters())
+            .finish()
     }
 }

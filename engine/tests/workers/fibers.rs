@@ -1,0 +1,91 @@
+use std::cell::RefCell;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use ringmark_engine::{FiberLocal, PollQueue, Scheduler, Watchdog, fiber, park, sleep, spawn};
+
+use crate::PATIENCE;
+
+#[test]
+fn the_watchdog_names_a_fiber_that_blocks_and_no_other() {
+    let limit = Duration::from_millis(200);
+    let (sender, stalls) = mpsc::channel();
+    let watchdog = Watchdog::reporting(limit, move |stall| sender.send(stall.clone()).unwrap());
+    let builder = Scheduler::builder(PollQueue::new().unwrap()).watchdog(watchdog);
+    let run = || {
+        fiber::set_name("patient");
+        sleep(limit * 2);
+        // It follows this one on the same stack, with no switch.
+        spawn(|| fiber::set_name("quick"));
+        spawn(move || {
+            fiber::set_name("hog\n");
+            stalls.recv_timeout(PATIENCE).unwrap()
+        })
+        .join()
+    };
+    let stall = builder.build().unwrap().block_on(run).unwrap().unwrap();
+    assert_eq!(stall.name.as_deref(), Some("hog\n"));
+    assert!(stall.held >= limit);
+    assert!(stall.to_string().starts_with(r#"fiber "hog\n" on thread"#));
+}
+
+#[test]
+fn local_state_is_dropped_on_its_fiber_however_that_ends() {
+    struct OnDrop(Box<dyn Fn()>);
+    impl Drop for OnDrop {
+        fn drop(&mut self) {
+            self.0();
+        }
+    }
+    static FIRST: FiberLocal<RefCell<Option<OnDrop>>> = FiberLocal::new(RefCell::default);
+    static SECOND: FiberLocal<RefCell<Option<OnDrop>>> = FiberLocal::new(RefCell::default);
+
+    let endings: [fn(); 4] = [
+        || {},
+        || panic!("as planned"),
+        park,
+        || drop(SECOND.with(|it| it.replace(Some(OnDrop(Box::new(|| panic!("as planned"))))))),
+    ];
+    let scheduler = Scheduler::new(PollQueue::new().unwrap());
+    for end in endings {
+        let (sender, names) = mpsc::channel();
+        let handle = scheduler.spawn(move || {
+            assert!(fiber::name().is_none() && FIRST.with(|it| it.borrow().is_none()));
+            fiber::set_name("mine");
+            let report = OnDrop(Box::new(move || sender.send(fiber::name()).unwrap()));
+            FIRST.with(|it| it.replace(Some(report)));
+            end();
+        });
+        scheduler.run_pass(Duration::ZERO).unwrap();
+        handle.kill();
+        let _ = handle.join();
+        assert_eq!(names.try_recv(), Ok(Some("mine".into())));
+    }
+    assert!(FIRST.with(|it| it.borrow().is_none()));
+}
+
+/// Rust's own report of a thread's overflow shows that other faults are passed on.
+#[test]
+fn an_overflow_outside_a_fiber_is_left_to_rust() {
+    const CHILD: &str = "RINGMARK_TEST_OVERFLOW";
+    fn recurse(depth: u64) -> u64 {
+        match std::hint::black_box([depth; 64])[0] {
+            u64::MAX => 0,
+            _ => recurse(depth + 1) + std::hint::black_box(1),
+        }
+    }
+    if std::env::var_os(CHILD).is_some() {
+        let scheduler = Scheduler::new(PollQueue::new().unwrap());
+        scheduler.block_on(|| {}).unwrap();
+        recurse(0);
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let child = std::process::Command::new(std::env::current_exe().unwrap())
+        .arg("an_overflow_outside_a_fiber")
+        .env(CHILD, "1")
+        .current_dir(&dir)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&child.stderr);
+    assert!(said.contains("has overflowed its stack") && !said.contains("`stack_size`"));
+}
