@@ -25,3 +25,8 @@ pub use offload::{
 };
 pub use options::WorkerOptions;
 pub use thread::{idle, is_shutting_down};
+
+/// `server.md` links to the page in `docs/`, so that a packaged crate has a copy.
+#[cfg(doctest)]
+#[doc = include_str!("../../server.md")]
+struct Guide;
