@@ -177,6 +177,13 @@ fn a_sleep_that_ends_early_is_not_punctual() {
 }
 
 #[test]
+fn a_slow_request_that_is_answered_early_is_a_failure() {
+    let spec = "multiplex:conns=1,slow=50%,delay=100ms,offload=off";
+    let outcome = run(Fault::WakesEarly, spec);
+    assert!(matches!(outcome, Err(Error::Failed(text)) if text.contains("early")));
+}
+
+#[test]
 fn a_tick_that_is_overdue_at_the_end_counts() {
     let stalls = run(Fault::BlocksOnSync, "fsync:files=1")
         .unwrap()

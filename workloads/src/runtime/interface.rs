@@ -56,6 +56,11 @@ pub trait Runtime: Clone + 'static {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    /// Runs blocking work on the runtime's thread pool.
+    async fn offload(&self, _work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// A running count, where the runtime keeps one.
     fn system_calls(&self) -> Option<u64> {
         None

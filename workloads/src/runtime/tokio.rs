@@ -127,6 +127,10 @@ impl Runtime for Tokio {
         .await
     }
 
+    async fn offload(&self, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        Ok(spawn_blocking(work).await?)
+    }
+
     async fn resolve(&self, resolver: SlowResolver, host: String) -> io::Result<IpAddr> {
         // What `tokio::net::lookup_host` does with the system's resolver.
         spawn_blocking(move || resolver.look_up(&host)).await?

@@ -138,6 +138,9 @@ impl Workload {
             }
             // Its thread pool is a cargo feature that would slow all its other work.
             (SubjectKind::Monoio, Plan::Resolve(_)) => "workloads that need no thread pool",
+            (SubjectKind::Monoio, Plan::Multiplex(plan)) if plan.offload => {
+                "workloads that need no thread pool"
+            }
             _ => return Ok(()),
         };
         Err(Error::Unsupported(format!(

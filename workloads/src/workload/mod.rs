@@ -3,6 +3,7 @@
 mod cached_read;
 mod cold_read;
 mod fsync;
+mod multiplex;
 mod resolve;
 mod round_trips;
 mod select;
@@ -41,6 +42,7 @@ pub static CATALOGUE: &[Definition] = &[
     select::DEFINITION,
     resolve::DEFINITION,
     timers::DEFINITION,
+    multiplex::DEFINITION,
 ];
 
 pub static SHARED_SOURCES: &[&str] = &[
@@ -62,6 +64,7 @@ pub enum Plan {
     Select(select::Select),
     Resolve(resolve::Resolve),
     Timers(timers::Timers),
+    Multiplex(multiplex::Multiplex),
 }
 
 impl Plan {
@@ -76,6 +79,7 @@ impl Plan {
             Self::Select(plan) => plan.needs(),
             Self::Resolve(plan) => plan.needs(),
             Self::Timers(plan) => plan.needs(),
+            Self::Multiplex(plan) => plan.needs(),
         }
     }
 
@@ -92,6 +96,7 @@ impl Plan {
             Self::Select(plan) => plan.run(runtime, round).await,
             Self::Resolve(plan) => plan.run(runtime, round).await,
             Self::Timers(plan) => plan.run(runtime, round).await,
+            Self::Multiplex(plan) => plan.run(runtime, round).await,
         }
     }
 
@@ -122,6 +127,7 @@ impl Plan {
                 timers: true,
                 ..quiet
             },
+            Self::Multiplex(plan) => plan.shape(),
             Self::Fsync(_) | Self::CachedRead(_) | Self::ColdRead(_) => quiet,
         }
     }

@@ -125,7 +125,7 @@ impl RoundTrips {
 
 /// Reads a whole batch before it writes any back. The two ends are then never both writing, so no
 /// size can deadlock them.
-async fn answer(mut stream: impl Stream, batch: usize) -> Result<()> {
+pub async fn answer(mut stream: impl Stream, batch: usize) -> Result<()> {
     let mut buffer = Buffer::new(batch + 64);
     loop {
         buffer.clear();

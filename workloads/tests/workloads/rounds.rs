@@ -98,6 +98,8 @@ fn the_other_workloads_run_everywhere() {
         "select:fds=20",
         "resolve:tasks=2,delay=100us",
         "timers:tasks=3",
+        "multiplex:conns=4,slow=40%,delay=100us",
+        "multiplex:conns=4,slow=40%,delay=100us,offload=off",
     ]);
 }
 

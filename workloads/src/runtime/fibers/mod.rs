@@ -115,6 +115,10 @@ impl Runtime for Fibers {
             .ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
+    async fn offload(&self, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        Ok(engine::worker::offload(work)?.wait()?)
+    }
+
     fn system_calls(&self) -> Option<u64> {
         Some(engine::system_calls())
     }

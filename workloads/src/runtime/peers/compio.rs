@@ -161,6 +161,10 @@ impl Runtime for Compio {
         Ok(adopt(file))
     }
 
+    async fn offload(&self, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        (spawn_blocking(work).await).map_err(|error| io::Error::other(error.to_string()))
+    }
+
     async fn resolve(&self, resolver: SlowResolver, host: String) -> io::Result<IpAddr> {
         let lookup = spawn_blocking(move || resolver.look_up(&host));
         lookup
