@@ -1,7 +1,12 @@
 //! The cases, group by group.
 
+mod offload;
+mod promises;
 mod queue;
+mod stack_memory;
+mod stacks;
 mod timer;
+mod workers;
 
 use crate::case::{Declaration, Group};
 
@@ -27,4 +32,7 @@ const fn group_with_variants(
 pub(crate) static GROUPS: &[Group] = &[
     group("queue", &[queue::CASES]),
     group_with_variants("timer", &[timer::CASES]),
+    group("stack", &[stacks::CASES, stack_memory::CASES]),
+    group("workers", &[workers::CASES]),
+    group("offload", &[offload::CASES, promises::CASES]),
 ];

@@ -4,6 +4,7 @@
 
 mod audit;
 mod checks;
+mod fibers;
 pub mod leaks;
 mod log;
 mod operations;
@@ -22,6 +23,7 @@ pub use std::time::{Duration, Instant};
 
 pub use audit::Audited;
 pub use checks::*;
+pub use fibers::*;
 pub use log::{Answer, Kind, Log};
 pub use operations::*;
 pub use resolver::Gate;
