@@ -72,3 +72,9 @@ impl Deref for Buffer {
         &self.block[..self.filled]
     }
 }
+
+/// Room to read `expected` bytes at once, within reason. The spare bytes let a runtime tell from a
+/// short read that the stream is drained, and let a surplus show.
+pub fn read_capacity(expected: usize) -> usize {
+    expected.min(256 << 10) + 64
+}

@@ -15,6 +15,7 @@ pub use resolve::SlowResolver;
 pub use round_trips::RoundTrips;
 pub use serve::{Serve, Traffic};
 
+pub use crate::buffer::read_capacity;
 use crate::data_file::DataFile;
 use crate::error::Result;
 use crate::round::Round;
@@ -46,6 +47,7 @@ pub static CATALOGUE: &[Definition] = &[
 ];
 
 pub static SHARED_SOURCES: &[&str] = &[
+    include_str!("../buffer.rs"),
     include_str!("../crew.rs"),
     include_str!("../endpoint.rs"),
     include_str!("../payload.rs"),
@@ -175,9 +177,3 @@ const FILE: Parameter = Parameter::new(
     "The size of the file",
 )
 .spelled("64MiB");
-
-/// Room to read `expected` bytes at once, within reason. The spare bytes let a runtime tell from a
-/// short read that the stream is drained, and let a surplus show.
-pub fn read_capacity(expected: usize) -> usize {
-    expected.min(256 << 10) + 64
-}

@@ -5,42 +5,23 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use ringmark_engine::{
-    BackendKind, Capabilities, KernelLevel, MixedQueue, OperationQueue, PollQueue, Resolver, Ring,
-    RingError, Scheduler, SchedulerBuilder, SelectorKind,
+    BackendKind, MixedQueue, OperationQueue, PollQueue, Resolver, Ring, RingError, Scheduler,
+    SchedulerBuilder, SelectorKind,
 };
 
 use super::op_cost::Costly;
 use crate::error::{Doing, Result};
 use crate::runtime::{Shape, ready_on};
-use crate::spec::subject as option;
+use crate::spec::subject::OP_COST;
 use crate::workload::SlowResolver;
-use crate::{Error, Parameter, Ready, Subject, SubjectKind};
-
-const CAPABILITIES: [(&Parameter, Capabilities); 9] = [
-    (&option::FILES, Capabilities::FILES),
-    (&option::DIRECT_DATA, Capabilities::DIRECT_DATA),
-    (&option::DIRECT_ACCEPT, Capabilities::DIRECT_ACCEPT),
-    (&option::MULTISHOT_ACCEPT, Capabilities::MULTISHOT_ACCEPT),
-    (&option::MULTISHOT_RECV, Capabilities::MULTISHOT_RECV),
-    (&option::EDGE, Capabilities::EDGE_REGISTRATIONS),
-    (&option::SKIP_DRAINED, Capabilities::SKIP_DRAINED),
-    (&option::NOWAIT, Capabilities::NOWAIT_READS),
-    (&option::INLINE_WRITE, Capabilities::INLINE_WRITES),
-];
+use crate::{Error, Ready, Subject, SubjectKind};
 
 pub fn scheduler(subject: &Subject, shape: Shape) -> Result<(Scheduler, Ready)> {
-    let (mut builder, ready) = on_its_queue(subject)?;
+    let (builder, ready) = on_its_queue(subject)?;
     // What is not given is left to the engine, so that its defaults are what is measured.
-    for (parameter, capability) in CAPABILITIES
-        .into_iter()
-        .filter(|(parameter, _)| subject.values.given(parameter))
-    {
-        builder = if subject.values.get(parameter) {
-            builder.enable(capability)
-        } else {
-            builder.disable(capability)
-        };
-    }
+    let mut builder = builder
+        .enable(subject.capabilities_switched(true))
+        .disable(subject.capabilities_switched(false));
     if let Some(resolver) = shape.resolver {
         builder = builder.resolver(Arc::new(resolver));
     }
@@ -77,19 +58,15 @@ fn on_its_queue(subject: &Subject) -> Result<(SchedulerBuilder, Ready)> {
 }
 
 fn builder(subject: &Subject, queue: impl OperationQueue + 'static) -> SchedulerBuilder {
-    match subject.values.optional(&option::OP_COST) {
+    match subject.values.optional(&OP_COST) {
         Some(cost) => Scheduler::builder(Costly::new(queue, cost)),
         None => Scheduler::builder(queue),
     }
 }
 
 fn poll(subject: &Subject) -> Result<(PollQueue, Ready)> {
-    let native = subject.values.get::<&str>(&option::SELECTOR) == "native";
-    let selector = if native {
-        SelectorKind::Native
-    } else {
-        SelectorKind::Portable
-    };
+    let selector = subject.selector();
+    let native = selector == SelectorKind::Native;
     let queue = PollQueue::with_selector(selector).doing("creating the Poll queue")?;
     Ok((
         queue,
@@ -102,14 +79,9 @@ fn poll(subject: &Subject) -> Result<(PollQueue, Ready)> {
 }
 
 fn ring(subject: &Subject, backend: Option<BackendKind>) -> Result<(Ring, Ready)> {
-    let kernel = match subject.values.optional(&option::KERNEL) {
-        Some("5.19") => KernelLevel::V5_19,
-        Some(_) => KernelLevel::V6_1,
-        None => KernelLevel::Latest,
-    };
-    let mut options = Ring::options().kernel(kernel);
-    if subject.values.given(&option::DEPTH) {
-        options = options.depth(subject.values.get::<u64>(&option::DEPTH) as u32);
+    let mut options = Ring::options().kernel(subject.kernel());
+    if let Some(depth) = subject.depth() {
+        options = options.depth(depth);
     }
     if let Some(backend) = backend {
         options = options.backend(backend);
