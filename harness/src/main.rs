@@ -3,6 +3,7 @@
 //! Data flows one way: a `plan` is measured in rounds (`measure`, on a `stage` of `worker`
 //! processes) into a `result`, which `analysis` turns into a report by the rule in `stats`.
 
+mod advice;
 mod analysis;
 mod commands;
 mod doctor;

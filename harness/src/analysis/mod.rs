@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use ringmark_reports::{Fact, Machine, Missing, Report, Workload};
 
 pub use comparison::{Comparison, Rule};
+pub use summary::list;
 
 use crate::result::{Ending, Goal, Group, RunResult};
 
@@ -46,6 +47,9 @@ pub fn report(result: &RunResult) -> Report {
             sweep::add_to(&mut report, &result.setup.swept);
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
+    }
+    if let Some(inquiry) = &result.inquiry {
+        crate::advice::add_to(&mut report, inquiry);
     }
     report
 }

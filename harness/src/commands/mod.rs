@@ -1,5 +1,6 @@
 //! The command line: one file for each command.
 
+mod advise;
 mod calibrate;
 pub mod conform;
 mod doctor;
@@ -37,6 +38,8 @@ enum Command {
     Gate(gate::Args),
     /// Measure the gate's false alarms and detection on this machine
     Calibrate(calibrate::Args),
+    /// Say which backend and capabilities to use here, and why
+    Advise(advise::Args),
     /// Say what works here, what does not, and the remedy
     Doctor(doctor::Args),
     /// Check that each queue keeps the contract on this machine
@@ -72,6 +75,7 @@ impl Cli {
             Command::List => list::run(json),
             Command::Completions(args) => shell::completions(args),
             Command::Man(args) => shell::man(args),
+            Command::Advise(args) => advise::run(args, json),
             Command::Doctor(args) => doctor::run(args, json),
             Command::Probe { trial } => crate::doctor::probe::serve(&trial).map(|()| Exit::Fine),
             Command::Worker => worker::serve().map(|()| Exit::Fine),

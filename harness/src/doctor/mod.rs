@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use causes::Cause;
 use distortions::Distortion;
+pub use distortions::is_in_memory;
 use host::Host;
 use probe::Outcome;
 use trials::{IO_URING, TRIALS};

@@ -130,7 +130,10 @@ fn want(result: &RunResult, group: &Group) -> Want {
             ..Want::default()
         };
     }
-    let is_open = |comparison: Comparison| {
+    let is_open = |subject: usize, comparison: Comparison| {
+        if let (Some(inquiry), false) = (&result.inquiry, group.rounds.is_empty()) {
+            return crate::advice::wants_rounds(result, inquiry, group, subject);
+        }
         let awaited = group
             .awaited
             .iter()
@@ -138,7 +141,7 @@ fn want(result: &RunResult, group: &Group) -> Want {
         group.rounds.is_empty() || awaited.into_iter().any(|cell| can_be_decided(&cell))
     };
     let mut subjects: Vec<usize> = rivals()
-        .filter(|&(_, it)| is_open(it))
+        .filter(|&(subject, it)| is_open(subject, it))
         .map(|(subject, _)| subject)
         .collect();
     let mut width = None;

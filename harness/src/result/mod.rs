@@ -7,6 +7,7 @@
 mod distribution;
 mod figures;
 mod file;
+mod inquiry;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use distribution::Distribution;
 pub use figures::{Figures, Note};
 pub use file::{load, save};
+pub use inquiry::{ClaimName, Inquiry, Question, Topic};
 
 use crate::stats::Tolerance;
 
@@ -34,6 +36,9 @@ pub struct RunResult {
     /// The gates that `calibrate` ran. Their rounds are pooled in `groups`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<Trial>,
+    /// What `advise` asked of the groups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inquiry: Option<Inquiry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -183,6 +188,7 @@ impl RunResult {
             warnings,
             groups,
             trials,
+            inquiry: None,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The binary as users call it. Verdicts come from scripted workers, never from timing.
 #![cfg(target_os = "linux")]
 
+mod advise;
 mod bad_input;
+mod doctor;
 mod echo_server;
 mod endings;
 mod gate;
 mod outside;
 mod report;
 mod run;
+mod shell;
 mod support;

@@ -57,10 +57,11 @@ impl Sandbox {
 
     /// Runs under a seccomp filter that refuses one system call, as a container's may.
     pub fn run_refusing(&self, call: i64, arguments: &str) -> Ran {
-        let (refuse, arch) = (
-            SeccompAction::Errno(libc::EPERM as u32),
-            env::consts::ARCH.try_into().unwrap(),
-        );
+        self.run_filtered(call, SeccompAction::Errno(libc::EPERM as u32), arguments)
+    }
+
+    pub fn run_filtered(&self, call: i64, refuse: SeccompAction, arguments: &str) -> Ran {
+        let arch = env::consts::ARCH.try_into().unwrap();
         let filter =
             SeccompFilter::new([(call, vec![])].into(), SeccompAction::Allow, refuse, arch);
         let filtered = || {

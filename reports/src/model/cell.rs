@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct Workload {
     /// The full spelling, such as `pipe:pairs=64,size=64`.
     pub name: String,
-    /// What one operation is, as a sentence.
+    /// What one operation is.
     pub description: String,
     /// The baseline comes first.
     pub measurements: Vec<Measurement>,

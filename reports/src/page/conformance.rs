@@ -2,19 +2,28 @@
 
 use maud::{Markup, html};
 
-use super::matrix::{Grid, Row};
+use super::matrix::{Grid, MOST_COLUMNS, Row};
 use super::parts::{Tone, name};
-use crate::text::{capitalized, unique};
+use crate::text::{capitalized, kind_and_parameters, unique};
 use crate::{Case, CaseStatus, Tally};
 
-pub fn matrix(cases: &[Case]) -> Option<Markup> {
-    let subjects = unique(cases.iter().map(|case| &case.subject));
+pub fn matrix<'a>(cases: &'a [Case]) -> Option<Markup> {
+    // Too many variants for a table are counted under their queue.
+    let merged = unique(cases.iter().map(|case| &case.subject)).len() > MOST_COLUMNS;
+    let column = |case: &'a Case| {
+        if merged {
+            kind_and_parameters(&case.subject).0
+        } else {
+            &case.subject
+        }
+    };
+    let subjects = unique(cases.iter().map(column));
     let row = |group: &String| {
         let tallies = subjects.iter().map(|subject| {
             Tally::of(
                 cases
                     .iter()
-                    .filter(|case| case.group == *group && case.subject == **subject),
+                    .filter(|case| case.group == *group && column(case) == *subject),
             )
         });
         Row::new(html! { (capitalized(group)) }, tiles(tallies))
@@ -29,7 +38,7 @@ pub fn matrix(cases: &[Case]) -> Option<Markup> {
     };
     let grid = grid.render()?;
     let with = |status: CaseStatus| cases.iter().filter(move |case| case.status == status);
-    let reasons = unique(with(CaseStatus::Skip).map(|case| (&case.subject, &case.detail)));
+    let reasons = unique(with(CaseStatus::Skip).map(|case| (column(case), &case.detail)));
     Some(html! {
         p.note { "Whether each backend keeps the contract: " (Tally::of(cases)) "." }
         div.card {

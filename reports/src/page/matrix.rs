@@ -7,7 +7,7 @@ use crate::plot::palette::Palette;
 use crate::{Cell, Measurement, Metric, Report, Verdict, Workload, figures, text};
 
 /// With more columns than this, even a wide screen lists each row's cells instead.
-const MOST_COLUMNS: usize = 11;
+pub const MOST_COLUMNS: usize = 11;
 
 pub struct Grid {
     pub corner: &'static str,

@@ -11,7 +11,10 @@ pub fn details(report: &Report, palette: &Palette) -> Option<Markup> {
         @for (index, workload) in report.workloads.iter().enumerate() {
             article.card id={ "workload-" (index + 1) } {
                 h3 { (parts::workload_name(&workload.name)) }
-                p.note { (sentence(&workload.description)) }
+                p.note {
+                    (sentence(&workload.description))
+                    @if let Some(baseline) = workload.baseline() { " · against " (parts::name(&baseline.subject)) }
+                }
                 (parts::figures(&plot::workload::figures(workload, palette)))
                 (table(workload, palette))
                 @for text in workload.all_warnings() { (warning(&sentence(&text))) }

@@ -1,6 +1,6 @@
 //! Colours and marker shapes. Plots are drawn in the light colours; CSS swaps in the dark ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use plotters::style::RGBColor;
@@ -69,8 +69,12 @@ const REGULARS: [&str; 4] = ["poll", "uring", "threads", "tokio"];
 pub struct Look(usize);
 
 impl Look {
+    fn ink(self) -> usize {
+        self.0 % SUBJECT_INKS.len()
+    }
+
     pub fn color(self) -> RGBColor {
-        SUBJECT_INKS[self.0 % SUBJECT_INKS.len()].color()
+        SUBJECT_INKS[self.ink()].color()
     }
 
     pub fn outline(self) -> &'static [(i32, i32)] {
@@ -79,11 +83,7 @@ impl Look {
 
     /// The classes that draw this marker in a page.
     pub fn classes(self) -> String {
-        format!(
-            "key ink{} shape{}",
-            self.0 % SUBJECT_INKS.len(),
-            self.0 % SHAPES.len()
-        )
+        format!("key ink{} shape{}", self.ink(), self.0 % SHAPES.len())
     }
 }
 
@@ -93,15 +93,43 @@ pub struct Palette(HashMap<String, Look>);
 impl Palette {
     pub fn new(reports: &[Report]) -> Self {
         let workloads = reports.iter().flat_map(|report| &report.workloads);
-        let subjects = text::unique(workloads.flat_map(text::named).map(|(name, _)| name));
-        let regular = |name: &str| REGULARS.iter().position(|regular| *regular == name);
-        let taken: Vec<usize> = subjects.iter().filter_map(|name| regular(name)).collect();
-        let mut free = (0..).filter(|index| !taken.contains(index));
-        let looks = subjects.into_iter().filter_map(|name| {
-            let index = regular(&name).or_else(|| free.next())?;
-            Some((name, Look(index)))
-        });
-        Self(looks.collect())
+        let names = |workload| {
+            text::named(workload)
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect()
+        };
+        let companies: Vec<Vec<String>> = text::unique(workloads.map(names));
+        let subjects = text::unique(companies.iter().flatten());
+        let regulars = (0..)
+            .zip(REGULARS)
+            .filter(|(_, name)| subjects.iter().any(|subject| subject == name));
+        let mut looks: HashMap<String, Look> = regulars
+            .map(|(index, name)| (name.to_owned(), Look(index)))
+            .collect();
+        let mut taken: HashSet<usize> = looks.values().map(|look| look.0).collect();
+        for subject in subjects {
+            if looks.contains_key(subject) {
+                continue;
+            }
+            // With more subjects than colours, those that share a plot come first.
+            let neighbours = companies
+                .iter()
+                .filter(|company| company.contains(subject))
+                .flatten();
+            let near: HashSet<usize> = neighbours
+                .filter_map(|name| Some(looks.get(name)?.ink()))
+                .collect();
+            let clashes =
+                |look: &Look| near.len() < SUBJECT_INKS.len() && near.contains(&look.ink());
+            let look = (0..)
+                .map(Look)
+                .find(|look| !taken.contains(&look.0) && !clashes(look))
+                .expect("looks never run out");
+            taken.insert(look.0);
+            looks.insert(subject.clone(), look);
+        }
+        Self(looks)
     }
 
     pub fn look(&self, subject: &str) -> Look {

@@ -80,7 +80,7 @@ pub fn workload(name: &str, nanos: f64, subjects: &[(&str, f64)], rounds: usize)
         });
     Workload {
         name: name.into(),
-        description: "One operation is a round trip; both ends are tasks in the subject.".into(),
+        description: "A round trip; both ends are tasks in the subject".into(),
         measurements: measurements.collect(),
         warnings: Vec::new(),
     }

@@ -1,0 +1,64 @@
+//! When a question has had enough rounds.
+
+use ringmark_reports::{Cell, Verdict};
+
+use super::claims;
+use crate::analysis::{Comparison, Rule};
+use crate::result::{Group, Inquiry, Question, RunResult, Topic};
+
+/// Whether more rounds of this subject could still change the advice, and are worth their time.
+pub fn wants_rounds(result: &RunResult, inquiry: &Inquiry, group: &Group, subject: usize) -> bool {
+    let mut questions = inquiry
+        .questions
+        .iter()
+        .filter(|question| place(question, group) == Some(subject));
+    questions.any(|question| {
+        // A cell without a p-value, such as a pooled percentile, will never have an interval.
+        let Some(cell) = cell(result, question).filter(|cell| cell.p.is_some()) else {
+            return false;
+        };
+        if cell.low.is_none() || cell.high.is_none() {
+            return true;
+        }
+        let is_open = match question.topic {
+            Topic::Claim(name) => claims::is_open(name, &cell),
+            // These are prices, for which the interval is the answer.
+            Topic::FallbackSockets
+            | Topic::FallbackFiles
+            | Topic::Embedding
+            | Topic::OpCost { .. } => false,
+            Topic::Sockets if has_lost(result, inquiry, question) => false,
+            _ => cell.verdict == Verdict::Undecided,
+        };
+        is_open && group.spent_s() < inquiry.group_limit_s
+    })
+}
+
+/// A subject that is proved slower on one workload is not recommended, whatever the others say.
+fn has_lost(result: &RunResult, inquiry: &Inquiry, question: &Question) -> bool {
+    let related = inquiry
+        .questions
+        .iter()
+        .filter(|other| other.topic == question.topic && other.subject == question.subject);
+    related
+        .filter_map(|other| cell(result, other))
+        .any(|cell| cell.verdict == Verdict::Slower)
+}
+
+/// The index of the question's subject, if this is its group.
+fn place(question: &Question, group: &Group) -> Option<usize> {
+    let is_its_group =
+        group.workload == question.workload && group.subjects[0].subject == question.baseline;
+    group
+        .subjects
+        .iter()
+        .position(|entry| is_its_group && entry.subject == question.subject)
+}
+
+fn cell(result: &RunResult, question: &Question) -> Option<Cell> {
+    let (group, subject) = result
+        .groups
+        .iter()
+        .find_map(|group| Some((group, place(question, group)?)))?;
+    Comparison::new(group, subject, Rule::of(result, group)).cell(question.metric)
+}

@@ -1,0 +1,249 @@
+//! What `advise` measures. Each question sets two subjects side by side that differ in one thing.
+
+use ringmark_reports::Metric;
+use ringmark_workloads::{SliceShape, Subject, Workload};
+
+use super::{backend, claims, conforming, with_option};
+use crate::plan::{Contest, Plan};
+use crate::result::{Goal, Inquiry, Question, Topic};
+
+/// Costs for each submitted operation, from none to an interpreter's.
+const OP_COSTS_NS: [u64; 4] = [0, 100, 500, 2500];
+/// A Ring with one of these is a candidate of its own for socket-bound work.
+const OPT_IN_ON_SOCKETS: [&str; 2] = ["direct-data", "multishot-recv"];
+/// A burst's p99 gets a verdict from this many connections on.
+const SAMPLES_FOR_P99: f64 = 1000.0;
+
+/// The workloads that stand for each kind of work.
+struct Work {
+    sockets: Vec<Workload>,
+    files: Vec<Workload>,
+    cached: Vec<Workload>,
+    bursts: Vec<Workload>,
+}
+
+impl Work {
+    /// The user's workloads replace the defaults of their own kind.
+    fn new(own: &[Workload], in_memory: bool) -> Self {
+        let choose = |is_kind: &dyn Fn(&Workload) -> bool, defaults: &[&str]| {
+            let own: Vec<Workload> = own
+                .iter()
+                .filter(|workload| is_kind(workload))
+                .cloned()
+                .collect();
+            if own.is_empty() {
+                defaults.iter().map(|spec| known(spec)).collect()
+            } else {
+                own
+            }
+        };
+        let blocks =
+            |workload: &Workload| workload.needs().disk > 0 || workload.name() == "resolve";
+        let is_burst = |workload: &Workload| workload.needs().slices == SliceShape::Burst;
+        Self {
+            sockets: choose(
+                &|it| !blocks(it) && !is_burst(it),
+                &["socket:conns=64", "socket:conns=1000"],
+            ),
+            files: choose(
+                &blocks,
+                if in_memory {
+                    &["fsync"]
+                } else {
+                    &["fsync", "cold-read"]
+                },
+            ),
+            cached: choose(&|it| it.name() == "cached-read", &["cached-read"]),
+            bursts: choose(&is_burst, &["accept-burst"]),
+        }
+    }
+}
+
+fn known<T: std::str::FromStr<Err: std::fmt::Debug>>(spec: &str) -> T {
+    spec.parse().expect("advise spells its own specs")
+}
+
+#[derive(Default)]
+struct Questions(Vec<Question>);
+
+impl Questions {
+    /// Asks nothing where the backend lacks an option that the subjects name.
+    fn ask(&mut self, topic: Topic, workloads: &[Workload], baseline: &str, subject: &str) {
+        let (Ok(baseline), Ok(subject)) = (baseline.parse::<Subject>(), subject.parse::<Subject>())
+        else {
+            return;
+        };
+        self.0.extend(workloads.iter().map(|workload| Question {
+            topic: topic.clone(),
+            workload: workload.to_string(),
+            baseline: baseline.to_string(),
+            subject: subject.to_string(),
+            metric: metric(workload),
+        }));
+    }
+
+    fn switch(&mut self, name: &str, on: bool, workloads: &[Workload], baseline: &str) {
+        let subject = with_option(
+            baseline,
+            &format!("{name}={}", if on { "on" } else { "off" }),
+        );
+        self.ask(
+            Topic::Capability {
+                name: name.into(),
+                subject_has_it: on,
+            },
+            workloads,
+            baseline,
+            &subject,
+        );
+    }
+}
+
+/// A burst and a sleep are about the longest wait.
+fn metric(workload: &Workload) -> Metric {
+    let large_burst = workload.needs().slices == SliceShape::Burst
+        && workload.magnitude("conns") >= Some(SAMPLES_FOR_P99);
+    if large_burst || workload.name() == "timers" {
+        Metric::P99
+    } else {
+        Metric::TimePerOp
+    }
+}
+
+/// The Ring's best backend that conforms here.
+pub fn ring(inquiry: &Inquiry) -> Option<&'static str> {
+    best_ring(&conforming(&inquiry.conformance))
+}
+
+fn best_ring<'a>(backends: &[&'a str]) -> Option<&'a str> {
+    backends.iter().copied().find(|backend| *backend != "poll")
+}
+
+/// Everything to ask of these backends, the best Ring first. `own` are the user's workloads.
+pub fn choose(
+    backends: &[&str],
+    inquiry: &Inquiry,
+    own: &[Workload],
+    with_claims: bool,
+) -> Vec<Question> {
+    let Some(ring) = best_ring(backends) else {
+        return Vec::new();
+    };
+    let Work {
+        sockets,
+        files,
+        cached,
+        bursts,
+    } = Work::new(own, inquiry.memory_file_system.is_some());
+    let with_files = with_option(ring, "files=on");
+    let mut questions = Questions::default();
+
+    questions.ask(Topic::Sockets, &sockets, "poll", ring);
+    for capability in OPT_IN_ON_SOCKETS {
+        questions.ask(
+            Topic::Sockets,
+            &sockets,
+            "poll",
+            &with_option(ring, &format!("{capability}=on")),
+        );
+    }
+    questions.ask(Topic::Embedding, &sockets[..1], "poll", "mixed");
+    questions.ask(Topic::Files, &files, "poll", &with_files);
+    if backends.contains(&"threads") {
+        questions.ask(Topic::FallbackSockets, &sockets[..1], "poll", "threads");
+        if ring != "threads" {
+            questions.ask(
+                Topic::FallbackFiles,
+                &files,
+                &with_files,
+                "threads:files=on",
+            );
+        }
+    }
+
+    // Lookups are offloaded with or without Files.
+    let stored: Vec<Workload> = files
+        .into_iter()
+        .filter(|workload| workload.needs().disk > 0)
+        .collect();
+    questions.ask(
+        Topic::Capability {
+            name: "files".into(),
+            subject_has_it: false,
+        },
+        &stored,
+        &with_files,
+        ring,
+    );
+    // A round at 1,000 connections is too dear to repeat for every capability.
+    let is_default = !own.contains(&sockets[0]);
+    let sockets = if is_default { &sockets[..1] } else { &sockets };
+    questions.switch("direct-data", true, sockets, ring);
+    if is_default {
+        questions.switch("direct-data", true, &[known(claims::DATA_IS_THERE)], ring);
+    }
+    questions.switch("direct-accept", false, &bursts, ring);
+    questions.switch("multishot-accept", false, &bursts, ring);
+    questions.switch("edge", false, sockets, ring);
+    questions.switch("multishot-recv", true, sockets, ring);
+    questions.switch("skip-drained", false, sockets, ring);
+    questions.switch("nowait", false, &cached, &with_files);
+
+    if with_claims {
+        for (name, workloads, [baseline, subject]) in claims::experiments(ring) {
+            if [&baseline, &subject]
+                .iter()
+                .all(|subject| backends.contains(&backend(subject)))
+            {
+                let workloads: Vec<Workload> = workloads.iter().map(|spec| known(spec)).collect();
+                questions.ask(Topic::Claim(name), &workloads, &baseline, &subject);
+            }
+        }
+        for nanos in OP_COSTS_NS {
+            let plain = with_option(ring, claims::EXTRAS_OFF);
+            let baseline = if nanos == 0 {
+                plain
+            } else {
+                with_option(&plain, &format!("op-cost={nanos}ns"))
+            };
+            questions.ask(
+                Topic::OpCost { nanos },
+                &[known(OP_COST_WORKLOAD)],
+                &baseline,
+                &with_option(&baseline, "direct-data=on"),
+            );
+        }
+    }
+    questions.0
+}
+
+const OP_COST_WORKLOAD: &str = "socket";
+
+/// Questions with the same workload and baseline share their rounds.
+pub fn plan(questions: &[Question]) -> Plan {
+    let mut contests: Vec<Contest> = Vec::new();
+    for question in questions {
+        let (workload, baseline, subject) = (
+            known(&question.workload),
+            known(&question.baseline),
+            known(&question.subject),
+        );
+        match contests
+            .iter_mut()
+            .find(|it| it.workload == workload && it.subjects[0] == baseline)
+        {
+            Some(contest) if contest.subjects.contains(&subject) => {}
+            Some(contest) => contest.subjects.push(subject),
+            None => contests.push(Contest {
+                workload,
+                subjects: vec![baseline, subject],
+                awaited: vec![question.metric],
+            }),
+        }
+    }
+    Plan {
+        goal: Goal::Compare { narrow: false },
+        contests,
+        subjects_named: false,
+    }
+}

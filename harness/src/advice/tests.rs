@@ -1,0 +1,379 @@
+//! The advice on scripted figures.
+
+use ringmark_reports::{
+    Advice, Case, CaseStatus, Cell, ClaimStatus, Measurement, Metric, Report, Setting, Workload,
+};
+
+use super::{add_to, conforming, questions};
+use crate::result::Inquiry;
+use crate::stats::{Interval, Tolerance, compare};
+
+/// A subject's cost on a workload: the product of the rules whose two texts occur in their names.
+type Rule = (&'static str, &'static str, f64);
+
+/// Much as the RFC found.
+const AS_PUBLISHED: &[Rule] = &[
+    ("pipe:", "uring", 0.9),
+    ("select", "uring", 0.5),
+    ("socket", "threads", 3.0),
+    ("socket", "direct-data=on", 1.2),
+    ("socket", "edge=off", 1.1),
+    ("fsync", "files=on", 0.3),
+    ("cold-read", "files=on", 0.4),
+    ("cached-read", "nowait=off", 2.0),
+    ("accept-burst", "multishot-accept=off", 50.0),
+];
+
+struct Script {
+    rules: Vec<Rule>,
+    /// The factor by which each interval reaches to either side.
+    spread: f64,
+    inquiry: Inquiry,
+    own: Vec<&'static str>,
+}
+
+impl Script {
+    fn new(more: &[Rule]) -> Self {
+        let case = |subject: &str| Case {
+            id: "a".into(),
+            group: "b".into(),
+            subject: subject.into(),
+            status: CaseStatus::Pass,
+            detail: String::new(),
+        };
+        let conformance = ["poll", "uring", "uring:kernel=5.19", "threads"]
+            .map(case)
+            .into();
+        Self {
+            rules: [AS_PUBLISHED, more].concat(),
+            spread: 1.005,
+            inquiry: Inquiry {
+                conformance,
+                ..Inquiry::default()
+            },
+            own: Vec::new(),
+        }
+    }
+
+    fn mark(mut self, subjects: &[&str], status: CaseStatus) -> Self {
+        self.inquiry
+            .conformance
+            .iter_mut()
+            .filter(|case| subjects.contains(&&*case.subject))
+            .for_each(|case| case.status = status);
+        self
+    }
+
+    fn cost(&self, workload: &str, subject: &str) -> f64 {
+        let applying = self
+            .rules
+            .iter()
+            .filter(|rule| workload.contains(rule.0) && subject.contains(rule.1));
+        applying.map(|rule| rule.2).product()
+    }
+
+    fn report(mut self) -> Report {
+        let own: Vec<_> = self.own.iter().map(|spec| spec.parse().unwrap()).collect();
+        self.inquiry.questions = questions::choose(
+            &conforming(&self.inquiry.conformance),
+            &self.inquiry,
+            &own,
+            true,
+        );
+        let workloads = questions::plan(&self.inquiry.questions)
+            .contests
+            .into_iter()
+            .map(|contest| {
+                let name = contest.workload.to_string();
+                let base = self.cost(&name, &contest.subjects[0].to_string());
+                let measurements = contest.subjects.iter().map(|subject| {
+                    let cost = self.cost(&name, &subject.to_string());
+                    let (low, high) = (cost / base / self.spread, cost / base * self.spread);
+                    let cell = |(metric, tolerance)| Cell {
+                        ratio: Some(cost / base),
+                        low: Some(low),
+                        high: Some(high),
+                        verdict: compare(Interval { low, high }, tolerance),
+                        ..Cell::undecided(metric, cost * 1e6, 9)
+                    };
+                    let cells = [
+                        (Metric::TimePerOp, Tolerance::DEFAULT),
+                        (Metric::P99, Tolerance::TAIL),
+                        (Metric::StallP99, Tolerance::TAIL),
+                    ];
+                    Measurement {
+                        subject: subject.to_string(),
+                        cells: cells.map(cell).into(),
+                        ..Measurement::default()
+                    }
+                });
+                Workload {
+                    measurements: measurements.collect(),
+                    name,
+                    ..Workload::default()
+                }
+            });
+        let mut report = Report {
+            workloads: workloads.collect(),
+            ..Report::default()
+        };
+        add_to(&mut report, &self.inquiry);
+        report
+    }
+
+    fn advice(self) -> Advice {
+        self.report().advice.unwrap()
+    }
+
+    fn picks(self) -> Vec<String> {
+        self.advice()
+            .queues
+            .into_iter()
+            .map(|pick| pick.subject.unwrap_or("none".into()))
+            .collect()
+    }
+}
+
+fn setting(advice: &Advice, capability: &str) -> Setting {
+    advice
+        .capabilities
+        .iter()
+        .find(|it| it.capability == capability)
+        .unwrap()
+        .setting
+}
+
+fn status(advice: &Advice, words: &str) -> ClaimStatus {
+    advice
+        .claims
+        .iter()
+        .find(|it| it.claim.contains(words))
+        .unwrap()
+        .status
+}
+
+#[test]
+fn the_published_figures_reproduce_every_claim_and_give_the_published_defaults() {
+    assert_eq!(
+        Script::new(&[]).picks(),
+        ["poll", "uring:files=on", "mixed"]
+    );
+    let advice = Script::new(&[]).advice();
+    assert_eq!(
+        advice
+            .claims
+            .iter()
+            .map(|claim| claim.status)
+            .collect::<Vec<_>>(),
+        [ClaimStatus::Reproduced; 9]
+    );
+    let settings = [
+        "files",
+        "direct-data",
+        "multishot-accept",
+        "edge",
+        "direct-accept",
+    ]
+    .map(|name| setting(&advice, name));
+    assert_eq!(
+        settings,
+        [
+            Setting::On,
+            Setting::Off,
+            Setting::On,
+            Setting::On,
+            Setting::NoDifference
+        ]
+    );
+    assert!(
+        advice
+            .claims
+            .iter()
+            .any(|claim| claim.finding.contains("67% less throughput"))
+    );
+}
+
+#[test]
+fn a_ring_is_recommended_for_sockets_only_if_it_wins_without_losing() {
+    assert_eq!(Script::new(&[("socket", "uring", 0.9)]).picks()[0], "uring");
+    assert_eq!(
+        Script::new(&[("socket", "uring", 0.9), ("conns=1000", "uring", 1.2)]).picks()[0],
+        "poll"
+    );
+    let direct = Script::new(&[("socket", "direct-data=on", 0.7)]).picks();
+    assert_eq!(
+        [&direct[0], &direct[2]],
+        ["uring:direct-data=on", "uring:files=on,direct-data=on"]
+    );
+}
+
+#[test]
+fn mixed_work_keeps_sockets_on_the_poll_queue_when_the_ring_slows_them() {
+    assert_eq!(Script::new(&[("socket", "uring", 1.1)]).picks()[2], "mixed");
+    assert_eq!(
+        Script::new(&[("socket", "uring", 1.1), ("socket", "mixed", 1.3)]).picks()[2],
+        "uring:files=on"
+    );
+    assert_eq!(Script::new(&[("", "files=on", 5.0)]).picks(), ["poll"; 3]);
+}
+
+#[test]
+fn threads_are_recommended_for_files_when_proved_faster() {
+    assert_eq!(
+        Script::new(&[("", "threads:files=on", 0.8)]).picks()[1],
+        "threads:files=on"
+    );
+}
+
+#[test]
+fn wide_intervals_recommend_nothing_and_never_read_as_no_difference() {
+    let noisy = || Script {
+        spread: 100.0,
+        ..Script::new(&[])
+    };
+    assert_eq!(noisy().picks(), ["none"; 3]);
+    let advice = noisy().advice();
+    assert!(
+        advice
+            .capabilities
+            .iter()
+            .all(|it| it.setting == Setting::Undecided)
+    );
+    assert!(
+        advice
+            .claims
+            .iter()
+            .all(|it| it.status == ClaimStatus::Undecided)
+    );
+}
+
+#[test]
+fn a_run_without_figures_recommends_nothing() {
+    let mut inquiry = Script::new(&[]).inquiry;
+    inquiry.questions = questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true);
+    let mut report = Report::default();
+    add_to(&mut report, &inquiry);
+    assert!(
+        report
+            .advice
+            .unwrap()
+            .queues
+            .iter()
+            .all(|pick| pick.subject.is_none())
+    );
+}
+
+#[test]
+fn a_backend_that_failed_conformance_is_never_recommended() {
+    let failing =
+        |subjects: &[&str]| Script::new(&[("", "uring", 0.1)]).mark(subjects, CaseStatus::Fail);
+    assert_eq!(
+        failing(&["uring:kernel=5.19"]).picks(),
+        ["poll", "threads:files=on", "threads:files=on"]
+    );
+    assert_eq!(
+        failing(&["poll"]).picks(),
+        ["uring", "uring:files=on", "uring:files=on"]
+    );
+    assert_eq!(failing(&["uring", "threads"]).picks(), ["poll"; 3]);
+    assert_eq!(failing(&["poll", "uring", "threads"]).picks(), ["none"; 3]);
+    assert!(
+        failing(&["uring"])
+            .report()
+            .summary
+            .iter()
+            .any(|sentence| sentence.contains("That rules out `uring`"))
+    );
+}
+
+#[test]
+fn without_io_uring_its_claims_stay_undecided_and_threads_take_the_files() {
+    let refused = || Script::new(&[]).mark(&["uring", "uring:kernel=5.19"], CaseStatus::Skip);
+    assert_eq!(refused().picks(), ["poll", "threads:files=on", "mixed"]);
+    let advice = refused().advice();
+    assert_eq!(
+        [status(&advice, "on pipes"), status(&advice, "Threads")],
+        [ClaimStatus::Undecided, ClaimStatus::Reproduced]
+    );
+    assert_eq!(setting(&advice, "direct-data"), Setting::Off);
+}
+
+#[test]
+fn claims_are_contradicted_only_on_proof() {
+    let advice = Script::new(&[
+        ("socket", "uring", 1.2),
+        ("pipe:", "uring", 1.0 / 0.9),
+        ("accept-burst", "uring", 2.0),
+    ])
+    .advice();
+    let statuses = ["on par", "on pipes", "cures"].map(|words| status(&advice, words));
+    assert_eq!(
+        statuses,
+        [
+            ClaimStatus::Contradicted,
+            ClaimStatus::Contradicted,
+            ClaimStatus::Undecided
+        ]
+    );
+}
+
+#[test]
+fn syncs_in_memory_test_no_claim() {
+    let mut script = Script::new(&[]);
+    script.inquiry.memory_file_system = Some("tmpfs".into());
+    assert_eq!(status(&script.advice(), "on fsync"), ClaimStatus::Undecided);
+}
+
+#[test]
+fn the_users_workloads_replace_the_defaults_of_their_kind() {
+    let script = Script {
+        own: vec!["pipe:pairs=8", "cached-read:tasks=4"],
+        ..Script::new(&[])
+    };
+    assert_eq!(script.picks(), ["uring", "poll", "uring"]);
+}
+
+#[test]
+fn the_cost_at_which_direct_data_flips_is_named() {
+    let rules = [
+        ("socket", "direct-data=on", 0.75),
+        ("socket", "direct-data=on,skip-drained=off,op-cost=500", 1.3),
+        (
+            "socket",
+            "direct-data=on,skip-drained=off,op-cost=2500",
+            2.0,
+        ),
+    ];
+    let summary = Script::new(&rules).report().summary.join("\n");
+    assert!(
+        summary.contains(
+            "turns into a loss when each submitted operation costs between 100 ns and 500 ns"
+        ),
+        "{summary}"
+    );
+}
+
+#[test]
+fn each_question_changes_one_capability() {
+    let inquiry = Script::new(&[]).inquiry;
+    let options = |subject: &str| {
+        subject
+            .split([':', ','])
+            .map(str::to_owned)
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    for question in questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true) {
+        if matches!(
+            question.topic,
+            crate::result::Topic::Capability { .. } | crate::result::Topic::OpCost { .. }
+        ) {
+            assert_eq!(
+                options(&question.baseline)
+                    .symmetric_difference(&options(&question.subject))
+                    .count(),
+                1,
+                "{question:?}"
+            );
+        }
+    }
+}

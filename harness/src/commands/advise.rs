@@ -1,0 +1,159 @@
+//! `ringmark advise`: diagnose the machine, run conformance, then measure.
+
+use anyhow::Result;
+use ringmark_conformance::{Cell, Subject, Verdict};
+use ringmark_reports::{Case, CaseStatus, Tally};
+
+use super::conform;
+use crate::advice::{self, questions};
+use crate::analysis;
+use crate::doctor::probe::{Outcome, Symptom};
+use crate::doctor::{Diagnosis, is_in_memory};
+use crate::exit::Exit;
+use crate::plan::{CpuList, preflight};
+use crate::result::{Ending, Inquiry, Question, Setup, Topic};
+use crate::session::{Options, Session};
+use crate::sys::facts;
+
+/// The share of the budget that one workload and baseline may take, once they have intervals.
+const GROUP_SHARE: f64 = 0.125;
+
+#[derive(clap::Args)]
+#[command(mut_arg("budget", |budget| budget.default_value("140s").help("The longest that measuring may take, after conformance")))]
+pub struct Args {
+    /// Give the advice only, without checking the RFC's claims
+    #[arg(long)]
+    no_claims: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
+    let place = Setup {
+        cpus: CpuList::choose(options.cpus.as_ref())?,
+        dir: options.dir.clone().unwrap_or(".".into()),
+        ..Setup::default()
+    };
+    let diagnosis = Diagnosis::make(&place)?;
+    let io_uring_kills = matches!(
+        diagnosis.io_uring(),
+        Some(Outcome::Refused {
+            symptom: Symptom::Killed,
+            ..
+        })
+    );
+    let mut inquiry = Inquiry {
+        io_uring_refusal: refusal(&diagnosis),
+        memory_file_system: facts::file_system(&place.dir).filter(|kind| is_in_memory(kind)),
+        group_limit_s: options.budget.as_secs_f64() * GROUP_SHARE,
+        ..Inquiry::default()
+    };
+    let own = options.workloads().unwrap_or_default();
+    for workload in &own {
+        preflight::cpus(workload, &place.cpus)?;
+    }
+    let choose = |backends: &[&str], inquiry: &Inquiry| {
+        let mut chosen = questions::choose(backends, inquiry, &own, !no_claims);
+        // An embedded Ring tries io_uring first.
+        chosen.retain(|question| {
+            has_cpus(question, &place.cpus)
+                && !(io_uring_kills && question.topic == Topic::Embedding)
+        });
+        chosen
+    };
+
+    // A plan that takes conformance for granted has whatever is wrong with the call refused at once.
+    let hoped_for = questions::plan(&choose(&["poll", "uring", "threads"], &inquiry));
+    let (folder, mut result) = Session::open(&hoped_for, &options)
+        .map(|(session, result)| (session.recorder.folder, result))?;
+    let distortions = diagnosis
+        .distortions
+        .iter()
+        .filter(|it| it.name != "debug build");
+    result.warnings.extend(
+        distortions.filter_map(|it| Some(format!("{} {}", it.effect, it.remedy.as_ref()?))),
+    );
+
+    match conformance(io_uring_kills)? {
+        Some(cases) => {
+            inquiry.conformance = cases;
+            inquiry.questions = choose(&advice::conforming(&inquiry.conformance), &inquiry);
+            result.ending = Ending::Finished;
+        }
+        None => result.ending = Ending::Interrupted,
+    }
+    let plan = questions::plan(&inquiry.questions);
+    let failed = Tally::of(&inquiry.conformance).failed > 0;
+    result.inquiry = Some(inquiry);
+    let mut session = Session::resume(&plan, &result, || Ok(folder), &options)?;
+    if !plan.contests.is_empty() {
+        result.groups = plan.groups();
+        session.measure(&plan, &mut result);
+    }
+    let report = analysis::report(&result);
+    let output = if json {
+        ringmark_reports::json(&report)
+    } else {
+        advice::text(&report)
+    };
+    Ok(match session.publish_with(&result, &report, &output)? {
+        Exit::Fine if failed => Exit::Failure,
+        exit => exit,
+    })
+}
+
+/// The whole suite; `None` if it was interrupted.
+fn conformance(io_uring_kills: bool) -> Result<Option<Vec<Case>>> {
+    let mut subjects = Subject::defaults();
+    subjects.retain(|subject| {
+        !io_uring_kills
+            || ["poll", "threads"]
+                .iter()
+                .any(|safe| subject.name().starts_with(safe))
+    });
+    let case = |cell: Cell| {
+        let (status, detail) = match cell.verdict {
+            Verdict::Pass => (CaseStatus::Pass, String::new()),
+            Verdict::Skip(reason) => (CaseStatus::Skip, reason),
+            Verdict::Fail(it) => (
+                CaseStatus::Fail,
+                format!(
+                    "expected: {}\nseen: {}\nrepeat: {}",
+                    it.expected, it.seen, cell.repeat
+                ),
+            ),
+        };
+        Case {
+            id: cell.case.id(),
+            group: cell.case.group().into(),
+            subject: cell.subject,
+            status,
+            detail,
+        }
+    };
+    let matrix = conform::run_with_progress(&conform::suite(subjects))?;
+    Ok(matrix.map(|matrix| matrix.cells.into_iter().map(case).collect()))
+}
+
+fn has_cpus(question: &Question, cpus: &[usize]) -> bool {
+    question
+        .workload
+        .parse()
+        .is_ok_and(|workload| preflight::cpus(&workload, cpus).is_ok())
+}
+
+fn refusal(diagnosis: &Diagnosis) -> Option<String> {
+    match (diagnosis.io_uring()?, diagnosis.causes.first()) {
+        (
+            Outcome::Refused {
+                symptom: Symptom::OtherSystem,
+                ..
+            },
+            _,
+        ) => None,
+        (Outcome::Refused { .. }, Some(cause)) => {
+            Some(format!("{} {}", cause.evidence, cause.remedy))
+        }
+        _ => None,
+    }
+}
