@@ -34,4 +34,6 @@ pub use runtime::{echo, probe, run, system_calls};
 pub use spec::{
     Accepts, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind, Workload,
 };
+#[cfg(windows)]
+pub use sys::exact_cpu_time;
 pub use turn::{Driver, Ready, Server, Turn};

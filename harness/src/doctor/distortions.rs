@@ -72,6 +72,12 @@ fn inherent(name: &'static str, effect: impl Into<String>) -> Distortion {
     }
 }
 
+/// What the operating system itself lacks.
+pub fn of_system() -> impl Iterator<Item = Distortion> {
+    let lacks = crate::sys::shortcomings().into_iter();
+    lacks.map(|lack| inherent(lack.name, format!("{}.", lack.effect)))
+}
+
 impl Bench<'_> {
     pub fn distortions(&self) -> Vec<Distortion> {
         [self.processor(), self.storage_and_limits(), self.kernel()]

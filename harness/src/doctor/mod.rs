@@ -45,13 +45,14 @@ impl Diagnosis {
         let host = Host::Real;
         let machine = crate::session::machine::describe(setup);
         let busy = distortions::watch(&host, setup.cpus[0]);
-        let distortions = distortions::Bench {
+        let mut distortions = distortions::Bench {
             host: &host,
             cpus: &setup.cpus,
             facts: &machine.facts,
             busy,
         }
         .distortions();
+        distortions.extend(distortions::of_system());
         let try_all = |features: bool| {
             let trials = TRIALS.iter().filter(|trial| trial.is_feature() == features);
             trials

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use ringmark_engine::{
     BackendKind, Capabilities, File, KernelLevel, OperationQueue, PollQueue, Ring, RingError,
-    Scheduler, TcpListener, TcpStream, UringFeatures, pipe, sleep, spawn,
+    Scheduler, TcpListener, TcpStream, UringFeatures, sleep, spawn,
 };
 
 use super::probe::Outcome;
@@ -54,6 +54,8 @@ const AHEAD: Capabilities = DIRECT.union(Capabilities::MULTISHOT_RECV);
 pub const TRIALS: &[Trial] = &[
     trial("poll", "The Poll queue", Setting::Poll, sockets),
     trial(IO_URING, "The Ring, on the kernel's own completion queue", Setting::Backend(BackendKind::IoUring), sockets),
+    #[cfg(windows)]
+    trial("iocp", "The Ring, on a completion port", Setting::Backend(BackendKind::Iocp), sockets),
     trial("threads", "The Ring, on a thread pool", Setting::Backend(BackendKind::Threads), sockets),
     trial("direct data", "Linux 5.19: sends and receives as operations", feature(ALWAYS, DIRECT), sockets),
     trial("files", "Linux 5.19: file reads as operations", feature(ALWAYS, Capabilities::FILES), file),
@@ -141,8 +143,14 @@ fn sockets() -> Result<()> {
         .map_err(|_| io::Error::other("the server's fiber ended early"))??)
 }
 
+#[cfg(windows)]
 fn pipes() -> Result<()> {
-    let (reader, writer) = pipe()?;
+    anyhow::bail!("Windows cannot poll a pipe")
+}
+
+#[cfg(unix)]
+fn pipes() -> Result<()> {
+    let (reader, writer) = ringmark_engine::pipe()?;
     spawn(move || write_slowly(writer));
     read_and_check(reader)
 }

@@ -21,7 +21,7 @@ const RUN: &[&str] = &[
 
 /// Outside programs get no burst unasked: few listen with a backlog that can hold one.
 pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
-    parsed(if any_outside(subjects) {
+    possible_here(if any_outside(subjects) {
         &["serve"]
     } else {
         RUN
@@ -29,7 +29,7 @@ pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
 }
 
 pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {
-    parsed(if any_outside(subjects) {
+    possible_here(if any_outside(subjects) {
         &["serve"]
     } else {
         &["socket", "pipe"]
@@ -48,7 +48,26 @@ pub fn subjects(workload: &Workload) -> Vec<Subject> {
         "socket" | "pipe" | "serve" | "stream" => (&["uring:direct-data=on"], &[]),
         _ => (&[], &[]),
     };
-    parsed(&[&["poll", "uring"], uring, &["threads"], threads, &["tokio"]].concat())
+    let on_linux = [&["poll", "uring"], uring, &["threads"], threads, &["tokio"]].concat();
+    let specs: Vec<String> = on_linux.into_iter().filter_map(counterpart).collect();
+    parsed(&specs.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// What stands for one of Linux's subjects on this system, if anything does.
+pub fn counterpart(spec: &str) -> Option<String> {
+    match spec.strip_prefix("uring") {
+        _ if cfg!(target_os = "linux") => Some(spec.to_owned()),
+        // No other system can try a read without blocking, so there is nothing to turn off.
+        _ if spec.contains("nowait") => None,
+        Some(options) => cfg!(windows).then(|| format!("iocp{options}")),
+        None => Some(spec.to_owned()),
+    }
+}
+
+fn possible_here(specs: &[&str]) -> Vec<Workload> {
+    let mut workloads: Vec<Workload> = parsed(specs);
+    workloads.retain(|workload| workload.check_system().is_ok());
+    workloads
 }
 
 fn any_outside(subjects: &[Subject]) -> bool {

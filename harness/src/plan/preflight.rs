@@ -22,14 +22,13 @@ pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
             setup.dir.display()
         )));
     }
-    ensure!(
-        Tree::visible()
-            || plan
-                .subjects()
-                .all(|subject| subject.kind() != SubjectKind::Exec),
-        "this kernel does not list a process's children in /proc (CONFIG_PROC_CHILDREN), so the \
-         CPU of an exec: subject cannot be counted"
-    );
+    if let Some(obstacle) = Tree::obstacle()
+        && plan
+            .subjects()
+            .any(|subject| subject.kind() == SubjectKind::Exec)
+    {
+        bail!(obstacle);
+    }
     for contest in &plan.contests {
         cpus(&contest.workload, &setup.cpus)?;
         descriptors(contest)?;

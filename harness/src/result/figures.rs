@@ -13,7 +13,7 @@ use super::Distribution;
 pub struct Figures {
     pub operations: NonZeroU64,
     pub elapsed_ns: NonZeroU64,
-    /// Of all the subject's threads and processes, during its slices.
+    /// Of all the subject's threads and processes, during its slices. Zero if the system cannot tell.
     pub cpu_ns: u64,
     /// From the engine's own counter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -81,7 +81,7 @@ impl Figures {
         let per_operation = |total: u64| total as f64 / self.operations.get() as f64;
         match metric {
             Metric::TimePerOp => Some(per_operation(self.elapsed_ns.get())),
-            Metric::CpuPerOp => Some(per_operation(self.cpu_ns)),
+            Metric::CpuPerOp => (self.cpu_ns > 0).then(|| per_operation(self.cpu_ns)),
             Metric::SyscallsPerOp => self.system_calls.map(per_operation),
             Metric::P50 => Some(self.latency.as_ref()?.p50 as f64),
             Metric::P99 => Some(self.latency.as_ref()?.p99 as f64),

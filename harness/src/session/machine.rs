@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use ringmark_reports::Fact;
 
 use crate::result::{Machine, Setup};
-use crate::sys::{affinity, facts};
+use crate::sys::{self, affinity, facts};
 
 pub fn describe(setup: &Setup) -> Machine {
     let profile = if cfg!(debug_assertions) {
@@ -19,11 +19,13 @@ pub fn describe(setup: &Setup) -> Machine {
         .get(1)
         .map(|cpu| format!(", the load client on {cpu}"))
         .unwrap_or_default();
+    let places = if affinity::PINS {
+        format!("subjects on {}{client}", setup.cpus[0])
+    } else {
+        "nothing is pinned".to_owned()
+    };
     let mut all = vec![
-        Fact::new(
-            "CPUs",
-            format!("{usable} usable; subjects on {}{client}", setup.cpus[0]),
-        ),
+        Fact::new("CPUs", format!("{usable} usable; {places}")),
         Fact::new(
             "build",
             format!("ringmark {}, {profile}", env!("CARGO_PKG_VERSION")),
@@ -43,8 +45,10 @@ pub fn describe(setup: &Setup) -> Machine {
 /// What would distort every figure of a run.
 pub fn warnings() -> Vec<String> {
     let debug = "this is a debug build, whose figures say little; build with --release";
-    cfg!(debug_assertions)
-        .then(|| debug.to_owned())
+    let lacks = sys::shortcomings().into_iter().map(|lack| lack.effect);
+    let all = cfg!(debug_assertions)
+        .then_some(debug)
         .into_iter()
-        .collect()
+        .chain(lacks);
+    all.map(str::to_owned).collect()
 }

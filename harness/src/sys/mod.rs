@@ -8,9 +8,48 @@
 //! - `limits`: the limit on descriptors
 //! - `trace`: counting a worker's system calls from outside
 //! - `tree`: the CPU time and threads of a process with its descendants, and suspending them
+//! - `shortcomings`: what it lacks, which every result then says
+//!
+//! `portable` stands in for `file`, `keeper` and `trace`; the last two refuse.
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(not(target_os = "linux"))]
+mod portable;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+#[allow(unsafe_code)]
+mod windows;
+
+use std::time::Duration;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
+#[cfg(target_os = "macos")]
+pub use macos::*;
+#[cfg(not(target_os = "linux"))]
+pub use portable::*;
+#[cfg(unix)]
+pub use unix::limits;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Something that this system lacks, and what that does to the figures.
+pub struct Shortcoming {
+    pub name: &'static str,
+    pub effect: &'static str,
+}
+
+/// What a look at a tree found.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Census {
+    /// CPU time that `Tree::cpu` has not counted: that of processes which have ended, and of
+    /// those found only now.
+    pub unseen_cpu: Duration,
+    pub threads: usize,
+    /// Threads that were free to run on another CPU and could not be pinned.
+    pub strays: usize,
+}

@@ -5,8 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{Entry, SpecError, Value, Values, name_and_rest, unknown_name};
+use crate::endpoint::Transport;
 use crate::workload::{CATALOGUE, Definition, Plan, SHARED_SOURCES};
-use crate::{Error, Subject, SubjectKind};
+use crate::{Error, Subject, SubjectKind, sys};
 
 /// Where a workload's requests come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,8 +127,23 @@ impl Workload {
         self.plan.needs()
     }
 
-    /// Says, before anything starts, whether the subject can express this workload.
+    /// Says whether this operating system has what the workload is made of.
+    pub fn check_system(&self) -> Result<(), Error> {
+        match self.plan {
+            Plan::RoundTrips(trips)
+                if trips.transport != Transport::Tcp && !sys::HAS_LOCAL_ENDPOINTS =>
+            {
+                Err(Error::Unsupported(format!(
+                    "{self} cannot run here: on Windows neither pipes nor Unix sockets can be polled; use socket over TCP"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Says, before anything starts, whether the subject can express this workload here.
     pub fn check_subject(&self, subject: &Subject) -> Result<(), Error> {
+        self.check_system()?;
         let only = match (subject.kind(), &self.plan) {
             (SubjectKind::Exec, _) if self.needs().load == Load::Inside => "serve and accept-burst",
             (SubjectKind::RawEpoll | SubjectKind::RawUring, plan) if !matches!(plan, Plan::RoundTrips(trips) if !trips.deadlines) => {

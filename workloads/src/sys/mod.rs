@@ -1,7 +1,7 @@
 //! What a port must supply.
 //!
-//! - `LocalEndpoint`: a Unix socket, or a pair of pipes.
-//! - `cpu_time`, `free_space`, `read_at` and `write_all_at`.
+//! - `LocalEndpoint`: a Unix socket, or a pair of pipes; `HAS_LOCAL_ENDPOINTS` says whether there are any.
+//! - `cpu_time`, `free_space`, `page_size`, `read_at` and `write_all_at`.
 //! - `SharedFile`: a file that other processes can open, and that goes when its maker does.
 //! - `file_system`, `resident_share`, `evict` and `no_readahead`, each of which may admit that it cannot.
 
@@ -12,6 +12,9 @@ mod linux;
 mod portable;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+#[allow(unsafe_code)]
+mod windows;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
@@ -19,3 +22,5 @@ pub use linux::*;
 pub use portable::*;
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
+pub const HAS_LOCAL_ENDPOINTS: bool = true;
+
 pub enum LocalEndpoint {
     Socket(UnixStream),
     Pipes(PipeReader, PipeWriter),

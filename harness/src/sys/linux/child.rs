@@ -2,25 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command};
-use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::io::Errno;
-use rustix::process::{Signal, kill_process_group, set_parent_process_death_signal};
+use rustix::process::{Signal, set_parent_process_death_signal};
 
-/// Gives the child a process group of its own, so that Ctrl-C reaches the harness alone.
-pub fn detach(command: &mut Command) -> &mut Command {
-    command.process_group(0)
-}
-
-/// Kills a detached child that has not been waited for, with everything in its group.
-pub fn kill_group(child: &Child) {
-    // It fails only when all of them have ended already.
-    let _ = kill_process_group(super::pid(child.id()), Signal::KILL);
-}
+pub use crate::sys::unix::child::*;
 
 /// Has the kernel kill this process when its parent ends, even if it is hung or stopped then.
 pub fn die_with_parent() -> io::Result<()> {
@@ -30,13 +16,4 @@ pub fn die_with_parent() -> io::Result<()> {
 /// A nameless file in memory for what a child prints, so that it never blocks on a full pipe.
 pub fn log_file() -> io::Result<File> {
     Ok(memfd_create("ringmark-log", MemfdFlags::CLOEXEC)?.into())
-}
-
-/// Waits until a read would not block. False after the timeout or a signal.
-pub fn wait_readable(output: &ChildStdout, timeout: Duration) -> io::Result<bool> {
-    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-    match poll(&mut [PollFd::new(output, PollFlags::IN)], Some(&timeout)) {
-        Err(Errno::INTR) => Ok(false),
-        ready => Ok(ready? > 0),
-    }
 }

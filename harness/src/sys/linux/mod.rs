@@ -3,16 +3,15 @@ pub mod child;
 pub mod facts;
 pub mod file;
 pub mod keeper;
-pub mod limits;
 #[allow(unsafe_code)]
 mod raw;
 pub mod trace;
 pub mod tree;
 
-use rustix::process::Pid;
+use super::unix::pid;
 
-fn pid(id: u32) -> Pid {
-    Pid::from_raw(id.cast_signed()).expect("a process id is positive")
+pub fn shortcomings() -> Vec<super::Shortcoming> {
+    Vec::new()
 }
 
 /// The contents of a small file of the kernel's, if it has that file.

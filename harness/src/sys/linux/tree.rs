@@ -8,6 +8,7 @@ use rustix::process::{Signal, kill_process};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::{affinity, pid, raw, read};
+pub use crate::sys::Census;
 
 const LONGEST_STOP: Duration = Duration::from_secs(10);
 
@@ -18,17 +19,6 @@ pub struct Tree {
     members: Vec<u32>,
     /// What members had used by the time that they were found.
     found_late: Duration,
-}
-
-/// What a look at a tree found.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Census {
-    /// CPU time that [`Tree::cpu`] has not counted: that of processes which have ended, and of
-    /// those found only now.
-    pub unseen_cpu: Duration,
-    pub threads: usize,
-    /// Threads that were free to run on another CPU and could not be pinned.
-    pub strays: usize,
 }
 
 pub fn own_cpu() -> Duration {
@@ -54,9 +44,12 @@ impl Tree {
         }
     }
 
-    /// Whether this kernel lists a process's children.
-    pub fn visible() -> bool {
-        read("/proc/thread-self/children").is_some()
+    /// Why an outside program cannot be measured here, if it cannot.
+    pub fn obstacle() -> Option<&'static str> {
+        read("/proc/thread-self/children").is_none().then_some(
+            "this kernel does not list a process's children in /proc (CONFIG_PROC_CHILDREN), so the \
+             CPU of an exec: subject cannot be counted",
+        )
     }
 
     /// Finds the members anew, and pins any thread that has left `cpu`.

@@ -1,5 +1,7 @@
 //! Our fibers, on any of our queues. Each call suspends the whole fiber, so no future here ever waits.
 
+#[cfg_attr(windows, path = "no_local.rs")]
+mod local;
 mod op_cost;
 mod setup;
 mod streams;
@@ -12,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use ringmark_engine::{self as engine, Fiber, Interest, TcpListener};
 
+use self::local::Local;
 use self::streams::{Calls, Connection, FiberFile, FiberStream};
 use super::{Job, Outcome, Runtime, Signal, in_one_poll};
 use crate::Subject;
@@ -65,10 +68,11 @@ impl Runtime for Fibers {
     ) -> Option<io::Result<[FiberStream; 2]>> {
         let pair = match transport {
             Transport::Tcp => return None,
-            Transport::Unix => Connection::unix_sockets(),
-            Transport::Pipes => Connection::pipes(),
+            Transport::Unix => Local::unix_sockets(),
+            Transport::Pipes => Local::pipes(),
         };
-        Some(pair.map(|pair| pair.map(|end| FiberStream::new(end, self.0, timeout))))
+        let stream = |end| FiberStream::new(Connection::Local(end), self.0, timeout);
+        Some(pair.map(|pair| pair.map(stream)))
     }
 
     fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {

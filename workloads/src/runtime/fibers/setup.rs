@@ -50,9 +50,7 @@ fn on_its_queue(subject: &Subject) -> Result<(SchedulerBuilder, Ready)> {
                 },
             ))
         }
-        SubjectKind::Iocp => Err(Error::Unavailable(
-            "this build has no IOCP backend".to_owned(),
-        )),
+        SubjectKind::Iocp => on_ring(Some(BackendKind::Iocp)),
         _ => unreachable!("{subject} is not ours"),
     }
 }

@@ -3,14 +3,12 @@
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use ringmark_engine::{
-    self as engine, PipeReader, PipeWriter, Source, TcpStream, UnixStream, kind,
-};
+use ringmark_engine::{self as engine, Source, TcpStream, kind};
 
+use super::local::Local;
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::runtime::{File, Stream};
-use crate::sys::LocalEndpoint;
 
 #[derive(Clone, Copy)]
 pub enum Calls {
@@ -21,42 +19,22 @@ pub enum Calls {
 
 pub enum Connection {
     Tcp(TcpStream),
-    Unix(UnixStream),
-    Pipes(PipeReader, PipeWriter),
+    Local(Local),
 }
 
 impl Connection {
     pub fn adopt(endpoint: Endpoint) -> io::Result<Self> {
         Ok(match endpoint {
             Endpoint::Tcp(socket) => Self::Tcp(TcpStream::from_std(socket)?),
-            Endpoint::Local(LocalEndpoint::Socket(socket)) => {
-                Self::Unix(UnixStream::from_std(socket)?)
-            }
-            Endpoint::Local(LocalEndpoint::Pipes(reader, writer)) => {
-                Self::Pipes(PipeReader::from_std(reader)?, PipeWriter::from_std(writer)?)
-            }
+            Endpoint::Local(local) => Local::adopt(local).map(Self::Local)?,
         })
-    }
-
-    pub fn unix_sockets() -> io::Result<[Self; 2]> {
-        Ok(<[_; 2]>::from(UnixStream::pair()?).map(Self::Unix))
-    }
-
-    pub fn pipes() -> io::Result<[Self; 2]> {
-        let ((far_reader, near_writer), (near_reader, far_writer)) =
-            (engine::pipe()?, engine::pipe()?);
-        Ok([
-            Self::Pipes(near_reader, near_writer),
-            Self::Pipes(far_reader, far_writer),
-        ])
     }
 
     /// What is read, and what is written.
     fn sources(&self) -> (&Source, &Source) {
         match self {
             Self::Tcp(socket) => (socket, socket),
-            Self::Unix(socket) => (socket, socket),
-            Self::Pipes(reader, writer) => (reader, writer),
+            Self::Local(local) => local.sources(),
         }
     }
 }
@@ -84,8 +62,7 @@ impl Stream for FiberStream {
     async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
         let outcome = match &self.connection {
             Connection::Tcp(socket) => self.calls.read(socket, buffer),
-            Connection::Unix(socket) => self.calls.read(socket, buffer),
-            Connection::Pipes(reader, _) => self.calls.read(reader, buffer),
+            Connection::Local(local) => local.read(self.calls, buffer),
         };
         buffer.grow(outcome)
     }
@@ -94,15 +71,14 @@ impl Stream for FiberStream {
     async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
         match &self.connection {
             Connection::Tcp(socket) => self.calls.write_all(socket, buffer),
-            Connection::Unix(socket) => self.calls.write_all(socket, buffer),
-            Connection::Pipes(_, writer) => self.calls.write_all(writer, buffer),
+            Connection::Local(local) => local.write_all(self.calls, buffer),
         }
     }
 }
 
 impl Calls {
     #[inline]
-    fn read(
+    pub fn read(
         self,
         mut stream: &engine::Stream<impl kind::Readable>,
         buffer: &mut Buffer,
@@ -114,7 +90,7 @@ impl Calls {
     }
 
     #[inline]
-    fn write_all(
+    pub fn write_all(
         self,
         mut stream: &engine::Stream<impl kind::Writable>,
         buffer: &mut Buffer,

@@ -1,5 +1,8 @@
 //! Single-threaded tokio.
 
+#[cfg_attr(windows, path = "no_local.rs")]
+mod local;
+
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
@@ -10,16 +13,16 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
-use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{spawn_blocking, spawn_local};
 
+use self::local::Local;
 use super::{File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::{Doing, Result};
-use crate::sys::{self, LocalEndpoint};
+use crate::sys;
 use crate::workload::SlowResolver;
 
 pub fn launch(job: Job<'_>) -> Result<Outcome> {
@@ -45,8 +48,7 @@ pub struct Tokio;
 
 enum Connection {
     Tcp(TcpStream),
-    Unix(UnixStream),
-    Pipes(pipe::Receiver, pipe::Sender),
+    Local(Local),
 }
 
 pub struct TokioStream {
@@ -77,14 +79,7 @@ impl Runtime for Tokio {
                 socket.set_nonblocking(true)?;
                 Connection::Tcp(TcpStream::from_std(socket)?)
             }
-            Endpoint::Local(LocalEndpoint::Socket(socket)) => {
-                socket.set_nonblocking(true)?;
-                Connection::Unix(UnixStream::from_std(socket)?)
-            }
-            Endpoint::Local(LocalEndpoint::Pipes(reader, writer)) => Connection::Pipes(
-                pipe::Receiver::from_owned_fd(reader.into())?,
-                pipe::Sender::from_owned_fd(writer.into())?,
-            ),
+            Endpoint::Local(local) => Local::adopt(local).map(Connection::Local)?,
         };
         Ok(TokioStream {
             connection,
@@ -142,8 +137,7 @@ impl TokioStream {
     fn poll_readable(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         match &self.connection {
             Connection::Tcp(socket) => socket.poll_read_ready(context),
-            Connection::Unix(socket) => socket.poll_read_ready(context),
-            Connection::Pipes(reader, _) => reader.poll_read_ready(context),
+            Connection::Local(local) => local.poll_read_ready(context),
         }
     }
 }
@@ -163,8 +157,7 @@ impl Stream for TokioStream {
         let space = buffer.space();
         let outcome = match &mut self.connection {
             Connection::Tcp(socket) => within(self.timeout, socket.read(space)).await,
-            Connection::Unix(socket) => within(self.timeout, socket.read(space)).await,
-            Connection::Pipes(reader, _) => within(self.timeout, reader.read(space)).await,
+            Connection::Local(local) => local.read(self.timeout, space).await,
         };
         buffer.grow(outcome)
     }
@@ -172,8 +165,7 @@ impl Stream for TokioStream {
     async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
         match &mut self.connection {
             Connection::Tcp(socket) => within(self.timeout, socket.write_all(buffer)).await,
-            Connection::Unix(socket) => within(self.timeout, socket.write_all(buffer)).await,
-            Connection::Pipes(_, writer) => within(self.timeout, writer.write_all(buffer)).await,
+            Connection::Local(local) => local.write_all(self.timeout, buffer).await,
         }
     }
 }

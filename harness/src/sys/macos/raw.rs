@@ -1,0 +1,65 @@
+//! The few calls that have no safe wrapper in our dependencies.
+
+use std::ffi::CStr;
+use std::time::Duration;
+use std::{mem, ptr};
+
+unsafe extern "C" {
+    /// Writes the numerator and the denominator.
+    fn mach_timebase_info(ratio: *mut [u32; 2]) -> libc::c_int;
+}
+
+/// `None` for a process that has ended.
+pub fn process(id: u32) -> Option<libc::proc_taskallinfo> {
+    let size = size_of::<libc::proc_taskallinfo>() as libc::c_int;
+    // SAFETY: zeroes are a valid value, and the call writes at most `size` bytes of plain numbers.
+    unsafe {
+        let mut info: libc::proc_taskallinfo = mem::zeroed();
+        let written = libc::proc_pidinfo(
+            id.cast_signed(),
+            libc::PROC_PIDTASKALLINFO,
+            0,
+            (&raw mut info).cast(),
+            size,
+        );
+        (written == size).then_some(info)
+    }
+}
+
+/// Mach's unit of time is a nanosecond on Intel only.
+pub fn mach_duration(units: u64) -> Duration {
+    let mut ratio = [1, 1];
+    // SAFETY: the call writes only those two numbers.
+    unsafe { mach_timebase_info(&mut ratio) };
+    Duration::from_nanos(units) * ratio[0] / ratio[1]
+}
+
+fn sysctl<const ROOM: usize>(name: &CStr) -> Option<[u8; ROOM]> {
+    let (mut bytes, mut room) = ([0; ROOM], ROOM);
+    // SAFETY: the call writes at most `room` bytes, and with no new value it changes nothing.
+    let result = unsafe {
+        libc::sysctlbyname(
+            name.as_ptr(),
+            bytes.as_mut_ptr().cast(),
+            &mut room,
+            ptr::null_mut(),
+            0,
+        )
+    };
+    (result == 0).then_some(bytes)
+}
+
+pub fn sysctl_text(name: &CStr) -> Option<String> {
+    let bytes = sysctl::<256>(name)?;
+    Some(
+        CStr::from_bytes_until_nul(&bytes)
+            .ok()?
+            .to_string_lossy()
+            .into_owned(),
+    )
+}
+
+/// Of 32 or 64 bits.
+pub fn sysctl_number(name: &CStr) -> Option<u64> {
+    sysctl(name).map(u64::from_le_bytes)
+}

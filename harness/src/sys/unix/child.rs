@@ -1,0 +1,30 @@
+//! Starting, killing and hearing a child, as every Unix does it.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdout, Command};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Signal, kill_process_group};
+
+/// Gives the child a process group of its own, so that Ctrl-C reaches the harness alone.
+pub fn detach(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// Kills a detached child that has not been waited for, with everything in its group.
+pub fn kill_group(child: &Child) {
+    // It fails only when all of them have ended already.
+    let _ = kill_process_group(super::pid(child.id()), Signal::KILL);
+}
+
+/// Waits until a read would not block. False after the timeout or a signal.
+pub fn wait_readable(output: &ChildStdout, timeout: Duration) -> io::Result<bool> {
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+    match poll(&mut [PollFd::new(output, PollFlags::IN)], Some(&timeout)) {
+        Err(Errno::INTR) => Ok(false),
+        ready => Ok(ready? > 0),
+    }
+}
