@@ -177,13 +177,10 @@ pub fn subject(spec: &Spec) -> Result<Subject> {
         SubjectKind::Poll => Subject::poll(name, spec.selector()),
         SubjectKind::Uring => Subject::ring(name, ring(Some(BackendKind::IoUring))),
         SubjectKind::Threads => Subject::ring(name, ring(Some(BackendKind::Threads))),
+        SubjectKind::Iocp => Subject::ring(name, ring(Some(BackendKind::Iocp))),
         SubjectKind::Ring => Subject::ring(name, ring(None)),
         SubjectKind::Mixed => Subject::mixed(name, spec.selector(), ring(None)),
-        _ => {
-            return Err(anyhow!(
-                "{spec} is unavailable: this build has no such backend"
-            ));
-        }
+        _ => unreachable!("{spec} is not ours"),
     };
     Ok(subject
         .with(spec.capabilities_switched(true))

@@ -11,6 +11,7 @@ use std::{fmt, io, net};
 use socket2::Socket;
 
 use super::file::OpenFile;
+use crate::Descriptor;
 use crate::sys::counted;
 
 /// An open socket or file, closed on drop.
@@ -211,6 +212,14 @@ impl AsSocket for RawHandle {
     fn as_socket(&self) -> BorrowedSocket<'_> {
         // SAFETY: the number came from an open handle, which its holder keeps open.
         unsafe { BorrowedSocket::borrow_raw(self.number()) }
+    }
+}
+
+impl AsSocket for Descriptor {
+    /// Calls on it fail if it is a file.
+    fn as_socket(&self) -> BorrowedSocket<'_> {
+        // SAFETY: the descriptor keeps its handle open.
+        unsafe { BorrowedSocket::borrow_raw(self.raw().number()) }
     }
 }
 
