@@ -30,7 +30,7 @@ install_tools() {
 make_prefix() {
   [ -e "$WINEPREFIX/ready" ] && return
   mkdir -p "$WINEPREFIX"
-  wineboot --init >"$WINEPREFIX/setup.log" 2>&1 || { cat "$WINEPREFIX/setup.log"; exit 4; }
+  { wineboot --init && winecfg -v win10; } >"$WINEPREFIX/setup.log" 2>&1 || { cat "$WINEPREFIX/setup.log"; exit 4; }
   wineserver --wait
   # Rust's standard library imports this. Wine 8 lacks it, and the program would end without a word.
   local library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll

@@ -67,13 +67,14 @@ fn known<T: std::str::FromStr<Err: std::fmt::Debug>>(spec: &str) -> T {
 struct Questions(Vec<Question>);
 
 impl Questions {
-    /// Asks nothing where the backend lacks an option that the subjects name.
+    /// Asks nothing where the backend lacks an option that the subjects name, or the system a workload.
     fn ask(&mut self, topic: Topic, workloads: &[Workload], baseline: &str, subject: &str) {
         let (Ok(baseline), Ok(subject)) = (baseline.parse::<Subject>(), subject.parse::<Subject>())
         else {
             return;
         };
-        self.0.extend(workloads.iter().map(|workload| Question {
+        let possible = workloads.iter().filter(|it| it.check_system().is_ok());
+        self.0.extend(possible.map(|workload| Question {
             topic: topic.clone(),
             workload: workload.to_string(),
             baseline: baseline.to_string(),

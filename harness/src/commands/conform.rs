@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish};
 use ringmark_conformance::{Assignment, Case, Matrix, RingSettings, Subject, Suite, SuiteError};
 use ringmark_engine::BackendKind;

@@ -54,7 +54,7 @@ pub fn subjects(workload: &Workload) -> Vec<Subject> {
 }
 
 /// What stands for one of Linux's subjects on this system, if anything does.
-pub fn counterpart(spec: &str) -> Option<String> {
+fn counterpart(spec: &str) -> Option<String> {
     match spec.strip_prefix("uring") {
         _ if cfg!(target_os = "linux") => Some(spec.to_owned()),
         // No other system can try a read without blocking, so there is nothing to turn off.

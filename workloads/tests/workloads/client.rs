@@ -1,14 +1,13 @@
 //! The load client, against the built-in echo servers and against servers that misbehave.
 
 use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use ringmark_workloads::{Client, Error, Server, Summary, Turn, Warning, echo};
-use socket2::{Domain, Socket, Type};
 
 use crate::support::{SHORT, subjects, workload};
 
@@ -109,6 +108,10 @@ fn a_burst_is_queued_while_the_server_is_paused() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_burst_that_overflows_the_backlog_is_refused() {
+    use std::net::SocketAddr;
+
+    use socket2::{Domain, Socket, Type};
+
     let listener = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
     listener
         .bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())

@@ -1,11 +1,11 @@
 //! The guards of the file workloads.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::time::Duration;
 
-use ringmark_workloads::{Error, Fixtures, Setting, Turn, Warning};
+use ringmark_workloads::{Error, Fixtures, Setting, Turn};
 
-use crate::support::{SHORT, round, run_in, storage, subject, subjects, workload};
+use crate::support::{round, run_in, storage, subject, subjects, workload};
 
 fn data_file(setting: &Setting) -> File {
     let path = serde_json::to_value(setting).unwrap()["data_file"].take();
@@ -94,11 +94,13 @@ fn slow_storage_is_really_reached() {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use ringmark_workloads::{Driver, Ready, Slice, run};
+    use std::fs;
+
+    use ringmark_workloads::{Driver, Ready, Slice, Warning, run};
     use rustix::fs::{Advice, fadvise};
 
     use super::*;
-    use crate::support::skip;
+    use crate::support::{SHORT, skip};
 
     fn evict(setting: &Setting) {
         fadvise(data_file(setting), 0, None, Advice::DontNeed).unwrap();
