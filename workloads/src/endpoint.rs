@@ -29,7 +29,7 @@ pub fn listen() -> io::Result<TcpListener> {
     // Accepted sockets inherit this, so no subject pays a call for it.
     socket.set_tcp_nodelay(true)?;
     socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
-    socket.listen(i32::MAX)?;
+    socket.listen(sys::LONGEST_BACKLOG)?;
     Ok(socket.into())
 }
 

@@ -63,9 +63,7 @@ impl TcpStream {
 impl TcpListener {
     /// Listens, with the longest backlog that the system allows. Looking up a host name here blocks the thread.
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
-        let listener = Socket::from(std::net::TcpListener::bind(address)?);
-        listener.listen(i32::MAX)?;
-        Self::adopt_listener(sys::socket_handle(listener))
+        Self::adopt_listener(sys::listen(address)?)
     }
 
     /// Takes over a listener.

@@ -10,6 +10,7 @@ use std::time::Duration;
 use rustix::time::{ClockId, clock_gettime};
 
 pub const HAS_LOCAL_ENDPOINTS: bool = true;
+pub const LONGEST_BACKLOG: i32 = i32::MAX;
 
 pub enum LocalEndpoint {
     Socket(UnixStream),

@@ -18,6 +18,9 @@ use windows_sys::Win32::System::WindowsProgramming::QueryProcessCycleTime;
 /// Neither kind can be polled here.
 pub const HAS_LOCAL_ENDPOINTS: bool = false;
 
+/// `SOMAXCONN_HINT`: a negative number asks for that many. The largest positive one gives only some 200.
+pub const LONGEST_BACKLOG: i32 = -65_535;
+
 pub enum LocalEndpoint {}
 
 impl LocalEndpoint {

@@ -62,10 +62,6 @@ pub(crate) fn borrow_handle(handle: &Handle) -> BorrowedHandle<'_> {
     handle.as_fd()
 }
 
-pub(crate) fn socket_handle(socket: socket2::Socket) -> Handle {
-    socket.into()
-}
-
 /// Sets or clears non-blocking mode, and says whether that changed anything.
 pub(crate) fn set_nonblocking(handle: RawHandle, nonblocking: bool) -> io::Result<bool> {
     let mut flags = counted(rustix::fs::fcntl_getfl(handle))?;

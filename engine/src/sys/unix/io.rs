@@ -6,7 +6,7 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, ReturnFlags};
 use socket2::{SockAddr, SockRef};
 
-use crate::sys::{RawHandle, SEND_FLAGS, counted};
+use crate::sys::{Handle, RawHandle, SEND_FLAGS, counted};
 
 #[inline(always)]
 pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result<usize> {
@@ -65,6 +65,13 @@ pub(crate) fn seek(file: RawHandle, to: SeekFrom) -> io::Result<u64> {
         SeekFrom::Current(offset) => rustix::fs::SeekFrom::Current(offset),
     };
     Ok(counted(rustix::fs::seek(file, to))?)
+}
+
+/// A TCP listener with the longest backlog that the system allows.
+pub(crate) fn listen(address: impl std::net::ToSocketAddrs) -> io::Result<Handle> {
+    let listener = std::net::TcpListener::bind(address)?;
+    SockRef::from(&listener).listen(i32::MAX)?;
+    Ok(listener.into())
 }
 
 /// Makes one `socket2` call on the socket.

@@ -233,10 +233,6 @@ pub(crate) fn duplicate(socket: BorrowedHandle<'_>) -> io::Result<Handle> {
     counted(socket.try_clone_to_owned()).map(Handle::from)
 }
 
-pub(crate) fn socket_handle(socket: Socket) -> Handle {
-    socket.into()
-}
-
 /// Sets or clears non-blocking mode. The mode cannot be read, so it is taken to have changed.
 pub(crate) fn set_nonblocking(handle: RawHandle, nonblocking: bool) -> io::Result<bool> {
     counted(handle.socket()?.set_nonblocking(nonblocking)).map(|()| true)

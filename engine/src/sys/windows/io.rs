@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::mem::MaybeUninit;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::os::windows::fs::FileExt;
 use std::ptr;
 use std::time::Duration;
@@ -15,10 +15,30 @@ use windows_sys::Win32::Networking::WinSock::{
 use crate::sys::{Handle, RawHandle, count, counted, poll};
 use crate::{Interest, SyncScope};
 
+/// `SOMAXCONN_HINT`: a negative number asks for that many. The largest positive one gives only some 200.
+const LONGEST_BACKLOG: i32 = -65_535;
+
 pub(crate) fn socket(domain: Domain, kind: Type) -> io::Result<Handle> {
     let socket = counted(Socket::new(domain, kind, None))?;
     counted(socket.set_nonblocking(true))?;
     Ok(socket.into())
+}
+
+/// A TCP listener with the longest backlog that the system allows. Only the first `listen` sets that.
+pub(crate) fn listen(address: impl ToSocketAddrs) -> io::Result<Handle> {
+    let mut outcome = Err(io::Error::new(
+        io::ErrorKind::InvalidInput,
+        "no address to listen on",
+    ));
+    for address in address.to_socket_addrs()? {
+        outcome = outcome.or_else(|_| {
+            let listener = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+            listener.bind(&address.into())?;
+            listener.listen(LONGEST_BACKLOG)?;
+            Ok(listener.into())
+        });
+    }
+    outcome
 }
 
 /// The connection takes its listener's non-blocking mode.

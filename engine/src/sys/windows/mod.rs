@@ -15,9 +15,7 @@ mod poll;
 use std::thread::{self, JoinHandle};
 
 pub use handle::{BorrowedHandle, Handle};
-pub(crate) use handle::{
-    PortId, RawHandle, borrow_handle, duplicate, set_nonblocking, socket_handle,
-};
+pub(crate) use handle::{PortId, RawHandle, borrow_handle, duplicate, set_nonblocking};
 pub(crate) use io::*;
 pub(crate) use notifier::Notifier;
 pub(crate) use overflow::catch_overflows;
