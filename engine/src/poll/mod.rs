@@ -55,9 +55,8 @@ impl PollQueue {
     /// A queue on that selector.
     pub fn with_selector(kind: SelectorKind) -> io::Result<Self> {
         let (selector, harvester) = kind.open()?;
-        let mut capabilities = Capabilities::empty();
+        let mut capabilities = Capabilities::SKIP_DRAINED;
         capabilities.set(Capabilities::EDGE_REGISTRATIONS, selector.supports_edges());
-        capabilities.set(Capabilities::SKIP_DRAINED, selector.reports_read_hang_up());
         Ok(Self {
             birthplace: Birthplace::here(),
             selecting: Some(Selecting {

@@ -15,6 +15,7 @@ use crate::{Attempt, DescriptorKind, Events, Interest, Trigger};
 pub(crate) struct Target {
     pub handle: RawHandle,
     pub kind: DescriptorKind,
+    pub short_reads_drain: bool,
 }
 
 impl From<&crate::Descriptor> for Target {
@@ -23,8 +24,19 @@ impl From<&crate::Descriptor> for Target {
         Self {
             handle: descriptor.raw(),
             kind: descriptor.kind(),
+            short_reads_drain: descriptor.short_reads_drain(),
         }
     }
+}
+
+/// Where a short read proves nothing, an edge registration is watched by level instead: that
+/// cannot lose a wake-up, and costs no call for as long as a reader waits whenever data comes.
+#[derive(Clone, Copy, PartialEq)]
+enum LevelTrial {
+    NotYet,
+    Running,
+    /// Back on edges for good. Readers now try the call first.
+    Over,
 }
 
 struct Watch<W> {
@@ -35,6 +47,7 @@ struct Watch<W> {
     /// What the selector has been asked for.
     armed: Events,
     trigger: Trigger,
+    level_trial: LevelTrial,
     waiters: Waiters<W>,
 }
 
@@ -54,10 +67,27 @@ impl<W> Watch<W> {
         self.armed = wanted;
         Ok(())
     }
+
+    /// Says whether the selector took the change.
+    #[cold]
+    fn retrigger(&mut self, selector: &dyn Selector, trigger: Trigger) -> bool {
+        let before = std::mem::replace(&mut self.trigger, trigger);
+        let changed = self.arm(selector, self.armed).is_ok();
+        if !changed {
+            self.trigger = before;
+        }
+        self.level_trial = if changed && trigger == Trigger::Level {
+            LevelTrial::Running
+        } else {
+            LevelTrial::Over
+        };
+        changed
+    }
 }
 
 pub(crate) struct Watcher<W> {
     selector: Arc<dyn Selector>,
+    sees_read_hang_up: bool,
     watches: Vec<Option<Watch<W>>>,
     watches_made: u32,
 }
@@ -65,6 +95,7 @@ pub(crate) struct Watcher<W> {
 impl<W: Copy + PartialEq> Watcher<W> {
     pub fn new(selector: Arc<dyn Selector>) -> Self {
         Self {
+            sees_read_hang_up: selector.reports_read_hang_up(),
             selector,
             watches: Vec::new(),
             watches_made: 0,
@@ -95,6 +126,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
                 registered: Events::empty(),
                 armed: Events::empty(),
                 trigger: Trigger::Level,
+                level_trial: LevelTrial::NotYet,
                 waiters: Waiters::default(),
             }
         });
@@ -140,6 +172,8 @@ impl<W: Copy + PartialEq> Watcher<W> {
         attempt: Attempt,
         waiter: W,
     ) -> io::Result<Option<Events>> {
+        let is_unproven =
+            attempt == Attempt::ShortRead && !(target.short_reads_drain && self.sees_read_hang_up);
         let (watch, selector) = self.watch(target);
         if !watch.armed.contains(interest.event()) {
             if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {
@@ -150,6 +184,11 @@ impl<W: Copy + PartialEq> Watcher<W> {
                 } else {
                     Err(error)
                 };
+            }
+        } else if watch.trigger == Trigger::Edge && is_unproven {
+            let may_try = watch.level_trial == LevelTrial::NotYet && watch.armed == Events::READ;
+            if !(may_try && watch.retrigger(selector, Trigger::Level)) {
+                return Ok(Some(Events::READ));
             }
         } else if watch.trigger == Trigger::Edge
             && let Some(events) =
@@ -194,6 +233,14 @@ impl<W: Copy + PartialEq> Watcher<W> {
         let unused = watch.waiters.wake(events, wake);
         match watch.trigger {
             Trigger::Edge => watch.waiters.remember(events, unused, watch.target.kind),
+            Trigger::Level
+                if !unused.intersects(watch.armed) && watch.registered.contains(watch.armed) =>
+            {
+                return;
+            }
+            Trigger::Level if watch.level_trial == LevelTrial::Running => {
+                watch.retrigger(&*self.selector, Trigger::Edge);
+            }
             Trigger::Level => {}
         }
         if watch.trigger == Trigger::Level || watch.registered.is_empty() {

@@ -33,6 +33,7 @@ struct Shared {
     raw: RawHandle,
     kind: DescriptorKind,
     was_blocking: bool,
+    short_reads_drain: Cell<bool>,
     /// Orphans and multishots that may yet read from it, and write to it.
     claims: [Cell<u32>; 2],
     /// Boxed on first use, since most descriptors never have any.
@@ -70,6 +71,7 @@ impl Descriptor {
             handle: Some(handle),
             kind,
             was_blocking,
+            short_reads_drain: Cell::new(false),
             claims: Default::default(),
             leftovers: RefCell::default(),
         }))
@@ -100,6 +102,18 @@ impl Descriptor {
     #[inline]
     pub(crate) fn raw(&self) -> RawHandle {
         self.0.raw
+    }
+
+    /// Promises that a read comes back short only at the end of the data, a hang-up, an error or urgent data.
+    ///
+    /// That fails for a pipe in packet mode, a terminal, and a Unix socket whose peer passes descriptors.
+    pub(crate) fn trust_short_reads(&self) {
+        self.0.short_reads_drain.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn short_reads_drain(&self) -> bool {
+        self.0.short_reads_drain.get()
     }
 
     /// Where its state is in memory.

@@ -257,7 +257,9 @@ pub enum Attempt {
     None,
     /// It would have blocked, so the next change brings an edge.
     WouldBlock,
-    /// A read came back short. Only queues with [`SKIP_DRAINED`](super::Capabilities::SKIP_DRAINED) see this.
+    /// A read came back short, so there is probably nothing left; the queue must not rely on it.
+    ///
+    /// Only queues with [`SKIP_DRAINED`](super::Capabilities::SKIP_DRAINED) see this.
     ShortRead,
 }
 

@@ -7,9 +7,7 @@ use std::{fmt, io};
 
 use super::Source;
 use super::perform::Action;
-use super::transfer::{
-    Borrowed, LastRead, Loan, Memory, MemoryMut, ReadState, Reading, ShortReads, Writing,
-};
+use super::transfer::{Borrowed, LastRead, Loan, Memory, MemoryMut, ReadState, Reading, Writing};
 use crate::{Buffer, Descriptor, Interest, Released};
 
 /// What a [`Stream`] or a [`Listener`](super::Listener) is made over.
@@ -91,16 +89,11 @@ fn busy() -> io::Error {
 }
 
 impl<K> Stream<K> {
-    pub(super) fn new(descriptor: Descriptor, short_reads: ShortReads) -> Self {
-        Self::over(Source::new(descriptor), short_reads)
-    }
-
-    pub(super) fn over(source: Source, short_reads: ShortReads) -> Self {
+    pub(super) fn new(descriptor: Descriptor) -> Self {
         Self {
-            source,
+            source: Source::new(descriptor),
             reads: ReadState {
                 last: Cell::new(LastRead::Unknown),
-                short_reads,
                 can_read_cached: Cell::new(true),
             },
             in_use: Default::default(),

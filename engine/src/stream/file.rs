@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::bytes::with_owned;
 use super::perform::{Action, Plan};
-use super::transfer::ShortReads;
 use super::{Stream, kind};
 use crate::{
     Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output,
@@ -36,10 +35,7 @@ impl File {
 
     /// Takes over an open file.
     pub fn from_std(file: std::fs::File) -> io::Result<Self> {
-        Ok(Self::new(
-            Descriptor::adopt(file, DescriptorKind::File)?,
-            ShortReads::MeanNothing,
-        ))
+        Ok(Self::new(Descriptor::adopt(file, DescriptorKind::File)?))
     }
 
     /// Reads at `offset`, leaving the position alone.

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use super::transfer::ShortReads;
 use super::{Stream, kind};
 use crate::sys::{self, Handle};
 use crate::{Descriptor, DescriptorKind};
@@ -19,34 +18,24 @@ pub type PipeWriter = Stream<kind::PipeWrite>;
 /// Makes a pipe. To have one in packet mode, make it yourself and adopt its ends.
 pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = sys::pipe()?;
+    let reader = Descriptor::new(reader, DescriptorKind::Pipe);
+    reader.trust_short_reads();
     Ok((
-        Stream::new(
-            Descriptor::new(reader, DescriptorKind::Pipe),
-            ShortReads::MeanDrained,
-        ),
-        Stream::new(
-            Descriptor::new(writer, DescriptorKind::Pipe),
-            ShortReads::MeanDrained,
-        ),
+        Stream::new(reader),
+        Stream::new(Descriptor::new(writer, DescriptorKind::Pipe)),
     ))
 }
 
 impl PipeReader {
     /// Takes over anything that can be polled and read: a pipe, a child's output, a terminal, an eventfd.
     pub fn from_std(handle: impl Into<Handle>) -> io::Result<Self> {
-        Ok(Self::new(
-            Descriptor::adopt(handle, DescriptorKind::Pipe)?,
-            ShortReads::MeanNothing,
-        ))
+        Ok(Self::new(Descriptor::adopt(handle, DescriptorKind::Pipe)?))
     }
 }
 
 impl PipeWriter {
     /// Takes over anything that can be polled and written.
     pub fn from_std(handle: impl Into<Handle>) -> io::Result<Self> {
-        Ok(Self::new(
-            Descriptor::adopt(handle, DescriptorKind::Pipe)?,
-            ShortReads::MeanNothing,
-        ))
+        Ok(Self::new(Descriptor::adopt(handle, DescriptorKind::Pipe)?))
     }
 }

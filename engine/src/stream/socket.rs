@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use socket2::{SockAddr, Socket, Type};
 
 use super::perform::{Action, Plan, Repeat};
-use super::transfer::ShortReads;
 use super::{Source, Stream, kind};
 use crate::sys::{self, Handle};
 use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output};
@@ -17,14 +16,10 @@ const FULL_BACKLOG_RETRY: Duration = Duration::from_millis(1);
 
 impl<K: kind::Socket> Stream<K> {
     pub(super) fn from_socket(descriptor: Descriptor) -> Self {
-        Self::new(
-            descriptor,
-            if K::PASSES_DESCRIPTORS {
-                ShortReads::StopAtDescriptors
-            } else {
-                ShortReads::MeanDrained
-            },
-        )
+        if !K::PASSES_DESCRIPTORS {
+            descriptor.trust_short_reads();
+        }
+        Self::new(descriptor)
     }
 
     pub(crate) fn adopt_socket(handle: impl Into<Handle>) -> io::Result<Self> {

@@ -161,26 +161,14 @@ impl<M: Memory> Loan<M> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum LastRead {
     Unknown,
-    /// It emptied the socket or pipe.
+    /// It has probably emptied the socket or pipe.
     Short,
     End,
-}
-
-/// What can make a read come back short although more is there.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum ShortReads {
-    /// Only what the selector reports too.
-    MeanDrained,
-    /// Also descriptors that the peer passes, which `recvmsg` reveals.
-    StopAtDescriptors,
-    /// Anything: a pipe may be in packet mode, and a terminal returns lines.
-    MeanNothing,
 }
 
 /// A stream's memory of its reads.
 pub(super) struct ReadState {
     pub last: Cell<LastRead>,
-    pub short_reads: ShortReads,
     /// Its file system can refuse a read that would block.
     pub can_read_cached: Cell<bool>,
 }
@@ -191,7 +179,6 @@ pub(super) struct Reading<'a, M> {
     state: &'a ReadState,
     offset: Option<u64>,
     peek: bool,
-    capabilities: Capabilities,
 }
 
 impl<'a, M: MemoryMut> Reading<'a, M> {
@@ -209,15 +196,14 @@ impl<'a, M: MemoryMut> Reading<'a, M> {
             state,
             offset,
             peek,
-            capabilities: Capabilities::empty(),
         }
     }
 
     #[inline(always)]
-    fn note(&self, count: usize, room: usize, trust_short: bool) -> usize {
+    fn note(&self, count: usize, room: usize) -> usize {
         self.state.last.set(match count {
             0 => LastRead::End,
-            _ if count < room && trust_short && !self.peek => LastRead::Short,
+            _ if count < room && !self.peek => LastRead::Short,
             _ => LastRead::Unknown,
         });
         count
@@ -247,7 +233,6 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
 
     #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        self.capabilities = capabilities;
         let has = |capability| capabilities.contains(capability);
         // Forgotten now: if this read is killed after its edge, the next must not wait for another.
         let last = self.state.last.replace(LastRead::Unknown);
@@ -282,21 +267,11 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         }
         let into = self.loan.memory.bytes_mut();
         let room = into.len();
-        let skips = self.capabilities.contains(Capabilities::SKIP_DRAINED) && !self.peek;
-        let (count, trust_short) = match (self.kind, self.state.short_reads) {
-            (DescriptorKind::Pipe, trust) => (
-                sys::read(descriptor.raw(), into, None)?,
-                trust == ShortReads::MeanDrained,
-            ),
-            (_, ShortReads::StopAtDescriptors) if skips => {
-                sys::recv_noting_cut(descriptor.raw(), into).map(|(count, cut)| (count, !cut))?
-            }
-            (_, trust) => (
-                sys::recv(descriptor.raw(), into, self.peek)?,
-                trust == ShortReads::MeanDrained,
-            ),
+        let count = match self.kind {
+            DescriptorKind::Pipe => sys::read(descriptor.raw(), into, None)?,
+            _ => sys::recv(descriptor.raw(), into, self.peek)?,
         };
-        Ok(self.note(count, room, trust_short))
+        Ok(self.note(count, room))
     }
 
     #[inline(always)]
@@ -327,11 +302,10 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         operation: Operation,
         output: Option<Output>,
     ) -> Option<io::Result<usize>> {
-        // A queue that performs reads does not wait for an edge, so a wrong guess costs it nothing.
         Some(
             self.loan
                 .end(operation, output)?
-                .map(|count| self.note(count, self.loan.lent, true)),
+                .map(|count| self.note(count, self.loan.lent)),
         )
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, SeekFrom};
 
 use rustix::io::Errno;
-use rustix::net::{RecvFlags, ReturnFlags};
+use rustix::net::RecvFlags;
 use socket2::{SockAddr, SockRef};
 
 use crate::sys::{Handle, RawHandle, SEND_FLAGS, counted};
@@ -13,18 +13,6 @@ pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result
     let mut flags = RecvFlags::empty();
     flags.set(RecvFlags::PEEK, peek);
     Ok(counted(rustix::net::recv(socket, into, flags))?.0)
-}
-
-/// Receives, and says whether the read stopped early at descriptors that the peer passed.
-#[inline(always)]
-pub(crate) fn recv_noting_cut(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize, bool)> {
-    let message = counted(rustix::net::recvmsg(
-        socket,
-        &mut [io::IoSliceMut::new(into)],
-        &mut Default::default(),
-        RecvFlags::empty(),
-    ))?;
-    Ok((message.bytes, message.flags.contains(ReturnFlags::CTRUNC)))
 }
 
 pub(crate) fn recv_from(

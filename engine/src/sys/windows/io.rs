@@ -64,11 +64,6 @@ pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result
     }
 }
 
-/// No socket passes descriptors here, so nothing cuts a read short.
-pub(crate) fn recv_noting_cut(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize, bool)> {
-    Ok((recv(socket, into, false)?, false))
-}
-
 pub(crate) fn recv_from(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
     // Only the vectored call returns the sender of a datagram that was cut.
     let room = into.len();
