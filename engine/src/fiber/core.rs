@@ -20,7 +20,8 @@ use crate::{Capabilities, Completion, OperationQueue, QueueError, Request, Resol
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
 
-const WARM_UP_FROM_COMPLETIONS: usize = 8;
+/// With fewer fibers woken at once, they are in the cache anyway.
+const WARM_UP_FROM_FIBERS: usize = 8;
 
 pub(crate) struct Core {
     pub queue: RefCell<Box<dyn OperationQueue>>,
@@ -51,7 +52,7 @@ pub(super) struct Fibers {
     yielded: RefCell<VecDeque<Rc<Task>>>,
     turns_left: Cell<usize>,
     completions: Cell<Vec<Completion>>,
-    /// This pass resumes enough waiting fibers that they will not all be in the cache.
+    /// Set while a crowd of woken fibers is being run.
     warm_up: Cell<bool>,
 }
 
@@ -111,7 +112,11 @@ impl Core {
     #[inline(always)]
     pub(super) fn wake(&self, task: Rc<Task>) {
         task.state.set(State::Runnable);
-        self.fibers.ready.borrow_mut().push_back(task);
+        let mut ready = self.fibers.ready.borrow_mut();
+        ready.push_back(task);
+        if ready.len() >= WARM_UP_FROM_FIBERS {
+            self.fibers.warm_up.set(true);
+        }
     }
 
     #[inline(always)]
@@ -205,6 +210,7 @@ impl Core {
     #[inline(never)]
     fn warm_up_next(&self) {
         let ready = self.fibers.ready.borrow();
+        self.fibers.warm_up.set(ready.len() > 1);
         ready.front().inspect(|task| task.prefetch_working_set());
         ready.get(1).inspect(|task| task.prefetch_record());
     }
@@ -234,7 +240,6 @@ impl Core {
         } else if self.queue.borrow().count_pending() > 0 {
             self.collect_completions(Some(Duration::ZERO))
         } else {
-            self.fibers.warm_up.set(false);
             Ok(())
         }
     }
@@ -255,9 +260,6 @@ impl Core {
         let mut completions = self.fibers.completions.take();
         let mut queue = self.queue.borrow_mut();
         let waited = queue.wait_completions(timeout, usize::MAX, &mut completions);
-        self.fibers
-            .warm_up
-            .set(completions.len() >= WARM_UP_FROM_COMPLETIONS);
         let all = self.fibers.all.borrow();
         for completion in completions.drain(..) {
             match owner(&all, completion.tag).map(|task| (task, task.state.get())) {

@@ -118,6 +118,7 @@ impl<'a> Turn<'a> {
 
     #[inline(always)]
     fn suspend_parked(&self, deadline: Option<Instant>) {
+        self.will_use([0; 3]);
         match deadline.map(|deadline| {
             self.core.submit(
                 Request::new(Operation::Timer)

@@ -5,54 +5,10 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::{fmt, io};
 
-use super::Source;
 use super::perform::Action;
 use super::transfer::{Borrowed, LastRead, Loan, Memory, MemoryMut, ReadState, Reading, Writing};
+use super::{Source, kind};
 use crate::{Buffer, Descriptor, Interest, Released};
-
-/// What a [`Stream`] or a [`Listener`](super::Listener) is made over.
-pub mod kind {
-    /// A TCP connection.
-    #[derive(Debug)]
-    pub enum Tcp {}
-    /// A Unix stream socket.
-    #[derive(Debug)]
-    pub enum Unix {}
-    /// The reading end of a pipe.
-    #[derive(Debug)]
-    pub enum PipeRead {}
-    /// The writing end of a pipe.
-    #[derive(Debug)]
-    pub enum PipeWrite {}
-    /// A regular file.
-    #[derive(Debug)]
-    pub enum File {}
-
-    /// Kinds that can be read.
-    pub trait Readable {}
-    /// Kinds that can be written.
-    pub trait Writable {}
-    /// Kinds that are sockets.
-    pub trait Socket: Readable + Writable {
-        /// Whether the peer can pass descriptors along with the bytes.
-        const PASSES_DESCRIPTORS: bool;
-    }
-
-    impl Readable for Tcp {}
-    impl Readable for Unix {}
-    impl Readable for PipeRead {}
-    impl Readable for File {}
-    impl Writable for Tcp {}
-    impl Writable for Unix {}
-    impl Writable for PipeWrite {}
-    impl Writable for File {}
-    impl Socket for Tcp {
-        const PASSES_DESCRIPTORS: bool = false;
-    }
-    impl Socket for Unix {
-        const PASSES_DESCRIPTORS: bool = true;
-    }
-}
 
 /// Bytes in order, with calls that suspend the fiber.
 ///
@@ -88,7 +44,7 @@ fn busy() -> io::Error {
     )
 }
 
-impl<K> Stream<K> {
+impl<K: kind::Kind> Stream<K> {
     pub(super) fn new(descriptor: Descriptor) -> Self {
         Self {
             source: Source::new(descriptor),
@@ -110,8 +66,9 @@ impl<K> Stream<K> {
     /// A file's reads and writes share its position, and so count as one direction.
     #[inline]
     pub(super) fn claim(&self, interest: Interest) -> io::Result<InUse<'_>> {
-        let in_use = &self.in_use
-            [usize::from(interest == Interest::Write && self.kind != crate::DescriptorKind::File)];
+        let in_use = &self.in_use[usize::from(
+            interest == Interest::Write && K::DESCRIPTOR != crate::DescriptorKind::File,
+        )];
         if in_use.replace(true) {
             Err(busy())
         } else {
@@ -150,8 +107,8 @@ impl<K> Stream<K> {
         memory: M,
         offset: Option<u64>,
         peek: bool,
-    ) -> Reading<'_, M> {
-        Reading::new(memory, self.kind, &self.reads, offset, peek)
+    ) -> Reading<'_, K, M> {
+        Reading::new(memory, &self.reads, offset, peek)
     }
 
     #[inline(always)]
@@ -161,7 +118,7 @@ impl<K> Stream<K> {
         }
         self.perform(&mut Writing {
             loan: Loan::of(memory),
-            kind: self.kind,
+            kind: PhantomData::<K>,
             offset,
         })
     }

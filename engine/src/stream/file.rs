@@ -104,6 +104,7 @@ struct Syncing(SyncScope);
 
 impl Action for Syncing {
     type Value = ();
+    const ON_FILE: bool = true;
 
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let operation_first = capabilities
@@ -140,6 +141,7 @@ struct Seeking(SeekFrom);
 
 impl Action for Seeking {
     type Value = u64;
+    const ON_FILE: bool = true;
 
     fn plan(&mut self, _capabilities: Capabilities) -> Plan {
         Plan::call_first(Interest::Read)

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{IpAddr, ToSocketAddrs};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::perform::invalid_answer;
 use crate::fiber::{self, with_turn};
@@ -77,7 +77,7 @@ fn lookup<Q>(question: Q) -> Box<Lookup<Q>> {
 
 /// `None` if the queue leaves it to the caller.
 fn ask(operation: Operation, timeout: Option<Duration>) -> io::Result<Option<Output>> {
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let deadline = super::deadline_after(timeout);
     match fiber::perform(Request::new(operation).until(deadline))?.status {
         Status::Done(result) => result.map(Some),
         Status::Timeout => Err(io::Error::new(

@@ -6,6 +6,7 @@
 mod buffered;
 mod bytes;
 mod file;
+pub mod kind;
 mod listener;
 mod lookup;
 mod perform;
@@ -23,7 +24,7 @@ mod udp;
 mod unix;
 
 pub use buffered::BufStream;
-pub use bytes::{Stream, kind};
+pub use bytes::Stream;
 pub use file::File;
 pub use listener::Listener;
 pub use lookup::{Resolver, SystemResolver, lookup_host, lookup_name};
@@ -38,3 +39,9 @@ pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;
 #[cfg(unix)]
 pub use unix::{UnixListener, UnixStream};
+
+/// No deadline for no timeout, or for one too long to represent.
+#[inline]
+fn deadline_after(timeout: Option<std::time::Duration>) -> Option<std::time::Instant> {
+    timeout.and_then(|timeout| std::time::Instant::now().checked_add(timeout))
+}

@@ -1,13 +1,15 @@
 //! The one loop behind every call that may wait: attempt, submit, suspend.
 
+use std::hint::cold_path;
 use std::io;
-use std::time::{Duration, Instant};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::Instant;
 
-use super::Source;
+use super::{Source, deadline_after};
 use crate::fiber::{Cost, Turn, with_turn};
 use crate::{
-    Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, Request,
-    Status, sys,
+    Attempt, Capabilities, Completion, Descriptor, Interest, Operation, Output, Request, Status,
+    sys,
 };
 
 /// How a call goes about its work.
@@ -42,6 +44,7 @@ impl Plan {
 pub(super) trait Action {
     type Value;
     const COST: Cost = Cost::Call;
+    const ON_FILE: bool = false;
 
     /// `capabilities` is empty outside a fiber.
     fn plan(&mut self, capabilities: Capabilities) -> Plan;
@@ -70,25 +73,8 @@ pub(super) trait Action {
     ) -> Option<io::Result<Self::Value>>;
 }
 
-/// Computed once for a call, and only if the call has to wait.
-struct Deadline {
-    timeout: Option<Duration>,
-    due: Option<Instant>,
-}
-
-impl Deadline {
-    #[inline]
-    fn get(&mut self) -> Option<Instant> {
-        if let Some(timeout) = self.timeout.take() {
-            self.due = Instant::now().checked_add(timeout);
-        }
-        self.due
-    }
-
-    #[inline]
-    fn has_passed(&self) -> bool {
-        self.due.is_some_and(|due| due <= Instant::now())
-    }
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| deadline <= Instant::now())
 }
 
 #[cold]
@@ -99,79 +85,100 @@ pub(super) fn invalid_answer() -> io::Error {
     )
 }
 
+/// Whether a call on a file is made on this thread.
+#[inline(always)]
+fn may_block<A: Action>(turn: &Turn<'_>) -> bool {
+    A::ON_FILE && (!turn.core.capabilities.contains(Capabilities::FILES) || turn.is_unwinding())
+}
+
 impl Source {
-    #[inline]
+    /// Each return after a system call or a switch is mispredicted. So a call that succeeds at
+    /// once has no frame of its own, and one that waits has a single frame.
+    #[inline(always)]
     pub(super) fn perform<A: Action>(&self, action: &mut A) -> io::Result<A::Value> {
-        // One frame for the whole call, since each return after a system call or a switch is mispredicted.
         with_turn(
             #[inline(always)]
-            |turn| match turn {
-                Some(turn) => self.perform_in_fiber(action, turn),
-                None => {
+            |turn| {
+                let Some(turn) = turn else {
+                    cold_path();
                     let interest = action.plan(Capabilities::empty()).interest;
-                    self.perform_blocking(
+                    return self.perform_blocking(
                         action,
                         interest,
-                        Deadline {
-                            timeout: self.timeout(interest),
-                            due: None,
-                        },
-                    )
+                        deadline_after(self.timeout(interest)),
+                    );
+                };
+                turn.spend(A::COST);
+                let plan = action.plan(turn.core.capabilities);
+                // A fiber that is unwinding cannot wait, but its destructors' calls may well succeed.
+                let known = plan.operation_first.filter(|_| !turn.is_unwinding());
+                match self.try_without_waiting(action, turn, plan.interest, known) {
+                    Break(result) => result,
+                    Continue(attempt) => self.wait_and_retry(action, turn, plan, attempt),
                 }
             },
         )
     }
 
+    /// Answers from the leftovers, or else by the system call unless its outcome is `known`.
     #[inline(always)]
-    fn perform_in_fiber<A: Action>(&self, action: &mut A, turn: &Turn<'_>) -> io::Result<A::Value> {
-        turn.spend(A::COST);
-        let core = turn.core;
-        let Plan {
-            interest,
-            operation_first,
-            registration,
-        } = action.plan(core.capabilities);
-        let is_file = self.kind == DescriptorKind::File;
-        // A fiber that is unwinding cannot wait, but its destructors' calls may well succeed.
-        let mut known = operation_first.filter(|_| !turn.is_unwinding());
-        let may_block =
-            is_file && (!core.capabilities.contains(Capabilities::FILES) || turn.is_unwinding());
-        let mut deadline = Deadline {
-            timeout: self.timeout(interest),
-            due: None,
+    fn try_without_waiting<A: Action>(
+        &self,
+        action: &mut A,
+        turn: &Turn<'_>,
+        interest: Interest,
+        known: Option<Attempt>,
+    ) -> ControlFlow<io::Result<A::Value>, Attempt> {
+        let descriptor = match self.open() {
+            Ok(descriptor) => descriptor,
+            Err(error) => return Break(Err(error)),
         };
-        let mut has_attempted = false;
+        if descriptor.is_frozen(interest) && (!self.is_at_home(turn.core) || turn.is_unwinding()) {
+            cold_path();
+            self.leave_home();
+        }
+        if interest == Interest::Read
+            && descriptor.has_leftovers()
+            && let Some(result) = action.use_leftovers(&descriptor)
+        {
+            return Break(result);
+        }
+        if known.is_some() || descriptor.is_frozen(interest) {
+            return Continue(known.unwrap_or(Attempt::None));
+        }
+        let may_block = may_block::<A>(turn);
         loop {
-            let descriptor = self.open()?;
-            if descriptor.is_frozen(interest) && (!self.is_at_home(core) || turn.is_unwinding()) {
-                self.leave_home();
-            }
-            if descriptor.has_leftovers()
-                && let Some(result) = action.use_leftovers(&descriptor)
-            {
-                return result;
-            }
-            let attempt = match known.take() {
-                Some(attempt) => attempt,
-                None if descriptor.is_frozen(interest) => Attempt::None,
-                None => match action.attempt(&descriptor, may_block) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock && !may_block => {
-                        has_attempted = true;
-                        if is_file {
-                            Attempt::None
-                        } else {
-                            Attempt::WouldBlock
-                        }
-                    }
-                    result => return result,
+            return match action.attempt(&descriptor, may_block) {
+                Ok(value) => Break(Ok(value)),
+                Err(error) => match error.kind() {
+                    io::ErrorKind::Interrupted => continue,
+                    io::ErrorKind::WouldBlock if !A::ON_FILE => Continue(Attempt::WouldBlock),
+                    io::ErrorKind::WouldBlock if !may_block => Continue(Attempt::None),
+                    _ => Break(Err(error)),
                 },
             };
-            if deadline.has_passed() {
-                return Err(io::ErrorKind::TimedOut.into());
-            }
+        }
+    }
+
+    #[inline(never)]
+    fn wait_and_retry<A: Action>(
+        &self,
+        action: &mut A,
+        turn: &Turn<'_>,
+        plan: Plan,
+        mut attempt: Attempt,
+    ) -> io::Result<A::Value> {
+        let Plan {
+            interest,
+            registration,
+            ..
+        } = plan;
+        let core = turn.core;
+        let deadline = deadline_after(self.timeout(interest));
+        loop {
+            let descriptor = self.descriptor()?;
             self.move_to(core);
-            if registration != Repeat::Never {
+            if registration != Repeat::Never && !A::ON_FILE {
                 self.register(
                     core,
                     &descriptor,
@@ -184,35 +191,42 @@ impl Source {
                 descriptor.address(),
                 action.memory_address(),
             ]);
-            let operation = action.operation(descriptor.clone(), core.only_waits && !is_file);
-            drop(descriptor);
+            let operation = action.operation(descriptor, core.only_waits && !A::ON_FILE);
 
             let suspended = self.note_suspended(turn);
-            let completion =
-                turn.perform(Request::new(operation).until(deadline.get()).after(attempt))?;
+            let Completion {
+                operation, status, ..
+            } = turn.perform(Request::new(operation).until(deadline).after(attempt))?;
             drop(suspended);
-            match completion.status {
+            let mut timed_out = false;
+            match status {
                 Status::Done(Ok(output)) => {
-                    if let Some(result) = action.complete(completion.operation, Some(output)) {
+                    if let Some(result) = action.complete(operation, Some(output)) {
                         return result;
                     }
                 }
-                status => {
-                    action.complete(completion.operation, None);
-                    match status {
+                Status::Ready => _ = action.complete(operation, None),
+                failure => {
+                    cold_path();
+                    action.complete(operation, None);
+                    match failure {
                         Status::Done(Err(error)) => return Err(error),
-                        Status::Unsupported => {
-                            return self.perform_blocking(action, interest, deadline);
+                        // A short timeout must not hide data that no call has looked for.
+                        Status::Timeout if attempt != Attempt::WouldBlock && !A::ON_FILE => {
+                            timed_out = true
                         }
-                        // A short timeout must not hide data that was there all along.
-                        Status::Timeout if has_attempted || is_file => {
-                            return Err(io::ErrorKind::TimedOut.into());
-                        }
-                        Status::Timeout => deadline.due = Some(Instant::now()),
-                        _ => {}
+                        Status::Timeout => return Err(io::ErrorKind::TimedOut.into()),
+                        _ => return self.perform_blocking(action, interest, deadline),
                     }
                 }
             }
+            attempt = match self.try_without_waiting(action, turn, interest, None) {
+                Break(result) => return result,
+                Continue(_) if timed_out || has_passed(deadline) => {
+                    return Err(io::ErrorKind::TimedOut.into());
+                }
+                Continue(attempt) => attempt,
+            };
         }
     }
 
@@ -221,7 +235,7 @@ impl Source {
         &self,
         action: &mut A,
         interest: Interest,
-        mut deadline: Deadline,
+        deadline: Option<Instant>,
     ) -> io::Result<A::Value> {
         let descriptor = self.open()?;
         if descriptor.is_frozen(interest) {
@@ -234,12 +248,12 @@ impl Source {
             {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    if deadline.has_passed() {
+                    if has_passed(deadline) {
                         return Err(io::ErrorKind::TimedOut.into());
                     }
                     sys::poll(
                         &[(descriptor.raw(), interest)],
-                        sys::time_left(deadline.get()),
+                        sys::time_left(deadline),
                         |_, _| {},
                     )?;
                 }

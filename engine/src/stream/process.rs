@@ -31,7 +31,7 @@ pub fn wait_child(pid: Option<u32>, timeout: Option<Duration>) -> io::Result<Chi
         return Ok(exit);
     }
     let Some(pid) = pid else {
-        return wait_any_child(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        return wait_any_child(super::deadline_after(timeout));
     };
     let source = Source::new(Descriptor::new(
         process::open_process(pid)?,

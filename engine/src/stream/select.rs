@@ -15,7 +15,7 @@ pub fn select(
     sources: &[(&Source, Interest)],
     timeout: Option<Duration>,
 ) -> io::Result<Vec<usize>> {
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let deadline = super::deadline_after(timeout);
     let everything = || 0..sources.len();
     with_turn(|mut turn| {
         turn.inspect(|turn| turn.spend(Cost::Call));

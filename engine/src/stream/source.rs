@@ -15,7 +15,7 @@ use crate::{
 pub struct Source {
     /// `None` once it is closed.
     descriptor: RefCell<Option<Descriptor>>,
-    pub(super) kind: DescriptorKind,
+    kind: DescriptorKind,
     /// The scheduler whose queue knows the descriptor.
     home: RefCell<Weak<Core>>,
     registered: Cell<Events>,
@@ -53,6 +53,7 @@ impl Source {
     }
 
     /// The descriptor, which stays open while the returned clone lives.
+    #[inline(always)]
     pub fn descriptor(&self) -> io::Result<Descriptor> {
         self.open().map(|descriptor| descriptor.clone())
     }

@@ -28,7 +28,7 @@ impl TcpStream {
 
     /// Looks the host up, unless it is numeric, and tries its addresses in order, all within `timeout`.
     pub fn connect_host(host: &str, port: u16, timeout: Option<Duration>) -> io::Result<Self> {
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let deadline = super::deadline_after(timeout);
         let mut failure = io::Error::new(io::ErrorKind::NotFound, format!("{host} has no address"));
         for address in lookup_host(host, timeout)? {
             match Self::connect_to(&SocketAddr::new(address, port).into(), deadline) {

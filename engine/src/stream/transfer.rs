@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::io;
+use std::marker::PhantomData;
 
+use super::kind::Kind;
 use super::perform::{Action, Plan, Repeat, invalid_answer};
 use crate::{
     Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys,
@@ -173,26 +175,20 @@ pub(super) struct ReadState {
     pub can_read_cached: Cell<bool>,
 }
 
-pub(super) struct Reading<'a, M> {
+pub(super) struct Reading<'a, K, M> {
     loan: Loan<M>,
-    kind: DescriptorKind,
+    kind: PhantomData<K>,
     state: &'a ReadState,
     offset: Option<u64>,
     peek: bool,
 }
 
-impl<'a, M: MemoryMut> Reading<'a, M> {
+impl<'a, K, M: MemoryMut> Reading<'a, K, M> {
     #[inline]
-    pub fn new(
-        memory: M,
-        kind: DescriptorKind,
-        state: &'a ReadState,
-        offset: Option<u64>,
-        peek: bool,
-    ) -> Self {
+    pub fn new(memory: M, state: &'a ReadState, offset: Option<u64>, peek: bool) -> Self {
         Self {
             loan: Loan::of(memory),
-            kind,
+            kind: PhantomData,
             state,
             offset,
             peek,
@@ -228,8 +224,9 @@ impl<'a, M: MemoryMut> Reading<'a, M> {
     }
 }
 
-impl<M: MemoryMut> Action for Reading<'_, M> {
+impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     type Value = usize;
+    const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
     #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
@@ -237,7 +234,7 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
         // Forgotten now: if this read is killed after its edge, the next must not wait for another.
         let last = self.state.last.replace(LastRead::Unknown);
         let operation_first = match last {
-            _ if self.kind == DescriptorKind::File => (has(Capabilities::FILES)
+            _ if K::DESCRIPTOR == DescriptorKind::File => (has(Capabilities::FILES)
                 && !has(Capabilities::NOWAIT_READS))
             .then_some(Attempt::None),
             LastRead::End => None,
@@ -262,12 +259,12 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
 
     #[inline(always)]
     fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
-        if self.kind == DescriptorKind::File {
+        if K::DESCRIPTOR == DescriptorKind::File {
             return self.read_file(descriptor, may_block);
         }
         let into = self.loan.memory.bytes_mut();
         let room = into.len();
-        let count = match self.kind {
+        let count = match K::DESCRIPTOR {
             DescriptorKind::Pipe => sys::read(descriptor.raw(), into, None)?,
             _ => sys::recv(descriptor.raw(), into, self.peek)?,
         };
@@ -281,8 +278,8 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
 
     #[inline(always)]
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
-        let buffer = self.loan.lend(self.kind, only_waits);
-        match self.kind {
+        let buffer = self.loan.lend(K::DESCRIPTOR, only_waits);
+        match K::DESCRIPTOR {
             DescriptorKind::Pipe | DescriptorKind::File => Operation::Read {
                 descriptor,
                 buffer,
@@ -310,18 +307,19 @@ impl<M: MemoryMut> Action for Reading<'_, M> {
     }
 }
 
-pub(super) struct Writing<M> {
+pub(super) struct Writing<K, M> {
     pub loan: Loan<M>,
-    pub kind: DescriptorKind,
+    pub kind: PhantomData<K>,
     pub offset: Option<u64>,
 }
 
-impl<M: Memory> Action for Writing<M> {
+impl<K: Kind, M: Memory> Action for Writing<K, M> {
     type Value = usize;
+    const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
     #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        let direct = match self.kind {
+        let direct = match K::DESCRIPTOR {
             DescriptorKind::File => {
                 capabilities.contains(Capabilities::FILES)
                     && !capabilities.contains(Capabilities::INLINE_WRITES)
@@ -336,7 +334,7 @@ impl<M: Memory> Action for Writing<M> {
 
     #[inline(always)]
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<usize> {
-        match self.kind {
+        match K::DESCRIPTOR {
             DescriptorKind::Pipe | DescriptorKind::File => {
                 sys::write(descriptor.raw(), self.loan.memory.bytes(), self.offset)
             }
@@ -351,8 +349,8 @@ impl<M: Memory> Action for Writing<M> {
 
     #[inline(always)]
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation {
-        let buffer = self.loan.lend(self.kind, only_waits);
-        match self.kind {
+        let buffer = self.loan.lend(K::DESCRIPTOR, only_waits);
+        match K::DESCRIPTOR {
             DescriptorKind::Pipe | DescriptorKind::File => Operation::Write {
                 descriptor,
                 buffer,
