@@ -15,16 +15,14 @@
 #![warn(missing_docs)]
 
 #[macro_use]
-#[allow(dead_code, unused_macros, reason = "until every group is in")]
 mod case;
 mod assignment;
 mod cases;
 mod report;
 mod subject;
 mod suite;
-#[allow(dead_code, unused_imports, reason = "until every group is in")]
 mod support;
-#[allow(unsafe_code, dead_code)]
+#[allow(unsafe_code)]
 mod sys;
 
 pub use assignment::Assignment;

@@ -2,9 +2,33 @@
 
 mod offload;
 mod promises;
-mod queue;
 mod stack_memory;
 mod stacks;
+mod accept;
+mod accept_linux;
+mod cancel;
+mod child;
+mod data;
+mod data_linux;
+mod depth;
+mod environment;
+mod fault;
+mod fiber;
+mod file;
+mod file_linux;
+mod fork;
+mod lookup;
+mod multishot_recv;
+mod notify;
+mod orphan;
+mod pipe;
+mod queue;
+mod registration;
+mod select;
+mod sharing;
+mod signal;
+mod teardown;
+mod teardown_linux;
 mod timer;
 mod workers;
 
@@ -31,7 +55,27 @@ const fn group_with_variants(
 
 pub(crate) static GROUPS: &[Group] = &[
     group("queue", &[queue::CASES]),
-    group_with_variants("timer", &[timer::CASES]),
+    group("timer", &[timer::CASES]),
+    group_with_variants("data", &[data::CASES, data_linux::CASES]),
+    group_with_variants("pipe", &[pipe::CASES]),
+    group("multishot-recv", &[multishot_recv::CASES]),
+    group("file", &[file::CASES, file_linux::CASES]),
+    group("lookup", &[lookup::CASES]),
+    group("child", &[child::CASES]),
+    group("signal", &[signal::CASES]),
+    group_with_variants("cancel", &[cancel::CASES]),
+    group_with_variants("orphan", &[orphan::CASES]),
+    group("teardown", &[teardown::CASES, teardown_linux::CASES]),
+    group("fork", &[fork::CASES]),
+    group("notify", &[notify::CASES]),
+    group("depth", &[depth::CASES]),
+    group("registration", &[registration::CASES]),
+    group("accept", &[accept::CASES, accept_linux::CASES]),
+    group_with_variants("select", &[select::CASES]),
+    group_with_variants("sharing", &[sharing::CASES]),
+    group("fiber", &[fiber::CASES]),
+    group("fault", &[fault::CASES]),
+    group("environment", &[environment::CASES]),
     group("stack", &[stacks::CASES, stack_memory::CASES]),
     group("workers", &[workers::CASES]),
     group("offload", &[offload::CASES, promises::CASES]),

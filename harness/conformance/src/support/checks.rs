@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::time::{Duration, Instant};
 
 use crate::assignment::{conclude, patience};
-use crate::{Failure, Verdict};
+use crate::{Failure, Verdict, sys};
 
 const SHOWN_CHARACTERS: usize = 600;
 
@@ -141,6 +141,21 @@ fn retry(expected: &str, pause: fn(Duration), mut holds: impl FnMut() -> bool) {
             fail(expected, format_args!("not so after {:?}", patience()));
         }
         pause(Duration::from_micros(500));
+    }
+}
+
+/// Runs `wait`, which must spend less than half of its time on the CPU.
+#[track_caller]
+pub fn stays_idle(wait: impl FnOnce()) {
+    let (started, before) = (Instant::now(), sys::cpu_time());
+    wait();
+    if let Some((now, before)) = sys::cpu_time().zip(before) {
+        let (used, took) = (now - before, started.elapsed());
+        check(
+            used < took / 2,
+            "an idle wait",
+            format_args!("{used:?} of CPU time in {took:?}"),
+        );
     }
 }
 

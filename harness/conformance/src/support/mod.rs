@@ -14,7 +14,7 @@ mod sockets;
 mod stage;
 
 pub use std::cell::{Cell, RefCell};
-pub use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
+pub use std::io::{self, BufRead, ErrorKind, Read, Seek, Write};
 pub use std::net::{IpAddr, Ipv4Addr, Shutdown};
 pub use std::rc::Rc;
 pub use std::sync::Arc;

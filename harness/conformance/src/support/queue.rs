@@ -1,5 +1,6 @@
 //! Driving a queue by hand.
 
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use ringmark_engine::{
@@ -147,9 +148,9 @@ impl<Q: OperationQueue> Audited<Q> {
     ///
     /// An empty Any is older than what follows it, and so takes the only place in one wait.
     #[track_caller]
-    pub fn finish_unseen(&mut self, cause: impl FnOnce()) {
+    pub fn finish_unseen(&mut self, cause: impl FnOnce(&mut Self)) {
         self.start(any([]).tagged(u64::MAX));
-        cause();
+        cause(self);
         // A backend's thread needs a moment. If it is late, the operation is merely still in flight.
         std::thread::sleep(MOMENT / 4);
         let first = self.next();
@@ -158,6 +159,33 @@ impl<Q: OperationQueue> Audited<Q> {
             "the oldest completion comes first",
             first,
         );
+    }
+
+    /// A listener that the queue may accept ahead on.
+    pub fn fed_listener(&mut self) -> (Descriptor, SocketAddr) {
+        let (listener, address) = super::listening_descriptor();
+        self.register(&listener, Interest::Read, Trigger::Edge, true);
+        (listener, address)
+    }
+
+    /// Accepts once, as a listener would, and returns the client's address.
+    #[track_caller]
+    pub fn accept(&mut self, listener: &Descriptor) -> SocketAddr {
+        let leftover = listener.accept_leftover();
+        super::peer_of(
+            leftover.unwrap_or_else(|| super::accepted(self.finish(super::accept(listener)))),
+        )
+    }
+
+    /// Returns the client whose connection the accept had produced.
+    #[track_caller]
+    pub fn cancel_a_finished_accept(&mut self, listener: &Descriptor, address: SocketAddr) -> Peer {
+        let token = self.start(super::accept(listener));
+        self.pass();
+        let mut client = None;
+        self.finish_unseen(|_| client = Some(Peer::connect(address)));
+        self.cancel(token).unwrap();
+        client.unwrap()
     }
 
     /// Reads once, as a stream would: leftovers first, then the queue, then the call if it says Ready.

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::net::{self, Ipv4Addr, SocketAddr};
 
 use ringmark_engine::socket2::{Domain, Socket, Type};
-use ringmark_engine::{Descriptor, DescriptorKind, File, Source, TcpListener, TcpStream};
+use ringmark_engine::{Descriptor, DescriptorKind, File, Handle, Source, TcpListener, TcpStream};
 
 use super::{check, eventually, patience, same_bytes};
 use crate::sys;
@@ -154,6 +154,21 @@ pub fn closed_port() -> (Socket, SocketAddr) {
     socket.bind(&ANY_PORT.into()).unwrap();
     let address = socket.local_addr().unwrap().as_socket().unwrap();
     (socket, address)
+}
+
+/// The address of an accepted connection's client.
+pub fn peer_of(connection: Handle) -> SocketAddr {
+    let connection = Descriptor::adopt(connection, DescriptorKind::Socket).unwrap();
+    sys::socket(&connection)
+        .peer_addr()
+        .unwrap()
+        .as_socket()
+        .unwrap()
+}
+
+/// Accepts behind the queue's back, as a sibling process would.
+pub fn take_from_backlog(listener: &Descriptor) -> Option<SocketAddr> {
+    sys::socket(listener).accept().ok()?.1.as_socket()
 }
 
 fn peek(socket: &Descriptor) -> io::Result<usize> {

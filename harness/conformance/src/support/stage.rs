@@ -12,10 +12,9 @@ use ringmark_engine::{
 use super::{Audited, Log, check};
 use crate::Subject;
 
-/// With these off, a stream makes its system call before it thinks of an operation.
-pub const OPERATION_FIRST: Capabilities = Capabilities::DIRECT_DATA
-    .union(Capabilities::SKIP_DRAINED)
-    .union(Capabilities::MULTISHOT_RECV);
+/// With these off, every call on a file is an operation.
+pub const FILE_SHORTCUTS: Capabilities =
+    Capabilities::NOWAIT_READS.union(Capabilities::INLINE_WRITES);
 
 impl Subject {
     pub(crate) fn queue(&self) -> Audited {
@@ -112,6 +111,30 @@ pub fn kill<T: std::fmt::Debug + 'static>(handle: JoinHandle<T>) {
         "the fiber is killed",
         joined,
     );
+}
+
+/// Runs `body` until it waits, lets `cause` complete the wait, and kills the fiber before it can resume.
+#[track_caller]
+pub fn kill_after_completion<T: std::fmt::Debug + 'static>(
+    subject: &Subject,
+    body: impl FnOnce() -> T + 'static,
+    cause: impl FnOnce(),
+) -> Scheduler {
+    let mut queue = subject.queue();
+    let log = queue.start_log();
+    let scheduler = subject.builder_on(queue).build().unwrap();
+    let fiber = scheduler.spawn(body);
+    // The fibers that a pass wakes run only in the next one.
+    scheduler.run_pass(Duration::ZERO).unwrap();
+    cause();
+    super::eventually("the operation completes", || {
+        if log.answers().is_empty() {
+            scheduler.run_pass(super::MOMENT).unwrap();
+        }
+        !log.answers().is_empty()
+    });
+    kill(fiber);
+    scheduler
 }
 
 /// Calls its closure when it is dropped.

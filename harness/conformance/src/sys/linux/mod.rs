@@ -1,8 +1,17 @@
 //! Linux.
 
+mod descriptors;
+mod faults;
+mod machine;
+mod process;
+
 use std::fs;
 use std::path::PathBuf;
 
+pub use descriptors::*;
+pub use faults::*;
+pub use machine::*;
+pub use process::*;
 use ringmark_engine::{BackendKind, Capabilities, KernelLevel, SelectorKind};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
@@ -53,18 +62,10 @@ pub fn open_descriptors() -> Option<usize> {
     Some(fs::read_dir("/proc/self/fd").ok()?.count())
 }
 
-/// The folder of each thread in `/proc`, with the thread's name.
-pub fn threads() -> Option<Vec<(PathBuf, String)>> {
-    let folders = fs::read_dir("/proc/self/task")
-        .ok()?
-        .flatten()
-        .map(|entry| entry.path());
-    let named = |folder: PathBuf| {
-        fs::read_to_string(folder.join("comm"))
-            .ok()
-            .map(|name| (folder, name))
-    };
-    Some(folders.filter_map(named).collect())
+/// The folder of each thread in `/proc`.
+pub fn threads() -> Option<Vec<PathBuf>> {
+    let entries = fs::read_dir("/proc/self/task").ok()?;
+    Some(entries.flatten().map(|entry| entry.path()).collect())
 }
 
 /// Leaves out io_uring's workers, which the kernel ends in its own time.
@@ -72,7 +73,7 @@ pub fn threads() -> Option<Vec<(PathBuf, String)>> {
 /// It marks them with a flag. Their names would not do: each starts out with its parent's.
 pub fn own_threads() -> Option<usize> {
     const PF_IO_WORKER: u32 = 0x10;
-    let flags = |(folder, _): &(PathBuf, String)| -> Option<u32> {
+    let flags = |folder: &PathBuf| -> Option<u32> {
         let stat = fs::read_to_string(folder.join("stat")).ok()?;
         stat.rsplit_once(')')?
             .1

@@ -1,0 +1,75 @@
+//! Teardown among signals and children, and by a kill.
+
+use crate::support::*;
+
+linux_cases!(
+    const NEEDS: &str = "Linux's signals and process descriptors";
+
+    /// Signals around a queue's teardown do not stop it; their handler runs, and a child's status survives.
+    #[case(Every)]
+    fn signals_do_not_stop_it(subject: &Subject) {
+        let child = sys::HeldChild::exiting_with(9);
+        let storm = sys::SignalStorm::start();
+        eventually("twenty signals are handled", || {
+            let mut queue = subject.queue().unsettled();
+            let _reads = queue.idle_reads(8, None);
+            queue.start(child.wait_request());
+            queue.pass();
+            sys::signal_this_thread();
+            drop(queue);
+            sys::signals_handled() >= 20
+        });
+        drop(storm);
+        same(
+            "the code",
+            wait_child(Some(child.release()), None)
+                .unwrap()
+                .status
+                .code(),
+            Some(9),
+        );
+    }
+
+    /// An orphaned child wait and an orphaned lookup count as pending, settle, and leave the exit status.
+    #[case(Performing)]
+    fn orphaned_child_wait_settles(subject: &Subject) {
+        let (mut queue, gate) = (subject.queue(), Gate::closed());
+        let child = sys::HeldChild::exiting_with(3);
+        let tokens =
+            [child.wait_request(), gate.lookup("host")].map(|request| queue.start(request));
+        queue.pass();
+        gate.until_asked(1);
+        let pid = child.release();
+        tokens
+            .into_iter()
+            .for_each(|token| queue.cancel(token).unwrap());
+        same("pending", queue.count_pending(), 2);
+        gate.open();
+        same("completions", queue.wait(None, 8).len(), 0);
+        same("pending", queue.count_pending(), 0);
+        same(
+            "the code",
+            wait_child(Some(pid), None).unwrap().status.code(),
+            Some(3),
+        );
+    }
+
+    /// The port of a process that is killed with an accept armed becomes free within a bounded retry.
+    #[case(Every)]
+    fn killed_process_frees_its_port(subject: &Subject) {
+        let (listener, address) = listener();
+        let (ours, theirs) = streams();
+        let child = sys::Forked::run(|| {
+            subject.run(|| {
+                listener.set_read_timeout(Some(ms(1)));
+                fails_with(listener.accept(), ErrorKind::TimedOut);
+                (&theirs).write_all(b"armed").unwrap();
+                thread::sleep(NEVER);
+            });
+        });
+        drop((listener, theirs));
+        reads(&ours, "armed");
+        child.kill();
+        eventually("the port is free", || TcpListener::bind(address).is_ok());
+    }
+);
