@@ -52,7 +52,9 @@ pub struct Released {
 }
 
 impl Descriptor {
-    /// Takes a descriptor over. Unless it is a file it becomes non-blocking, until it is closed or released.
+    /// Takes a descriptor over. Unless it is a file it becomes non-blocking, until it is released.
+    ///
+    /// Closing it also restores a pipe or a terminal, but not a socket, which a sibling process may still use.
     pub fn adopt(handle: impl Into<Handle>, kind: DescriptorKind) -> io::Result<Self> {
         let handle = handle.into();
         let was_blocking =
@@ -204,6 +206,8 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        // The flag is shared with every copy of a socket, and a sibling that blocks in an accept hangs.
+        self.was_blocking &= self.kind == DescriptorKind::Pipe;
         if self.take_handle().is_some() {
             sys::count(1);
         }

@@ -10,6 +10,7 @@ use super::call::{Action, Call};
 use super::state::State;
 use super::watch::{Standing, Watch, index_of};
 use crate::queue::ledger::Ledger;
+use crate::queue::waiters::present_state;
 use crate::ring::lifecycle::Stage;
 use crate::{Attempt, Descriptor, DescriptorKind, Interest, Operation, Output, Status};
 
@@ -158,7 +159,11 @@ impl State {
                     .for_each(|token| self.ledger.finish(token, Status::done(Output::Count(0))));
             }
             Reply::Done(Err(error)) => match error.kind() {
-                io::ErrorKind::WouldBlock => watch.feed_needs_poll = true,
+                // If it is readable by now, a standing poll may have spent that edge already.
+                io::ErrorKind::WouldBlock => {
+                    watch.feed_needs_poll =
+                        present_state(watch.descriptor.raw(), Interest::Read).is_none()
+                }
                 io::ErrorKind::Interrupted => {}
                 _ => match watch.takers.pop_front() {
                     Some(token) => self.ledger.finish(token, Status::failed(error)),

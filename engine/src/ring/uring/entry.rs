@@ -44,12 +44,15 @@ fn user_data(key: Key) -> u64 {
 }
 
 fn poll(handle: RawHandle, interest: Interest, multishot: bool) -> squeue::Entry {
-    opcode::PollAdd::new(
-        Fd(handle.number()),
-        sys::poll_bits(interest.event()).bits().into(),
-    )
-    .multi(multishot)
-    .build()
+    let mut bits = sys::poll_bits(interest.event());
+    // io_uring ignores a wake-up that matches only by PRI. A socket's wake-ups carry this bit too.
+    bits.set(
+        rustix::event::PollFlags::RDBAND,
+        interest == Interest::Priority,
+    );
+    opcode::PollAdd::new(Fd(handle.number()), bits.bits().into())
+        .multi(multishot)
+        .build()
 }
 
 impl Submission {

@@ -6,6 +6,7 @@ mod buffers;
 mod entry;
 #[allow(unsafe_code)]
 mod kernel;
+mod position;
 mod setup;
 
 use std::io;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use buffers::BufferRing;
 use entry::{Purpose, Submission};
 use kernel::Kernel;
+use position::Positions;
 
 use super::backend::{Answer, Backend, Chunk, Key, Reply};
 use super::call::{Action, Call};
@@ -33,6 +35,7 @@ struct Uring {
     waker: Option<Arc<Notifier>>,
     /// Answers that did not come from the kernel.
     injected: Vec<Answer>,
+    positions: Positions,
 }
 
 pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusal> {
@@ -41,6 +44,7 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusa
         buffers: None,
         waker: None,
         injected: Vec::new(),
+        positions: Positions::default(),
     }))
 }
 
@@ -107,6 +111,7 @@ impl Backend for Uring {
                 Reply::Done(Err(rustix::io::Errno::AGAIN.into())),
             ));
         }
+        self.positions.note(key, &call);
         self.kernel.push(Submission::call(key, &call, attempt));
     }
 
@@ -141,6 +146,7 @@ impl Backend for Uring {
                 Purpose::Nothing => {}
             }
         }
+        self.positions.mend(answers);
         if waker_ended {
             self.watch_waker();
         }
