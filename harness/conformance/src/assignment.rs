@@ -68,8 +68,12 @@ impl Assignment {
 }
 
 pub(crate) fn conclude(verdict: Verdict) -> ! {
-    let verdict = serde_json::to_string(&verdict).unwrap_or_default();
+    let line = match PATIENCE.get() {
+        Some(_) => VERDICT_MARK.to_owned() + &serde_json::to_string(&verdict).unwrap_or_default(),
+        // No suite is listening: this is a soak.
+        None => format!("{verdict:#?}"),
+    };
     // Not `println!`, which a test runner captures. If it fails, the suite reports a missing verdict.
-    let _ = std::io::stdout().write_all(format!("\n{VERDICT_MARK}{verdict}\n").as_bytes());
-    process::exit(0)
+    let _ = std::io::stdout().write_all(format!("\n{line}\n").as_bytes());
+    process::exit(matches!(verdict, Verdict::Fail(_)).into())
 }

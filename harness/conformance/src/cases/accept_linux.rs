@@ -35,6 +35,17 @@ linux_cases!(
         sibling.join();
     }
 
+    /// Closing one copy of a listener leaves the others non-blocking, so that their accepts do not hang.
+    #[case(Every)]
+    fn closing_a_copy_spares_the_others(subject: &Subject) {
+        let (listener, _) = listener();
+        let copy = listener.with_socket(|socket| socket.try_clone()).unwrap();
+        let copy = TcpListener::from_std(copy.into()).unwrap();
+        drop(listener);
+        copy.set_read_timeout(Some(ms(1)));
+        subject.run(|| fails_with(copy.accept(), ErrorKind::TimedOut));
+    }
+
     /// At the descriptor limit a waiting accept gets the error; retries do not spin, and the backlog is served later.
     #[case(Every)]
     fn descriptor_limit_is_reported(subject: &Subject) {

@@ -244,7 +244,7 @@ cases!(
         gate.open();
         ring.take(2);
         drop(ring);
-        same("lookups made", gate.questions().len(), 2);
+        same("lookups made", gate.asked(), 2);
     }
 
     /// Cancelling a job that is running returns at once; the job ends in its own time, unseen.

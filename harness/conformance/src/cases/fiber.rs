@@ -81,7 +81,7 @@ cases!(
         );
     }
 
-    /// In a destructor of a fiber that is being killed, a sleep returns, a wait fails, and a ready call works.
+    /// In a destructor of a fiber that is being killed, a sleep returns, a read that would wait fails, and a ready call works.
     #[case(Every)]
     fn destructor_of_a_killed_fiber(subject: &Subject) {
         subject.run(|| {
@@ -98,7 +98,7 @@ cases!(
         });
     }
 
-    /// Outside any fiber, a sleep, a read and a join block the thread and work.
+    /// Outside any fiber, a sleep, a read, a join and an await block the thread and work.
     #[case(Every)]
     fn calls_outside_a_fiber_block(subject: &Subject) {
         let scheduler = subject.builder().build().unwrap();
@@ -111,6 +111,12 @@ cases!(
         reads(&*stream, "outside");
         writer.join().unwrap();
         not_before(ms(2), || scheduler.spawn(|| sleep(ms(2))).join().unwrap());
+        let pool = super::offload::pool_of(1);
+        same(
+            "the task's result",
+            pool.offload(|| 7).unwrap().wait().unwrap(),
+            7,
+        );
     }
 
     /// Inside a coroutine that the program made itself, calls block the thread and work; its fiber goes on after.
@@ -123,6 +129,12 @@ cases!(
                 not_before(ms(2), || sleep(ms(2)));
                 yielder.suspend(());
                 reads(&stream, "inside");
+                let pool = super::offload::pool_of(1);
+                same(
+                    "the task's result",
+                    pool.offload(|| 7).unwrap().wait().unwrap(),
+                    7,
+                );
             });
             coroutine.resume(());
             sleep(ms(1));

@@ -110,9 +110,7 @@ cases!(
         let gate = Gate::closed();
         run_on(subject.builder().resolver(gate.clone()), || {
             let askers = [(); 3].map(|()| spawn(|| lookup_host("localhost", None).unwrap()));
-            sleep_until_true("three lookups are under way", || {
-                gate.questions().len() == 3
-            });
+            sleep_until_true("three lookups are under way", || gate.asked() == 3);
             gate.open();
             askers
                 .into_iter()

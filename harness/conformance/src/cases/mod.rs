@@ -1,9 +1,5 @@
 //! The cases, group by group.
 
-mod offload;
-mod promises;
-mod stack_memory;
-mod stacks;
 mod accept;
 mod accept_linux;
 mod cancel;
@@ -18,15 +14,20 @@ mod file;
 mod file_linux;
 mod fork;
 mod lookup;
+mod model;
 mod multishot_recv;
 mod notify;
+mod offload;
 mod orphan;
 mod pipe;
+mod promises;
 mod queue;
 mod registration;
 mod select;
 mod sharing;
 mod signal;
+mod stack_memory;
+mod stacks;
 mod teardown;
 mod teardown_linux;
 mod timer;
@@ -74,6 +75,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("select", &[select::CASES]),
     group_with_variants("sharing", &[sharing::CASES]),
     group("fiber", &[fiber::CASES]),
+    group_with_variants("model", &[model::CASES]),
     group("fault", &[fault::CASES]),
     group("environment", &[environment::CASES]),
     group("stack", &[stacks::CASES, stack_memory::CASES]),

@@ -170,7 +170,7 @@ cases!(
         {
             expect!(queue.inline(request).status, Status::Unsupported);
         }
-        same("lookups made", gate.questions().len(), 0);
+        same("lookups made", gate.asked(), 0);
     }
 
     /// A readiness queue takes edge and level registrations, and offers nothing that performs.

@@ -64,10 +64,7 @@ cases!(
         ring.start(accept(&listener));
         ring.pass();
         drop((listener, ring));
-        fails_with(
-            std::net::TcpStream::connect(address),
-            ErrorKind::ConnectionRefused,
-        );
+        TcpListener::bind(address).unwrap();
     }
 
     /// Dropping a queue waits for a job that is running.

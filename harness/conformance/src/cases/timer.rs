@@ -182,7 +182,7 @@ cases!(
                     .status,
                 Status::Timeout
             );
-            if queue.count_pending() > 0 || !gate.questions().is_empty() {
+            if queue.count_pending() > 0 || gate.asked() > 0 {
                 break gate;
             }
             patient *= 2;

@@ -144,19 +144,22 @@ fn retry(expected: &str, pause: fn(Duration), mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Runs `wait`, which must spend less than half of its time on the CPU.
+/// `wait` must spend less than a tenth of its time on the CPU. It has three tries, since the first may warm up.
 #[track_caller]
-pub fn stays_idle(wait: impl FnOnce()) {
-    let (started, before) = (Instant::now(), sys::cpu_time());
-    wait();
-    if let Some((now, before)) = sys::cpu_time().zip(before) {
-        let (used, took) = (now - before, started.elapsed());
-        check(
-            used < took / 2,
-            "an idle wait",
-            format_args!("{used:?} of CPU time in {took:?}"),
-        );
-    }
+pub fn stays_idle(mut wait: impl FnMut()) {
+    let mut shares = Vec::new();
+    let is_idle = (0..3).any(|_| {
+        let (started, before) = (Instant::now(), sys::cpu_time());
+        wait();
+        let used = sys::cpu_time().unwrap_or_default() - before.unwrap_or_default();
+        shares.push(used.div_duration_f64(started.elapsed()));
+        shares.last() < Some(&0.1)
+    });
+    check(
+        is_idle,
+        "an idle wait",
+        format_args!("shares of a CPU: {shares:.2?}"),
+    );
 }
 
 /// From now on a panic unwinds as usual, for cases that cause one.

@@ -18,7 +18,7 @@ pub struct Gate {
 #[derive(Default)]
 struct State {
     is_open: bool,
-    questions: Vec<String>,
+    asked: usize,
 }
 
 impl Gate {
@@ -55,31 +55,31 @@ impl Gate {
         Request::new(Operation::GetNameInfo(Box::new(lookup)))
     }
 
-    /// What it has been asked so far.
-    pub fn questions(&self) -> Vec<String> {
-        self.state.lock().unwrap().questions.clone()
+    /// How many lookups have begun.
+    pub fn asked(&self) -> usize {
+        self.state.lock().unwrap().asked
     }
 
     #[track_caller]
     pub fn until_asked(&self, count: usize) {
-        eventually("the lookup starts", || self.questions().len() >= count);
+        eventually("the lookup starts", || self.asked() >= count);
     }
 
-    fn pass_through(&self, question: String) {
+    fn pass_through(&self) {
         let mut state = self.state.lock().unwrap();
-        state.questions.push(question);
+        state.asked += 1;
         drop(self.opened.wait_while(state, |state| !state.is_open));
     }
 }
 
 impl Resolver for Gate {
-    fn addresses(&self, host: &str) -> io::Result<Vec<IpAddr>> {
-        self.pass_through(host.to_owned());
+    fn addresses(&self, _host: &str) -> io::Result<Vec<IpAddr>> {
+        self.pass_through();
         Ok(vec![Ipv4Addr::LOCALHOST.into()])
     }
 
-    fn name(&self, address: IpAddr) -> io::Result<String> {
-        self.pass_through(address.to_string());
+    fn name(&self, _address: IpAddr) -> io::Result<String> {
+        self.pass_through();
         Ok(Self::NAME.to_owned())
     }
 }

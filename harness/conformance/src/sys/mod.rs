@@ -4,7 +4,8 @@
 //!
 //! - `default_subjects`;
 //! - `spawn_case_process` and `prepare_case_process`, for the two sides of a case's start;
-//! - `open_descriptors`, `own_threads`, `heap_bytes` and `cpu_time`, each `None` where it cannot tell;
+//! - `open_descriptors`, `own_threads`, `heap_bytes`, `resident_bytes` and `cpu_time`, each `None`
+//!   where it cannot tell;
 //! - `socket`, `handle_of` and `cheap_socket_pair`, which join the engine's types to `socket2`;
 //! - `is_readable`, for a Ring's notification handle, `allow_descriptors`, and `evict_from_cache`,
 //!   which may do nothing.

@@ -28,3 +28,7 @@ pub fn heap_bytes() -> Option<usize> {
 }
 
 pub fn evict_from_cache(_file: &Descriptor) {}
+
+pub fn resident_bytes() -> Option<usize> {
+    None
+}

@@ -91,6 +91,11 @@ pub fn own_threads() -> Option<usize> {
     )
 }
 
+pub fn resident_bytes() -> Option<usize> {
+    let sizes = fs::read_to_string("/proc/self/statm").ok()?;
+    Some(sizes.split_whitespace().nth(1)?.parse::<usize>().ok()? * rustix::param::page_size())
+}
+
 #[cfg(target_env = "gnu")]
 pub fn heap_bytes() -> Option<usize> {
     // SAFETY: it has no preconditions.
