@@ -27,7 +27,13 @@ pub fn add_to(report: &mut Report, asked: &[String]) {
     let headlines = sweeps
         .iter()
         .filter_map(|(sweep, was_asked)| headline(sweep, *was_asked));
-    report.summary.splice(0..0, headlines);
+    // They are the answer only if a sweep was the question.
+    let place = if asked.is_empty() {
+        report.summary.len()
+    } else {
+        0
+    };
+    report.summary.splice(place..place, headlines);
     report.sweeps = sweeps.into_iter().map(|(sweep, _)| sweep).collect();
 }
 
@@ -188,9 +194,9 @@ fn finding(
             _ => format!("{word} at {}", stretch[0].0.label),
         }
     });
-    let what = if key == RATE { "the p99 of " } else { "" };
+    let what = if key == RATE { "The p99 of " } else { "" };
     format!(
-        "Against `{baseline}`, by `{key}`, {what}`{subject}` is {}.",
+        "{what}`{subject}` against `{baseline}`, as `{key}` rises: {}.",
         list(&stretches.collect::<Vec<_>>())
     )
 }
@@ -313,7 +319,7 @@ mod tests {
         assert_eq!(
             report.sweeps[0].findings,
             [
-                "Against `poll`, by `pairs`, `uring` is slower at 1, the same at 10 and faster from 100 to 1000."
+                "`uring` against `poll`, as `pairs` rises: slower at 1, the same at 10 and faster from 100 to 1000."
             ]
         );
     }
@@ -366,7 +372,7 @@ mod tests {
         );
         assert_eq!(
             findings[2],
-            "Against `poll`, by `rate`, the p99 of `uring` is lower at 1000 and undecided at 900000."
+            "The p99 of `uring` against `poll`, as `rate` rises: lower at 1000 and undecided at 900000."
         );
     }
 }
