@@ -220,6 +220,23 @@ pub fn choose(
 
 const OP_COST_WORKLOAD: &str = "socket";
 
+/// How many of the plan's contests are needed for the queues, then for the capabilities too, then
+/// for all. Measured in that order, a short budget or slow storage still gets the main answer.
+pub fn stages(questions: &[Question]) -> [usize; 3] {
+    let until = |is_last: fn(&Topic) -> bool| {
+        let end = questions
+            .iter()
+            .rposition(|question| is_last(&question.topic))
+            .map_or(0, |last| last + 1);
+        plan(&questions[..end]).contests.len()
+    };
+    [
+        until(|topic| *topic == Topic::Files),
+        until(|topic| matches!(topic, Topic::Capability { .. })),
+        until(|_| true),
+    ]
+}
+
 /// Questions with the same workload and baseline share their rounds.
 pub fn plan(questions: &[Question]) -> Plan {
     let mut contests: Vec<Contest> = Vec::new();

@@ -48,6 +48,7 @@ struct Pick {
 /// Chooses between the Poll queue and the subject of a finding.
 fn against_poll(finding: Finding) -> Pick {
     let poll = Some("poll".to_owned());
+    let any = |verdict| finding.evidence.iter().any(|it| it.verdict == verdict);
     let (subject, why) = match finding.lean() {
         Lean::Better => (
             Some(finding.evidence[0].subject.clone()),
@@ -59,14 +60,11 @@ fn against_poll(finding: Finding) -> Pick {
             poll,
             "Each wins somewhere, so measure your own work with `-w`.",
         ),
-        Lean::Open
-            if finding
-                .evidence
-                .iter()
-                .any(|it| it.verdict == Verdict::Slower) =>
-        {
-            (poll, "The Ring is slower on some of it.")
-        }
+        Lean::Open if any(Verdict::Slower) => (poll, "The Ring is slower on some of it."),
+        Lean::Open if any(Verdict::Same) && !any(Verdict::Faster) => (
+            poll,
+            "The Ring was not proved faster, and the Poll queue is simpler.",
+        ),
         Lean::Open => (
             None,
             "This is undecided; a longer `--budget` gives it more rounds.",
@@ -102,11 +100,24 @@ fn sockets(answers: &Answers) -> Pick {
         .find(|subject| helps(subject))
         .or(winners.first())
         .copied();
-    against_poll(on_sockets(
-        answers,
-        best.or(questions::ring(answers.inquiry))
-            .unwrap_or_default(),
-    ))
+    let shown = best
+        .or(questions::ring(answers.inquiry))
+        .unwrap_or_default();
+    let mut pick = against_poll(on_sockets(answers, shown));
+    let all = answers.about(Topic::Sockets).evidence;
+    let partly = all
+        .iter()
+        .find(|it| it.subject != shown && it.verdict == Verdict::Faster);
+    if let (None, Some(partly)) = (best, partly) {
+        let finding = on_sockets(answers, &partly.subject);
+        pick.reason += &format!(
+            " `{}` wins only in part: it {}.",
+            partly.subject,
+            finding.costs()
+        );
+        pick.evidence.extend(finding.evidence);
+    }
+    pick
 }
 
 fn on_sockets(answers: &Answers, subject: &str) -> Finding {

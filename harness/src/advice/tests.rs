@@ -377,3 +377,33 @@ fn each_question_changes_one_capability() {
         }
     }
 }
+
+#[test]
+fn a_capability_that_wins_only_in_part_is_mentioned_but_not_recommended() {
+    let rules = [
+        ("socket", "multishot-recv=on", 0.9),
+        ("conns=1000", "multishot-recv=on", 1.3),
+    ];
+    let pick = Script::new(&rules).advice().queues.remove(0);
+    assert_eq!(pick.subject.unwrap(), "poll");
+    assert!(
+        pick.reason
+            .contains("`uring:multishot-recv=on` wins only in part")
+    );
+}
+
+#[test]
+fn the_queues_are_measured_first_and_the_claims_last() {
+    let inquiry = Script::new(&[]).inquiry;
+    let questions = questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true);
+    let (contests, [queues, capabilities, all]) = (
+        questions::plan(&questions).contests,
+        questions::stages(&questions),
+    );
+    let first: Vec<&str> = contests[..queues]
+        .iter()
+        .map(|contest| contest.workload.name())
+        .collect();
+    assert_eq!(first, ["socket", "socket", "fsync", "cold-read"]);
+    assert!(queues < capabilities && capabilities < all && all == contests.len());
+}

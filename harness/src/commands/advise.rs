@@ -16,7 +16,7 @@ use crate::session::{Options, Session};
 use crate::sys::facts;
 
 /// The share of the budget that one workload and baseline may take, once they have intervals.
-const GROUP_SHARE: f64 = 0.125;
+const GROUP_SHARE: f64 = 0.1;
 
 #[derive(clap::Args)]
 #[command(mut_arg("budget", |budget| budget.default_value("140s").help("The longest that measuring may take, after conformance")))]
@@ -83,12 +83,20 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
         None => result.ending = Ending::Interrupted,
     }
     let plan = questions::plan(&inquiry.questions);
+    let stages = questions::stages(&inquiry.questions);
     let failed = Tally::of(&inquiry.conformance).failed > 0;
     result.inquiry = Some(inquiry);
     let mut session = Session::resume(&plan, &result, || Ok(folder), &options)?;
     if !plan.contests.is_empty() {
-        result.groups = plan.groups();
-        session.measure(&plan, &mut result);
+        result.groups.clear();
+    }
+    for stage in stages {
+        if result.ending == Ending::Finished && stage > result.groups.len() {
+            result
+                .groups
+                .extend(plan.groups().drain(result.groups.len()..stage));
+            session.measure(&plan, &mut result);
+        }
     }
     let report = analysis::report(&result);
     let output = if json {
