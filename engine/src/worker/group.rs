@@ -70,7 +70,7 @@ impl Group {
 
     pub fn counters(&self) -> Counters {
         let mut sum = Counters {
-            queued: self.level.queued.load(Relaxed),
+            queued: self.level.queued(),
             rejected: self.level.rejected.load(Relaxed),
             ..Counters::default()
         };
@@ -210,7 +210,7 @@ impl Workers {
         progress.failure.take().map_or(Ok(()), Err)?;
         Ok(Shutdown {
             unwound: progress.unwound,
-            unstarted: group.level.queued.load(Relaxed),
+            unstarted: group.level.queued(),
             stuck_workers: count - progress.ended,
         })
     }

@@ -62,7 +62,7 @@ pub struct Refused<T> {
 }
 
 impl<J> JobQueue<J> {
-    /// Adds a job, suspending for as long as the queue is full.
+    /// Adds a job. If the queue is full, it suspends until a batch of it has been taken: at most half.
     pub fn submit(&self, job: J) -> Result<(), Refused<J>> {
         self.submit_one(job, |jobs| self.offer_patiently(jobs))
     }
@@ -137,7 +137,7 @@ impl<J> Clone for JobQueue<J> {
 impl<J> fmt::Debug for JobQueue<J> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("JobQueue")
-            .field("queued", &self.0.level.queued)
+            .field("queued", &self.0.level.queued())
             .finish()
     }
 }

@@ -161,7 +161,7 @@ fn wait_for_request(worker: &Worker, connection: &mut Connection) -> bool {
 
 /// Whether a slot is free that no queued request has an older claim on.
 fn has_room(worker: &Worker) -> bool {
-    worker.slots.free() > worker.group.level.queued.load(Relaxed)
+    worker.slots.free() > worker.group.level.queued()
 }
 
 /// A full worker leaves new clients in the system's backlog, for another worker or for later.

@@ -21,8 +21,8 @@ pub(super) enum Seat {
 pub(super) struct Slots {
     cap: usize,
     taken: Cell<usize>,
-    /// By the fiber's index.
-    seats: RefCell<Vec<Option<(Fiber, Seat)>>>,
+    /// By the fiber's index. Without a seat, the fiber is a stale one.
+    seats: RefCell<Vec<(Fiber, Option<Seat>)>>,
     /// While any is here, no slot is free.
     resuming: RefCell<VecDeque<Fiber>>,
 }
@@ -54,12 +54,12 @@ impl Slots {
     /// `None` also for a fiber of another scheduler that has the same index.
     pub fn seat(&self, fiber: &Fiber) -> Option<Seat> {
         let seats = self.seats.borrow();
-        let (seated, seat) = seats.get(fiber.index())?.as_ref()?;
-        (seated == fiber).then_some(*seat)
+        let (seated, seat) = seats.get(fiber.index())?;
+        seat.filter(|_| seated == fiber)
     }
 
     /// Moves a fiber, and says whether that freed a slot. `Holding` needs one to be free.
-    #[inline]
+    #[inline(always)]
     pub fn set_seat(&self, fiber: &Fiber, seat: Option<Seat>) -> bool {
         let before = self.replace_seat(fiber, seat);
         match seat {
@@ -75,14 +75,17 @@ impl Slots {
         false
     }
 
-    #[inline]
+    #[inline(always)]
     fn replace_seat(&self, fiber: &Fiber, seat: Option<Seat>) -> Option<Seat> {
         let mut seats = self.seats.borrow_mut();
         if seats.len() <= fiber.index() {
-            seats.resize(fiber.index() + 1, None);
+            seats.resize(fiber.index() + 1, (fiber.clone(), None));
         }
-        let entry = seat.map(|seat| (fiber.clone(), seat));
-        std::mem::replace(&mut seats[fiber.index()], entry).map(|(_, before)| before)
+        let (seated, before) = &mut seats[fiber.index()];
+        if before.is_none() {
+            *seated = fiber.clone();
+        }
+        std::mem::replace(before, seat)
     }
 
     /// A request that has begun goes before one that has not.
@@ -99,7 +102,7 @@ impl Slots {
 
     pub fn fibers_at(&self, wanted: Seat) -> Vec<Fiber> {
         let seats = self.seats.borrow();
-        let seated = seats.iter().flatten().filter(|(_, seat)| *seat == wanted);
+        let seated = seats.iter().filter(|(_, seat)| *seat == Some(wanted));
         seated.map(|(fiber, _)| fiber.clone()).collect()
     }
 }

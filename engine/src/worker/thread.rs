@@ -139,7 +139,7 @@ impl Worker {
         (self.group.options.on_error)(error);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_seat(&self, fiber: &Fiber, seat: Option<Seat>) {
         if !self.slots.set_seat(fiber, seat) {
             return;
@@ -289,7 +289,7 @@ pub(super) fn work<J: 'static, S: Service<J>>(
     scheduler.run_until(&|| {
         let others = count_others();
         worker.publish(others);
-        let is_drained = || others == 0 && group.level.queued.load(Relaxed) == 0;
+        let is_drained = || others == 0 && group.level.queued() == 0;
         dispatcher.is_finished() || (group.stop().is_some() && is_drained())
     })?;
     let unwound = count_others();
