@@ -14,6 +14,7 @@ use std::time::Duration;
 use socket2::Socket;
 
 use super::backlog::Backlog;
+use super::counters::Gauges;
 use super::slots::Seat;
 use super::thread::{Service, Worker, pause};
 use super::{Connection, Next, WorkerOptions, Workers};
@@ -92,10 +93,11 @@ impl<H: Fn(&mut Connection) -> io::Result<Next> + 'static> Service<Released> for
 
 impl<H: Fn(&mut Connection) -> io::Result<Next> + 'static> Server<H> {
     fn accept_all(self: &Rc<Self>, worker: &Rc<Worker>, listener: &TcpListener) {
-        let speaks_first = worker.group.options.server_speaks_first;
+        let (options, gauges) = (&worker.group.options, &worker.group.gauges);
+        let speaks_first = options.server_speaks_first;
         loop {
             wait_for_room(worker);
-            if has_more_than_its_share(worker) {
+            if has_more_than_its_share(worker.gauges(), gauges, options.max_in_flight) {
                 sleep(COURTESY_PAUSE);
             }
             match listener.accept() {
@@ -183,11 +185,31 @@ fn wait_for_room(worker: &Worker) {
 }
 
 /// Requests that never suspend never fill a worker, so connections are spread as they come.
-fn has_more_than_its_share(worker: &Worker) -> bool {
-    let own = worker.gauges().connections.load(Relaxed);
-    worker.group.gauges.iter().any(|other| {
+fn has_more_than_its_share(own: &Gauges, all: &[Gauges], max_in_flight: usize) -> bool {
+    let own = own.connections.load(Relaxed);
+    all.iter().any(|other| {
         let theirs = other.connections.load(Relaxed);
-        own > theirs + theirs / 8 + 4
-            && other.in_flight.load(Relaxed) < worker.group.options.max_in_flight
+        own > theirs + theirs / 8 + 4 && other.in_flight.load(Relaxed) < max_in_flight
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_gives_way_only_to_one_that_is_clearly_behind_and_not_full() {
+        for (own, theirs, their_requests, gives_way) in [
+            (50, 0, 0, true),
+            (50, 0, 256, false),
+            (1000, 950, 0, false),
+            (1, 0, 0, false),
+        ] {
+            let all = [Gauges::default(), Gauges::default()];
+            all[0].connections.store(own, Relaxed);
+            all[1].connections.store(theirs, Relaxed);
+            all[1].in_flight.store(their_requests, Relaxed);
+            assert_eq!(has_more_than_its_share(&all[0], &all, 256), gives_way);
+        }
+    }
 }

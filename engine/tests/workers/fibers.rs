@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ringmark_engine::{FiberLocal, PollQueue, Scheduler, Watchdog, fiber, park, sleep, spawn};
 
-use crate::PATIENCE;
+use crate::{PATIENCE, in_own_process};
 
 #[test]
 fn the_watchdog_names_a_fiber_that_blocks_and_no_other() {
@@ -67,25 +67,17 @@ fn local_state_is_dropped_on_its_fiber_however_that_ends() {
 /// Rust's own report of a thread's overflow shows that other faults are passed on.
 #[test]
 fn an_overflow_outside_a_fiber_is_left_to_rust() {
-    const CHILD: &str = "RINGMARK_TEST_OVERFLOW";
     fn recurse(depth: u64) -> u64 {
         match std::hint::black_box([depth; 64])[0] {
             u64::MAX => 0,
             _ => recurse(depth + 1) + std::hint::black_box(1),
         }
     }
-    if std::env::var_os(CHILD).is_some() {
+    let child = in_own_process(|| {
         let scheduler = Scheduler::new(PollQueue::new().unwrap());
         scheduler.block_on(|| {}).unwrap();
         recurse(0);
-    }
-    let dir = tempfile::tempdir().unwrap();
-    let child = std::process::Command::new(std::env::current_exe().unwrap())
-        .arg("an_overflow_outside_a_fiber")
-        .env(CHILD, "1")
-        .current_dir(&dir)
-        .output()
-        .unwrap();
+    });
     let said = String::from_utf8_lossy(&child.stderr);
     assert!(said.contains("has overflowed its stack") && !said.contains("`stack_size`"));
 }

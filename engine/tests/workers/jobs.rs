@@ -3,11 +3,56 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use ringmark_engine::worker::{self, JobQueue, Shutdown, SubmitError, WorkerOptions, Workers};
-use ringmark_engine::{PollQueue, Scheduler, spawn, yield_now};
+use ringmark_engine::*;
 
 use crate::{Gate, PATIENCE, eventually};
 
 type Job = Box<dyn FnOnce() + Send>;
+
+/// Its waits fail once the gate is open.
+struct Breakable(PollQueue, Gate);
+
+impl OperationQueue for Breakable {
+    fn wait_completions(
+        &mut self,
+        timeout: Option<Duration>,
+        max: usize,
+        completions: &mut Vec<Completion>,
+    ) -> Result<(), QueueError> {
+        if self.1.is_open() {
+            return Err(io::Error::other("broken").into());
+        }
+        self.0.wait_completions(timeout, max, completions)
+    }
+
+    fn submit(&mut self, request: Request) -> Submitted {
+        self.0.submit(request)
+    }
+
+    fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
+        self.0.cancel(token)
+    }
+
+    fn add(&mut self, _: &Registration) -> Result<(), QueueError> {
+        Ok(())
+    }
+
+    fn remove(&mut self, _: &Descriptor, _: Interest) -> Result<(), QueueError> {
+        Ok(())
+    }
+
+    fn count_pending(&self) -> usize {
+        self.0.count_pending()
+    }
+
+    fn default_capabilities(&self) -> Capabilities {
+        Capabilities::empty()
+    }
+
+    fn supported_capabilities(&self) -> Capabilities {
+        Capabilities::empty()
+    }
+}
 
 fn start(options: WorkerOptions) -> io::Result<(Workers, JobQueue<Job>)> {
     options.process(|_| |job: Job| job())
@@ -43,6 +88,25 @@ fn settings_that_cannot_work_are_named() {
         |()| {}
     });
     assert!(started.unwrap_err().to_string().contains("no handler"));
+}
+
+#[test]
+fn a_worker_that_fails_stops_them_all() {
+    let broken = Gate::default();
+    let breaks = broken.clone();
+    let options = Workers::options().threads(2).scheduler(move || {
+        let is_first = std::thread::current().name() == Some("ringmark-worker-0");
+        let gate = if is_first {
+            breaks.clone()
+        } else {
+            Gate::default()
+        };
+        Ok(Scheduler::builder(Breakable(PollQueue::new()?, gate)))
+    });
+    let (workers, jobs) = start(options).unwrap();
+    broken.open();
+    eventually(|| jobs.submit(Box::new(|| {})).is_err());
+    assert_eq!(workers.wait().unwrap_err().to_string(), "broken");
 }
 
 #[test]

@@ -4,9 +4,13 @@
 mod common;
 mod fibers;
 mod jobs;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod limits;
 mod offload;
 mod serve;
 
+use std::process::{self, Command, Output};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -23,6 +27,29 @@ fn eventually(condition: impl Fn() -> bool) {
         assert!(began.elapsed() < PATIENCE, "it never came true");
         sleep(Duration::from_millis(1));
     }
+}
+
+/// Runs the calling test again in a new process, where it calls `test`.
+fn in_own_process(test: impl FnOnce()) -> Output {
+    const CHILD: &str = "RINGMARK_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        test();
+        process::exit(0);
+    }
+    // For a core dump, if there is one.
+    let dir = tempfile::tempdir().unwrap();
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args([
+            "--exact",
+            "--nocapture",
+            std::thread::current().name().unwrap(),
+        ])
+        .env(CHILD, "1")
+        .current_dir(&dir)
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
+    output
 }
 
 #[derive(Clone, Default)]
