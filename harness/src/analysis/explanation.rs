@@ -40,7 +40,7 @@ pub fn gate(result: &RunResult, tolerance: Tolerance) -> Gate {
 
 pub fn summary(gate: &Gate, command: &str) -> Vec<String> {
     let Gate { base, head, .. } = gate;
-    let tolerance = change(1.0 + gate.tolerance);
+    let tolerance = format!("{}%", (gate.tolerance * 100.0) as f32);
     let mut sentences = vec![match gate.verdict {
         GateVerdict::Pass => {
             format!("Pass: `{head}` is proved within {tolerance} of `{base}`, or better.")

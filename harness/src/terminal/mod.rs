@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
-use ringmark_reports::{GateVerdict, Report};
+use ringmark_reports::Report;
 
 pub use progress::Progress;
 
@@ -66,7 +66,7 @@ fn checks(report: &Report) -> String {
     let deciding = gate
         .checks
         .iter()
-        .filter(|check| check.verdict != GateVerdict::Pass || gate.verdict == GateVerdict::Pass);
+        .filter(|check| check.verdict == gate.verdict);
     paragraphs(deciding.map(|check| {
         format!(
             "{} on {}: {}",
