@@ -30,6 +30,8 @@ pub use client::Client;
 pub use error::Error;
 pub use figures::{ClientFigures, Histogram, Slice, Summary, Warning};
 pub use fixtures::{Fixtures, Setting};
+#[cfg(all(feature = "peers", target_os = "linux"))]
+pub use runtime::run_with_sqpoll;
 pub use runtime::{echo, probe, run, system_calls};
 pub use spec::{
     Accepts, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind, Workload,

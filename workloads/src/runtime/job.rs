@@ -26,6 +26,15 @@ pub enum Outcome {
     Ran(Box<Summary>),
 }
 
+impl Outcome {
+    pub fn into_summary(self) -> Summary {
+        match self {
+            Self::Ran(summary) => *summary,
+            Self::Probed(_) => unreachable!("a round ends in a summary"),
+        }
+    }
+}
+
 impl Job<'_> {
     pub async fn run<R: Runtime>(self, runtime: R, ready: Ready) -> Result<Outcome> {
         let slow = self.slow;

@@ -16,6 +16,8 @@ mod waker_signal;
 pub(crate) use interface::{File, Runtime, Shape, Signal, Stream};
 pub(crate) use job::in_one_poll;
 use job::{Duty, Job, Outcome};
+#[cfg(all(feature = "peers", target_os = "linux"))]
+pub use peers::run_with_sqpoll;
 use waker_signal::WakerSignal;
 
 use crate::spec::subject::SLOW;
@@ -71,14 +73,8 @@ pub fn run(
     driver: &mut dyn Driver,
 ) -> Result<Summary, Error> {
     workload.check_subject(subject)?;
-    match launch(
-        subject,
-        workload.plan.shape(),
-        Duty::Round(workload.plan, setting, driver),
-    )? {
-        Outcome::Ran(summary) => Ok(*summary),
-        Outcome::Probed(_) => unreachable!("a round ends in a summary"),
-    }
+    let duty = Duty::Round(workload.plan, setting, driver);
+    launch(subject, workload.plan.shape(), duty).map(Outcome::into_summary)
 }
 
 /// Makes this thread the echo server of a [`Load::Client`](crate::Load::Client) workload, and

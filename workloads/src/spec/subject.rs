@@ -69,6 +69,17 @@ pub const PEER_MULTISHOT_RECV: Parameter = switch(
     "multishot-recv",
     "One submission receives many times, into a buffer ring; by default for small reads",
 );
+pub const FIXED_FILES: Parameter = switch("fixed-files", "Register the descriptors").implied("on");
+pub const FIXED_BUFFERS: Parameter = switch(
+    "fixed-buffers",
+    "Register the buffers, and read and write through them",
+)
+.implied("off");
+pub const BUNDLES: Parameter = switch(
+    "bundles",
+    "Send a socket's pipelined requests as one bundle",
+)
+.implied("off");
 pub const SELECTOR: Parameter = Parameter::new(
     "selector",
     Accepts::Word(&["native", "portable"]),
@@ -160,7 +171,7 @@ static CATALOGUE: [(SubjectKind, Entry); 12] = [
     (SubjectKind::RawEpoll, entry("raw-epoll", "A hand-written epoll loop (cargo feature `peers`)",
         &[&SLOW, &BINARY])),
     (SubjectKind::RawUring, entry("raw-uring", "A hand-written io_uring loop (cargo feature `peers`)",
-        &[&PEER_MULTISHOT_RECV, &SLOW, &BINARY])),
+        &[&PEER_MULTISHOT_RECV, &FIXED_FILES, &FIXED_BUFFERS, &BUNDLES,  &SLOW, &BINARY])),
     (SubjectKind::Exec, entry("exec", "exec:COMMAND, any program that echoes bytes on 127.0.0.1 at $PORT", &[])),
 ];
 

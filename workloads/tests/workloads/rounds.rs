@@ -171,3 +171,18 @@ fn files_decides_whether_a_read_is_an_operation() {
     assert!(quickest("threads:files,nowait=off,op-cost=1ms") >= 990_000);
     assert!(quickest("threads:op-cost=1ms") < 990_000);
 }
+
+#[cfg(all(feature = "peers", target_os = "linux"))]
+#[test]
+fn the_hand_written_loop_runs_under_sqpoll() {
+    let work = workload("socket:conns=4,pipeline=2");
+    let setting = Fixtures::new(storage()).prepare(&work, 0).unwrap();
+    let mut script = crate::support::Script {
+        turns: vec![Turn::measured(SHORT)],
+        ..Default::default()
+    };
+    match ringmark_workloads::run_with_sqpoll(0, &work, &setting, &mut script) {
+        Err(error @ Error::Unavailable(_)) => skip("SQPOLL", &error),
+        outcome => assert!(outcome.unwrap().total.operations >= 8),
+    }
+}

@@ -83,6 +83,8 @@ pub fn subjects() -> Vec<Subject> {
         "raw-epoll",
         "raw-uring:multishot-recv",
         "raw-uring:multishot-recv=off",
+        "raw-uring:fixed-files=off,bundles",
+        "raw-uring:fixed-buffers,multishot-recv=off",
     ];
     let peers = peers
         .into_iter()

@@ -1,4 +1,4 @@
-//! The buffers that the kernel picks from for a multishot receive.
+//! The buffers that the kernel picks from for a multishot receive, or for a bundle of sends.
 
 use std::io;
 use std::mem::size_of;
@@ -10,8 +10,6 @@ use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
 use super::Pool;
 
-pub const GROUP: u16 = 0;
-
 /// One mapping: the ring's entries, then the buffers.
 pub struct BufferRing {
     entries: *mut BufRingEntry,
@@ -22,21 +20,42 @@ pub struct BufferRing {
 impl BufferRing {
     /// # Safety
     /// It must not be dropped while a request that selects from it is in flight.
-    pub unsafe fn register(submitter: &Submitter<'_>, pool: Pool) -> io::Result<Self> {
+    pub unsafe fn register(submitter: &Submitter<'_>, group: u16, pool: Pool) -> io::Result<Self> {
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new anonymous mapping aliases nothing.
         let mapping =
             unsafe { mmap_anonymous(ptr::null_mut(), length(pool), access, MapFlags::PRIVATE) }?;
-        let mut ring = Self {
+        let ring = Self {
             entries: mapping.cast(),
             pool,
             tail: 0,
         };
         // SAFETY: the mapping is page-aligned and holds `count` entries; the caller keeps it alive.
-        unsafe { submitter.register_buf_ring_with_flags(mapping as u64, pool.count, GROUP, 0) }?;
-        (0..pool.count).for_each(|id| ring.give_back(id));
-        ring.publish();
+        unsafe { submitter.register_buf_ring_with_flags(mapping as u64, pool.count, group, 0) }?;
         Ok(ring)
+    }
+
+    /// Offers every buffer to be filled. Only once, on a ring for receiving.
+    pub fn offer_all(&mut self) {
+        (0..self.pool.count).for_each(|id| self.give_back(id));
+        self.publish();
+    }
+
+    /// Queues bytes to be sent: a copy of them, or the bytes themselves.
+    ///
+    /// # Safety
+    /// The ring must have a free entry. Bytes that are not copied must stay as they are until they are sent.
+    #[inline]
+    pub unsafe fn stage(&mut self, bytes: &[u8], copy: bool) {
+        let id = self.tail & (self.pool.count - 1);
+        let mut address = bytes.as_ptr();
+        if copy {
+            assert!(bytes.len() <= self.pool.size);
+            // SAFETY: the buffer is large enough, and free, as the entry of the same number is.
+            unsafe { ptr::copy_nonoverlapping(address, self.address(id), bytes.len()) };
+            address = self.address(id);
+        }
+        self.append(address, bytes.len(), id);
     }
 
     fn address(&self, id: u16) -> *mut u8 {
@@ -62,11 +81,15 @@ impl BufferRing {
 
     #[inline]
     fn give_back(&mut self, id: u16) {
-        let address = self.address(id) as u64;
+        self.append(self.address(id), self.pool.size, id);
+    }
+
+    #[inline]
+    fn append(&mut self, address: *const u8, length: usize, id: u16) {
         // SAFETY: the slot is inside the mapping, and past the published tail, so the kernel is not reading it.
         let entry = unsafe { &mut *self.entries.add((self.tail & (self.pool.count - 1)).into()) };
-        entry.set_addr(address);
-        entry.set_len(self.pool.size as u32);
+        entry.set_addr(address as u64);
+        entry.set_len(length as u32);
         entry.set_bid(id);
         self.tail = self.tail.wrapping_add(1);
     }

@@ -93,6 +93,21 @@ impl Party {
         self.writer.as_ref().unwrap_or(&self.reader).as_fd()
     }
 
+    /// How many requests it writes before it reads, and their size. An answerer has none.
+    pub fn requests(&self) -> Option<(usize, usize)> {
+        let pipeline = self.caller.as_ref()?.pipeline as usize;
+        Some((pipeline, self.batch / pipeline))
+    }
+
+    /// All the memory that it writes from, and all that it reads into. Only before its first call.
+    pub fn memory(&mut self) -> [libc::iovec; 2] {
+        let describe = |block: &mut [u8]| libc::iovec {
+            iov_base: block.as_mut_ptr().cast(),
+            iov_len: block.len(),
+        };
+        [describe(self.output.space()), describe(self.inlet().1)]
+    }
+
     /// Makes a caller begin a round trip.
     #[inline]
     pub fn call(&mut self, now: Instant) {

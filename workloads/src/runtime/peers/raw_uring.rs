@@ -6,12 +6,12 @@ use std::mem;
 use std::os::fd::AsRawFd;
 use std::time::Instant;
 
-use io_uring::types::{CancelBuilder, Fixed};
+use io_uring::types::{CancelBuilder, Fd};
 use io_uring::{IoUring, Probe, cqueue, opcode, squeue};
 
-use super::buffer_ring::{BufferRing, GROUP};
+use super::buffer_ring::BufferRing;
 use super::party::{self, HandLoop, Next, Party, Score};
-use super::{Pool, refused, ring_entries};
+use super::{Pool, Tuning, ring_entries};
 use crate::Error;
 use crate::error::{Doing, Result};
 use crate::runtime::{Job, Outcome, ready_on};
@@ -21,25 +21,22 @@ const READ: u64 = 0;
 const WRITE: u64 = 1;
 /// A write that posts a completion only if it fails or falls short.
 const SILENT_WRITE: u64 = 2;
+const BUNDLE: u64 = 3;
 
 /// The most that a pipe takes whole or not at all.
 const PIPE_BUF: usize = 4096;
 const NO_OFFSET: u64 = u64::MAX;
+const SEND_FLAGS: i32 = libc::MSG_WAITALL | libc::MSG_NOSIGNAL;
 
-pub fn launch(pool: Option<Pool>, job: Job<'_>) -> Result<Outcome> {
-    let entries = ring_entries(job.shape);
-    let ring = IoUring::builder()
-        .setup_single_issuer()
-        .setup_defer_taskrun()
-        .setup_taskrun_flag()
-        .setup_submit_all()
-        .setup_cqsize(entries * 8)
-        .build(entries)
-        .map_err(|error| refused("raw-uring", &error))?;
+/// The buffer group of receives. A caller that bundles its sends has one more than its index.
+const GROUP: u16 = 0;
+
+pub fn launch(tuning: Tuning, job: Job<'_>) -> Result<Outcome> {
     let hand_loop = UringLoop {
-        ring,
-        pool,
+        ring: tuning.ring(ring_entries(job.shape))?,
+        tuning,
         buffers: None,
+        bundles: Vec::new(),
         parties: Vec::new(),
         completions: Vec::new(),
         armed: false,
@@ -49,8 +46,10 @@ pub fn launch(pool: Option<Pool>, job: Job<'_>) -> Result<Outcome> {
 
 struct UringLoop {
     ring: IoUring,
-    pool: Option<Pool>,
+    tuning: Tuning,
     buffers: Option<BufferRing>,
+    /// With `bundles`, a ring for each caller on a socket, at the caller's index.
+    bundles: Vec<Option<BufferRing>>,
     parties: Vec<Party>,
     completions: Vec<cqueue::Entry>,
     armed: bool,
@@ -58,33 +57,53 @@ struct UringLoop {
 
 impl HandLoop for UringLoop {
     fn adopt(&mut self, parties: Vec<Party>) -> Result<()> {
-        let submitter = self.ring.submitter();
-        let readers = parties.iter().map(|party| party.reader().as_raw_fd());
-        let second_pipes = parties.iter().filter(|party| !party.is_socket());
-        let table: Vec<_> = readers
-            .chain(second_pipes.map(|party| party.writer().as_raw_fd()))
-            .collect();
-        submitter
-            .register_files(&table)
-            .doing("registering the descriptors")?;
-
-        let mut probe = Probe::new();
-        submitter
-            .register_probe(&mut probe)
-            .doing("probing io_uring")?;
-        if let Some(pool) = self.pool {
+        self.parties = parties;
+        let (submitter, parties) = (self.ring.submitter(), &mut self.parties);
+        if self.tuning.fixed_files {
+            let readers = parties.iter().map(|party| party.reader().as_raw_fd());
+            let second_pipes = parties.iter().filter(|party| !party.is_socket());
+            let table: Vec<_> = readers
+                .chain(second_pipes.map(|party| party.writer().as_raw_fd()))
+                .collect();
+            submitter
+                .register_files(&table)
+                .doing("registering the descriptors")?;
+        }
+        if self.tuning.fixed_buffers {
+            let table: Vec<_> = parties.iter_mut().flat_map(Party::memory).collect();
+            // SAFETY: the blocks never move, and only the requests that `push` describes touch them.
+            unsafe { submitter.register_buffers(&table) }
+                .doing("registering the buffers (at most 16,384, within `ulimit -l`)")?;
+        }
+        let register = |group, pool| {
+            // SAFETY: `drop` cancels every request before it frees the rings.
+            unsafe { BufferRing::register(&submitter, group, pool) }
+                .doing("registering a buffer ring")
+        };
+        if let Some(pool) = self.tuning.pool {
+            let mut probe = Probe::new();
+            submitter
+                .register_probe(&mut probe)
+                .doing("probing io_uring")?;
             if !parties[0].is_socket() && !probe.is_supported(opcode::ReadMulti::CODE) {
                 let remedy =
                     "multishot reads of a pipe need Linux 6.7: use raw-uring:multishot-recv=off";
                 return Err(Error::Unavailable(remedy.to_owned()));
             }
-            // SAFETY: `drop` cancels every request before it frees the buffers.
-            self.buffers = Some(
-                unsafe { BufferRing::register(&submitter, pool) }
-                    .doing("registering the buffers")?,
-            );
+            self.buffers.insert(register(GROUP, pool)?).offer_all();
         }
-        self.parties = parties;
+        if self.tuning.bundles && parties[0].is_socket() {
+            for (index, party) in parties.iter().enumerate() {
+                let pool = party.requests().map(|(count, size)| Pool {
+                    count: count.next_power_of_two() as u16,
+                    size,
+                });
+                self.bundles.push(
+                    pool.map(|pool| register(index as u16 + 1, pool))
+                        .transpose()?,
+                );
+            }
+        }
         Ok(())
     }
 
@@ -119,10 +138,37 @@ impl UringLoop {
         if let Some(buffers) = &mut self.buffers {
             buffers.publish();
         }
+        if self.tuning.sqpoll.is_some()
+            && !self.ring.submission().need_wakeup()
+            && !self.ring.submission().cq_overflow()
+        {
+            // The kernel's thread does the work. Spinning for it gives SQPOLL its best time.
+            std::hint::spin_loop();
+            return Ok(());
+        }
         score.system_calls += 1;
         match self.ring.submit_and_wait(wanted) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
             outcome => outcome.map(drop).doing("entering the ring"),
+        }
+    }
+
+    /// The party's descriptor, or its place in the registered table: `push` says which.
+    #[inline]
+    fn reader(&self, index: usize) -> Fd {
+        Fd(if self.tuning.fixed_files {
+            index as i32
+        } else {
+            self.parties[index].reader().as_raw_fd()
+        })
+    }
+
+    #[inline]
+    fn writer(&self, index: usize) -> Fd {
+        match &self.parties[index] {
+            party if party.is_socket() => self.reader(index),
+            _ if self.tuning.fixed_files => Fd((self.parties.len() + index) as i32),
+            party => Fd(party.writer().as_raw_fd()),
         }
     }
 
@@ -134,7 +180,10 @@ impl UringLoop {
         kind: u64,
         score: &mut Score,
     ) -> Result<()> {
-        let entry = entry.user_data((index as u64) << 2 | kind);
+        let mut entry = entry.user_data((index as u64) << 2 | kind);
+        if self.tuning.fixed_files {
+            entry = entry.flags(squeue::Flags::FIXED_FILE);
+        }
         // SAFETY: an entry points only into a party's heap buffers, which never move. A party waits
         // for its read's completion. It rewrites sent bytes only after their completion, or after an
         // answer that proves that the other end has had them all. `drop` cancels what is left.
@@ -145,7 +194,7 @@ impl UringLoop {
     }
 
     fn arm(&mut self, index: usize, score: &mut Score) -> Result<()> {
-        let reader = Fixed(index as u32);
+        let reader = self.reader(index);
         let entry = if self.parties[index].is_socket() {
             opcode::RecvMulti::new(reader, GROUP).build()
         } else {
@@ -162,13 +211,17 @@ impl UringLoop {
         if self.parties[index].next == Next::Write {
             self.write(index, score)?;
         }
-        let party = &mut self.parties[index];
-        if party.next != Next::Read || self.buffers.is_some() {
+        if self.parties[index].next != Next::Read || self.buffers.is_some() {
             return Ok(());
         }
-        let (socket, reader, (_, space)) = (party.is_socket(), Fixed(index as u32), party.inlet());
+        let (reader, party) = (self.reader(index), &mut self.parties[index]);
+        let (socket, (_, space)) = (party.is_socket(), party.inlet());
         let (address, length) = (space.as_mut_ptr(), space.len() as u32);
-        let entry = if socket {
+        let entry = if self.tuning.fixed_buffers {
+            opcode::ReadFixed::new(reader, address, length, index as u16 * 2 + 1)
+                .offset(NO_OFFSET)
+                .build()
+        } else if socket {
             // The other end has yet to send, so trying first would be wasted.
             opcode::Recv::new(reader, address, length)
                 .ioprio(POLL_FIRST)
@@ -183,19 +236,42 @@ impl UringLoop {
 
     #[inline]
     fn write(&mut self, index: usize, score: &mut Score) -> Result<()> {
-        let second_pipe = Fixed((self.parties.len() + index) as u32);
-        let party = &mut self.parties[index];
+        let (writer, party) = (self.writer(index), &mut self.parties[index]);
+        if let Some(Some(bundle)) = self.bundles.get_mut(index) {
+            while party.next == Next::Write {
+                // SAFETY: the last batch was answered, so the ring is empty, and it holds a whole
+                // batch. The party leaves its last request alone until that is answered too.
+                unsafe { bundle.stage(party.unwritten(), !party.is_last_write()) };
+                party.wrote(party.unwritten().len());
+            }
+            bundle.publish();
+            let entry = opcode::SendBundle::new(writer, index as u16 + 1)
+                .flags(SEND_FLAGS)
+                .build();
+            return self.push(
+                entry.flags(squeue::Flags::SKIP_SUCCESS),
+                index,
+                BUNDLE,
+                score,
+            );
+        }
+
         let (address, length) = (party.unwritten().as_ptr(), party.unwritten().len());
-        let entry = if party.is_socket() {
-            opcode::Send::new(Fixed(index as u32), address, length as u32)
-                .flags(libc::MSG_WAITALL | libc::MSG_NOSIGNAL)
+        let sends = party.is_socket() && !self.tuning.fixed_buffers;
+        let entry = if sends {
+            opcode::Send::new(writer, address, length as u32)
+                .flags(SEND_FLAGS)
+                .build()
+        } else if self.tuning.fixed_buffers {
+            opcode::WriteFixed::new(writer, address, length as u32, index as u16 * 2)
+                .offset(NO_OFFSET)
                 .build()
         } else {
-            opcode::Write::new(second_pipe, address, length as u32)
+            opcode::Write::new(writer, address, length as u32)
                 .offset(NO_OFFSET)
                 .build()
         };
-        if party.is_last_write() && (party.is_socket() || length <= PIPE_BUF) {
+        if party.is_last_write() && (sends || (!party.is_socket() && length <= PIPE_BUF)) {
             party.wrote(length);
             self.push(
                 entry.flags(squeue::Flags::SKIP_SUCCESS),
@@ -228,6 +304,7 @@ impl UringLoop {
                 .zip(cqueue::buffer_select(completion.flags())),
         ) {
             (WRITE, _) => party.wrote(count),
+            (BUNDLE, _) => return Ok(()),
             (READ, None) => party.read(count, score)?,
             (READ, Some((buffers, id))) => {
                 // SAFETY: both come from this completion, which is handled once.
@@ -248,12 +325,18 @@ const POLL_FIRST: u16 = 1;
 impl Drop for UringLoop {
     fn drop(&mut self) {
         let submitter = self.ring.submitter();
-        match submitter.register_sync_cancel(None, CancelBuilder::any()) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                mem::forget((mem::take(&mut self.parties), self.buffers.take()));
-            }
-            // Otherwise the descriptors would stay open until the kernel got round to the ring.
-            _ => drop(submitter.unregister_files()),
+        let cancelled = submitter.register_sync_cancel(None, CancelBuilder::any());
+        // A polling thread could still submit more.
+        if self.tuning.sqpoll.is_some()
+            || cancelled.is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
+        {
+            mem::forget((
+                mem::take(&mut self.parties),
+                self.buffers.take(),
+                mem::take(&mut self.bundles),
+            ));
         }
+        // Otherwise the descriptors would stay open until the kernel got round to the ring.
+        let _ = submitter.unregister_files();
     }
 }
