@@ -6,6 +6,9 @@ use super::claims;
 use crate::analysis::{Comparison, Rule};
 use crate::result::{Group, Inquiry, Question, RunResult, Topic};
 
+/// A clear answer takes no more than these.
+const USUAL_ROUNDS: usize = 10;
+
 /// Whether more rounds of this subject could still change the advice, and are worth their time.
 pub fn wants_rounds(result: &RunResult, inquiry: &Inquiry, group: &Group, subject: usize) -> bool {
     let mut questions = inquiry
@@ -30,7 +33,13 @@ pub fn wants_rounds(result: &RunResult, inquiry: &Inquiry, group: &Group, subjec
             Topic::Sockets if has_lost(result, inquiry, question) => false,
             _ => cell.verdict == Verdict::Undecided,
         };
-        is_open && group.spent_s() < inquiry.group_limit_s
+        let overtime_s: f64 = group
+            .rounds
+            .iter()
+            .skip(USUAL_ROUNDS)
+            .map(|round| round.took_s)
+            .sum();
+        is_open && overtime_s < inquiry.overtime_s
     })
 }
 

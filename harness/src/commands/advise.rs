@@ -15,8 +15,8 @@ use crate::result::{Ending, Inquiry, Question, Setup, Topic};
 use crate::session::{Options, Session};
 use crate::sys::facts;
 
-/// The share of the budget that one workload and baseline may take, once they have intervals.
-const GROUP_SHARE: f64 = 0.1;
+/// The share of the budget that one workload and baseline may take beyond the usual rounds.
+const OVERTIME_SHARE: f64 = 0.06;
 
 #[derive(clap::Args)]
 #[command(mut_arg("budget", |budget| budget.default_value("140s").help("The longest that measuring may take, after conformance")))]
@@ -45,7 +45,7 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     let mut inquiry = Inquiry {
         io_uring_refusal: refusal(&diagnosis),
         memory_file_system: facts::file_system(&place.dir).filter(|kind| is_in_memory(kind)),
-        group_limit_s: options.budget.as_secs_f64() * GROUP_SHARE,
+        overtime_s: options.budget.as_secs_f64() * OVERTIME_SHARE,
         ..Inquiry::default()
     };
     let own = options.workloads().unwrap_or_default();

@@ -9,8 +9,8 @@ pub struct Inquiry {
     pub io_uring_refusal: Option<String>,
     /// The file system under `--dir`, if it keeps its files in memory.
     pub memory_file_system: Option<String>,
-    /// A group that has taken this long is left undecided, so that it does not hold up the advice.
-    pub group_limit_s: f64,
+    /// A group that takes this long beyond the usual rounds is left undecided, so that it does not hold up the advice.
+    pub overtime_s: f64,
     pub conformance: Vec<Case>,
     pub questions: Vec<Question>,
 }
