@@ -69,7 +69,7 @@ fn main() -> std::io::Result<ExitCode> {
         command
             .args(std::env::args_os().skip(1))
             .arg(format!("--mine={at}"));
-        children.push((subject.name(), command.spawn()?));
+        children.push((subject.name(), Soak::start_process(&mut command)?));
     }
     let mut code = if children.is_empty() {
         ExitCode::from(4)

@@ -269,6 +269,33 @@ cases!(
         });
     }
 
+    /// A vectored write of more slices than the system takes in one call moves the exact bytes.
+    #[case(Every)]
+    fn many_slices_in_one_write(subject: &Subject) {
+        subject.run(|| {
+            let ((mut stream, peer), bytes) = (stream(), pattern(2000 * 7));
+            let mut slices: Vec<_> = bytes.chunks(7).map(io::IoSlice::new).collect();
+            let mut rest = &mut slices[..];
+            while !rest.is_empty() {
+                let count = stream.write_vectored(rest).unwrap();
+                io::IoSlice::advance_slices(&mut rest, count);
+            }
+            peer.expect(bytes);
+        });
+    }
+
+    /// A Recv whose data is there already completes once.
+    #[case(Every)]
+    fn ready_recv_completes_once(subject: &Subject) {
+        let mut queue = subject.queue();
+        let (socket, peer) = queue.socket();
+        peer.send("there");
+        eventually("the bytes arrive", || has_bytes(&socket));
+        same_bytes(received(queue.finish(recv(&socket))), "there");
+        peer.send("more");
+        queue.stays_quiet();
+    }
+
     /// A peek waits for bytes and leaves them for the read.
     #[case(Every)]
     fn peek_leaves_the_bytes(subject: &Subject) {

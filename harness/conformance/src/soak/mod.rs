@@ -3,6 +3,7 @@
 mod churn;
 
 use std::fmt;
+use std::process::{Child, Command};
 
 pub(crate) use churn::Churn;
 
@@ -10,6 +11,8 @@ use crate::support::*;
 
 /// Tables, stacks and worker threads reach their full size in this share of the time.
 const WARM_UP_SHARE: f64 = 0.2;
+/// Each part has at least this many, however slow the machine is.
+const MIN_ROUNDS: usize = 20;
 const ALLOWED_HEAP_GROWTH_BYTES: usize = 128 * 1024;
 const ALLOWED_RESIDENT_GROWTH_BYTES: usize = 2 * 1024 * 1024;
 
@@ -54,20 +57,27 @@ impl Footprint {
 }
 
 impl Soak {
-    /// Runs it on one scheduler. It measures the whole process, so nothing else may go on in it.
+    /// Starts a process for a soak, with the allocator's caches off: as they fill, they look like growth.
+    pub fn start_process(command: &mut Command) -> io::Result<Child> {
+        sys::spawn_case_process(command)
+    }
+
+    /// Runs it on one scheduler. It measures the whole process, so give it [one of its own](Self::start_process).
     ///
     /// On a lost byte, a hang or growth, it prints what was expected and seen, and exits with code 1.
     pub fn run(&self, subject: &Subject) -> SoakFigures {
+        sys::prepare_case_process();
         let (started, mut churn) = (Instant::now(), Churn::new(subject, self.seed));
         let footprints = [WARM_UP_SHARE, 1.0].map(|share| {
-            loop {
+            for round in 1.. {
                 churn.round();
                 let earned = sys::cpu_time().unwrap_or_default().div_f64(self.cpu_share);
                 thread::sleep(earned.min(self.time).saturating_sub(started.elapsed()));
-                if started.elapsed() >= self.time.mul_f64(share) {
-                    break Footprint::now();
+                if round >= MIN_ROUNDS && started.elapsed() >= self.time.mul_f64(share) {
+                    break;
                 }
             }
+            Footprint::now()
         });
         let figures = SoakFigures {
             footprints,

@@ -1,6 +1,8 @@
 //! Queues that are broken on purpose. Each must fail a named case, for the right reason.
 
 mod queue;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod soak;
 
 use std::time::Duration;
 
@@ -18,6 +20,7 @@ const PLANTS: &[Plant] = &[
     (DeliversAfterCancel, false, "cancel/straight-after-submit", "none after a cancel"),
     (LosesACancelledConnection, true, "orphan/accept-gives-its-connection-back", "completions: 1"),
     (LosesACancelledRead, true, "cancel/read-keeps-its-bytes", "completions: 1"),
+    (ForgetsRestoredBytes, true, "cancel/buffered-reader-loses-nothing", "a line"),
     (FiresTimersEarly, false, "timer/never-early", "before its deadline"),
     (EndsWaitsEarly, false, "queue/empty-wait-lasts-its-timeout", "a wait of at least"),
     (RoundsTimersUp, false, "fiber/short-sleep-is-precise", "an attempt within"),

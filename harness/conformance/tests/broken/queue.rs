@@ -14,6 +14,7 @@ pub enum Flaw {
     LeaksAnAcceptedDescriptor,
     LosesACancelledConnection,
     LosesACancelledRead,
+    ForgetsRestoredBytes,
     FiresTimersEarly,
     EndsWaitsEarly,
     RoundsTimersUp,
@@ -263,6 +264,8 @@ impl OperationQueue for Broken {
     }
 
     fn restore(&mut self, completion: Completion) {
-        self.inner.restore(completion);
+        if self.flaw != Some(Flaw::ForgetsRestoredBytes) {
+            self.inner.restore(completion);
+        }
     }
 }
