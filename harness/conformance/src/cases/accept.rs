@@ -65,7 +65,9 @@ cases!(
     /// With nobody accepting, the multishot stops at its bound, leaves later clients in the backlog, and resumes.
     #[case(AnyRing, DIRECT_ACCEPT, MULTISHOT_ACCEPT)]
     fn multishot_pauses_and_resumes(subject: &Subject) {
-        subject.run(|| {
+        // A completion queue that is smaller than the bound would end the multishot before it.
+        let ring = subject.tuned_queue(|options| options.depth(256));
+        run_on(subject.builder_on(ring), || {
             let (listener, address) = armed_listener();
             let descriptor = listener.descriptor().unwrap();
             let is_armed = || descriptor.is_frozen(Interest::Read);

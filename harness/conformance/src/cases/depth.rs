@@ -119,7 +119,8 @@ cases!(
     /// An operation that expires or is cancelled while it waits for ring space never reaches the backend.
     #[case(AnyRing)]
     fn waiting_operation_can_end(subject: &Subject) {
-        let mut ring = shallow(subject);
+        // Reads that a multishot feeds would take no ring space.
+        let mut ring = shallow(&subject.without(Capabilities::MULTISHOT_RECV));
         let ahead = ring.idle_reads(3, None);
         let (socket, peer) = ring.socket();
         ring.start(send(&socket, "expired").until(Instant::now()));
