@@ -19,6 +19,7 @@ use crate::plan::Swept;
 use crate::terminal;
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// A case's name, or a part of the names to run, such as `cancel/`
     filter: Option<String>,

@@ -69,14 +69,14 @@ fn every_default_subject_is_spelt_as_the_grammar_spells_it() {
 #[test]
 fn a_failure_says_what_was_expected_and_how_to_repeat_it() {
     let sandbox = Sandbox::new();
-    let run = "conform timer/read-works-after-a-timeout -s poll --junit out.xml";
+    let run = "conform queue/zero-timeout-does-not-wait -s poll --junit out.xml";
     sandbox
         .run_refusing(libc::SYS_epoll_ctl, run)
         .exits(1)
         .says("1 FAIL")
-        .says("FAIL timer/read-works-after-a-timeout on poll rule After a read")
-        .says("expected the error TimedOut seen")
-        .says("repeat ringmark conform timer/read-works-after-a-timeout -s poll");
+        .says("FAIL queue/zero-timeout-does-not-wait on poll rule A zero timeout")
+        .says("expected the operation is pending seen")
+        .says("repeat ringmark conform queue/zero-timeout-does-not-wait -s poll");
     assert!(sandbox.read("out.xml").contains("<failure"));
 }
 

@@ -23,6 +23,8 @@ struct Shared {
     /// Every transfer sends the start of these, and the file holds them.
     bytes: Vec<u8>,
     file: Rc<File>,
+    /// The fibers that may be killed at any moment.
+    victims: RefCell<Vec<Fiber>>,
     listener: TcpListener,
     address: SocketAddr,
 }
@@ -35,6 +37,7 @@ impl Churn {
         let shared = Shared {
             random: Rng::with_seed(seed).into(),
             figures: RefCell::default(),
+            victims: RefCell::default(),
             file: file_holding(&bytes).into(),
             bytes,
             listener,
@@ -68,25 +71,25 @@ impl Churn {
                     .unwrap()
             },
         ];
-        let start = |&job: &fn(&Rc<Shared>)| {
+        for &job in jobs {
             let shared = self.shared.clone();
-            spawn(move || job(&shared))
-        };
-        let run_all = || {
-            let watchdog = spawn(|| {
-                sleep(patience() * 2);
-                fail("a round ends", "it hangs")
-            });
-            jobs.iter()
-                .map(start)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|job| job.join().unwrap());
-            kill(watchdog);
-            // What a Ring opens for its first job is then there from the first round on.
-            lookup_host("localhost", None).unwrap();
-        };
-        self.scheduler.block_on(run_all).unwrap();
+            self.scheduler.spawn(move || job(&shared));
+        }
+        // What a Ring opens for its first job is then there from the first round on.
+        self.scheduler
+            .spawn(|| lookup_host("localhost", None).unwrap());
+        let give_up = after(patience() * 2);
+        while self.scheduler.live_fibers() > 0 {
+            check(Instant::now() < give_up, "a round ends", "it hangs");
+            self.scheduler.run_pass(ms(1)).unwrap();
+            // Only between passes does a fiber hold a completion that it has not seen yet.
+            let mut victims = self.shared.victims.borrow_mut();
+            victims.retain(|victim| !victim.is_finished());
+            victims
+                .iter()
+                .filter(|_| self.shared.up_to(8) == 1)
+                .for_each(Fiber::kill);
+        }
         self.shared.figures.borrow_mut().rounds += 1;
     }
 }
@@ -127,6 +130,7 @@ impl Shared {
         loop {
             let (shared, step) = (self.clone(), step.clone());
             let fiber = spawn(move || std::iter::repeat_with(|| step(&shared)).flatten().next());
+            self.victims.borrow_mut().push(fiber.fiber());
             match self.up_to(3) {
                 1 => (0..self.up_to(4)).for_each(|_| yield_now()),
                 _ => sleep(self.pause()),
