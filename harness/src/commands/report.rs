@@ -6,6 +6,7 @@ use std::{fs, io};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ringmark_reports::{Format, Report};
+use ringmark_workloads::Subject;
 
 use crate::exit::{Exit, wrong_call};
 use crate::session::Folder;
@@ -22,6 +23,9 @@ pub struct Args {
     /// The file to write; for hgrm, a folder that gets a file for each distribution [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Compare with this subject, in place of the one that came first in the run
+    #[arg(long, value_name = "SUBJECT")]
+    baseline: Option<Subject>,
 }
 
 fn formats() -> impl TypedValueParser<Value = Format> {
@@ -38,6 +42,7 @@ pub fn run(
         results,
         format,
         out,
+        baseline,
     }: Args,
     json: bool,
 ) -> Result<Exit> {
@@ -51,9 +56,15 @@ pub fn run(
         }
         (format, false) => format.unwrap_or(Format::Html),
     };
-    let reports = results
-        .iter()
-        .map(|path| Ok(analysis::report(&result::load(path)?)));
+    let reports = results.iter().map(|path| {
+        let mut result = result::load(path)?;
+        if let Some(baseline) = &baseline {
+            result
+                .rebase(baseline)
+                .map_err(|why| wrong_call(format!("{}: {why}", path.display())))?;
+        }
+        Ok(analysis::report(&result))
+    });
     let reports = reports.collect::<Result<Vec<_>>>()?;
     let text = format
         .render(&reports)

@@ -4,6 +4,7 @@
 //! Subjects and workloads are kept as text, which stays readable when their grammar changes.
 //! docs/result-format.md describes every field.
 
+mod baseline;
 mod distribution;
 mod figures;
 mod file;

@@ -175,3 +175,20 @@ fn cpu_stands_in_for_time_when_the_client_is_the_limit() {
     // Using little CPU is no excuse for being slower than the client.
     assert_eq!(cell(&report, 2, Metric::TimePerOp).verdict, Verdict::Slower);
 }
+
+#[test]
+fn another_baseline_inverts_the_ratio() {
+    let mut result = Scene::run([costing(1.0), costing(0.8), costing(0.4)]).result();
+    result.rebase(&" URING".parse().unwrap()).unwrap();
+    let report = analysis::report(&result);
+    for (subject, ratio) in [(0, 1.0), (1, 1.25), (2, 0.5)] {
+        let found = cell(&report, subject, Metric::TimePerOp).ratio.unwrap();
+        assert!((found / ratio - 1.0).abs() < 0.02, "{found} for {ratio}");
+    }
+    let absent = result.rebase(&"tokio".parse().unwrap()).unwrap_err();
+    assert!(absent.contains("one of: poll threads uring"), "{absent}");
+    let gate = Scene::gate(costing(1.0))
+        .result()
+        .rebase(&"poll".parse().unwrap());
+    assert!(gate.unwrap_err().contains("only to a result of `run`"));
+}

@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+"""Measures the engine against its peers, and rewrites the tables of docs/performance.md.
+
+    scripts/performance.py [TABLE...]
+
+With no TABLE it makes them all, in about ten minutes. Leave the machine alone meanwhile.
+Each run's result stays in target/performance, for `ringmark report`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs/performance.md"
+RINGMARK = ROOT / "target/release/ringmark"
+RESULTS = ROOT / "target/performance"
+
+PEERS = ("tokio", "compio", "monoio")
+MULTISHOT = "uring:multishot-recv=on"
+ON_URING = ("uring", MULTISHOT, "uring:direct-data=on,multishot-recv=on")
+ON_FILES = ("uring:files=on", "uring:files=on,inline-write=on")
+
+Cell = dict[str, Any]
+Table = list[list[str]]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@dataclass(frozen=True)
+class Run:
+    """One workload, measured on several subjects that take turns."""
+
+    workload: str
+    folder: Path
+
+    @staticmethod
+    def of(workload: str, subjects: Iterable[str], budget_s: int) -> Run:
+        folder = RESULTS / re.sub(r"\W+", "-", " ".join([workload, *subjects]))[:200]
+        shutil.rmtree(folder, ignore_errors=True)
+        flags = [word for subject in subjects for word in ("-s", subject)]
+        output_of(RINGMARK, "run", "-w", workload, *flags, "--budget", f"{budget_s}s", "--out", folder)
+        return Run(workload, folder)
+
+    def cells(self, metric: str, baseline: str | None = None) -> dict[str, Cell]:
+        flags = ["--baseline", baseline] if baseline else []
+        report = json.loads(output_of(RINGMARK, "report", self.folder, "--json", *flags))
+        return {cell["subject"]: cell for cell in report["cells"] if cell["metric"] == metric}
+
+    def best(self, subjects: Iterable[str], metric: str) -> str:
+        cells = self.cells(metric)
+        measured = [cells[subject] for subject in subjects if subject in cells]
+        paired = all(cell.get("ratio") is not None for cell in measured)
+        return str(min(measured, key=lambda cell: cell["ratio" if paired else "value"])["subject"])
+
+    def ratio(self, subject: str, baseline: str, metric: str = "time_per_op") -> str:
+        """The subject's cost over the baseline's, with its interval."""
+        cells = self.cells(metric, baseline)
+        cell = cells[subject]
+        if cell.get("ratio") is None:
+            return f"{cell['value'] / cells[baseline]['value']:.2f} (pooled)"
+        if cell.get("low") is None or cell.get("high") is None:
+            return f"{cell['ratio']:.2f} ({cell['rounds']} rounds)"
+        return f"{cell['ratio']:.2f} [{cell['low']:.2f}, {cell['high']:.2f}]"
+
+    def against_peers(self, ours: Iterable[str], metric: str = "time_per_op") -> list[str]:
+        own, peer = self.best(ours, metric), self.best(PEERS, metric)
+        name = f"`{self.workload}`" + ("" if metric == "time_per_op" else f", {metric}")
+        cells = self.cells(metric, own)
+        micros = [f"{cells[subject]['value'] / 1000:,.2f}" for subject in (own, peer)]
+        return [name, f"`{own}`", micros[0], peer, micros[1], self.ratio(peer, own, metric)]
+
+
+AGAINST_PEERS = ["Work", "Our best", "µs", "Best peer", "µs", "Peer / ours"]
+
+
+def streams() -> Table:
+    rows = [[*AGAINST_PEERS, "Target", "`poll` / its loop", "io_uring / its loop", "`threads` / `poll`"]]
+    for workload, target, budget_s in [
+        ("socket:conns=1", "1.00", 8),
+        ("socket:conns=64", "1.08", 9),
+        ("socket:conns=1000", "1.05", 40),
+        ("socket:size=16KiB", "1.05", 9),
+        ("socket:family=unix", "1.12", 9),
+        ("pipe:pairs=1", "1.50", 8),
+        ("pipe:pairs=64", "1.30", 9),
+    ]:
+        run = Run.of(workload, ["poll", *ON_URING, "threads", *PEERS, "raw-epoll", "raw-uring"], budget_s)
+        loops = [run.ratio("poll", "raw-epoll"), run.ratio(run.best(ON_URING, "time_per_op"), "raw-uring")]
+        rows.append([*run.against_peers(["poll", *ON_URING]), target, *loops, run.ratio("threads", "poll")])
+    return rows
+
+
+def others() -> Table:
+    rows = [[*AGAINST_PEERS, "Target"]]
+    for workload, target in [("cached-read:tasks=1", "1.60"), ("cached-read:tasks=64", "1.10")]:
+        rows.append([*Run.of(workload, [ON_FILES[0], *PEERS], 5).against_peers(ON_FILES[:1]), target])
+    syncs = Run.of("fsync:files=16", [*ON_FILES, *PEERS], 16)
+    rows.append([*syncs.against_peers(ON_FILES), "1.15"])
+    rows.append([*syncs.against_peers([syncs.best(ON_FILES, "time_per_op")], "stall_p99"), "1.00"])
+    burst = Run.of("accept-burst", ["uring", "poll", MULTISHOT, *PEERS], 30)
+    rows.append([*burst.against_peers(["uring", "poll", MULTISHOT], "p99"), "1.10"])
+    own = burst.best(["uring", "poll", MULTISHOT], "p99")
+    rows.append(["the same, against tokio", "", "", "tokio", "", burst.ratio("tokio", own, "p99"), "2.00"])
+    sleeps = Run.of("timers:tasks=1", ["uring", "poll", *PEERS], 14)
+    rows.append([*sleeps.against_peers(["uring", "poll"], "p99"), "1.00"])
+    return rows
+
+
+def sweep(shapes: list[tuple[str, int]], owned: tuple[str, ...]) -> Table:
+    rows = [[*AGAINST_PEERS, "Peer / `Read` and `Write`"]]
+    borrowed = [subject + ("," if ":" in subject else ":") + "calls=std" for subject in owned]
+    for workload, budget_s in shapes:
+        run = Run.of(workload, [*owned, *borrowed, *PEERS], budget_s)
+        peer = run.best(PEERS, "time_per_op")
+        rows.append([*run.against_peers(owned), run.ratio(peer, run.best(borrowed, "time_per_op"))])
+    return rows
+
+
+def sizes() -> Table:
+    shapes = [
+        ("socket:size=1", 6),
+        ("socket:size=1KiB", 6),
+        ("socket:size=128KiB,conns=8", 6),
+        ("socket:size=1MiB,conns=4", 8),
+        ("socket:size=1MiB,conns=4,family=unix", 8),
+        ("pipe:size=1MiB,pairs=4", 8),
+        ("socket:pipeline=16,conns=8", 6),
+        ("socket:deadlines=on", 6),
+        ("stream", 6),
+    ]
+    on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14)]
+    return sweep(shapes, ("poll", MULTISHOT)) + sweep(on_files, ON_FILES[1:])[1:]
+
+
+def crowds() -> Table:
+    rows = [[*AGAINST_PEERS, "`poll` / its loop"]]
+    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 20), ("socket:conns=9000", 90)]:
+        run = Run.of(workload, ["poll", MULTISHOT, *PEERS, "raw-epoll"], budget_s)
+        rows.append([*run.against_peers(["poll", MULTISHOT]), run.ratio("poll", "raw-epoll")])
+    return rows
+
+
+def tasks() -> Table:
+    groups = ["spawn-and-join-1000", "switch", "yield-1000", "set-and-cancel-timer"]
+    for group in groups:
+        shutil.rmtree(ROOT / "target/criterion" / group, ignore_errors=True)
+    bench = ["cargo", "bench", "-q", "-p", "ringmark-workloads", "--features", "peers", "--"]
+    output_of(*bench, "--sample-size", "30", f"^({'|'.join(groups)})/")
+    rows = [["Work", "Ours (ns)", *PEERS, "Best peer / ours", "Target"]]
+    for group in groups:
+        times: dict[str, float] = {}
+        for folder in (ROOT / "target/criterion" / group).glob("*/new"):
+            elements = json.loads((folder / "benchmark.json").read_text())["throughput"]["Elements"]
+            median = json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"]
+            times[folder.parent.name] = median / elements
+        own = min(time for name, time in times.items() if name not in PEERS)
+        peers = [times[peer] for peer in PEERS]
+        rows.append([f"`{group}`", *(f"{time:.1f}" for time in [own, *peers]), f"{min(peers) / own:.2f}", "2.00"])
+    return rows
+
+
+def memory() -> Table:
+    example = ["cargo", "run", "-q", "--release", "-p", "ringmark-engine", "--example", "idle_fibers"]
+    figures = re.findall(r"\d[\d.]*", output_of(*example))
+    return [["Fibers asleep", "Mappings in the process", "KiB resident each", "KiB of page tables each"], figures]
+
+
+TABLES: dict[str, Callable[[], Table]] = {
+    make.__name__: make for make in (streams, others, sizes, crowds, tasks, memory)
+}
+
+
+def publish(name: str, table: Table) -> None:
+    lines = ["| " + " | ".join(row) + " |" for row in table]
+    lines.insert(1, "|" + "---|" * len(table[0]))
+    text = "\n".join(lines)
+    print(text, end="\n\n")
+    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
+    page = PAGE.read_text(encoding="utf-8")
+    PAGE.write_text(marked.sub(lambda found: f"{found[1]}{text}\n{found[2]}", page), encoding="utf-8")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(TABLES):
+        sys.exit(f"{__doc__}\nThere is no table {', '.join(unknown)}; there are {', '.join(TABLES)}.")
+    output_of("cargo", "build", "-q", "--release", "-p", "ringmark", "--features", "peers")
+    for name in names or TABLES:
+        publish(name, TABLES[name]())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
