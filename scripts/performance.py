@@ -137,7 +137,7 @@ def sizes() -> Table:
         ("pipe:size=1MiB,pairs=4", 8),
         ("socket:pipeline=16,conns=8", 6),
         ("socket:deadlines=on", 6),
-        ("stream", 6),
+        ("stream", 12),
     ]
     on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14)]
     return sweep(shapes, ("poll", MULTISHOT)) + sweep(on_files, ON_FILES[1:])[1:]

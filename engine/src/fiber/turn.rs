@@ -19,6 +19,9 @@ pub(crate) enum Cost {
     Call = 8,
 }
 
+/// Makes 512 bytes count as one call.
+const BYTES_PER_COST: usize = 64;
+
 /// A fiber, while it runs.
 pub(crate) struct Turn<'a> {
     pub core: &'a Rc<Core>,
@@ -58,6 +61,13 @@ impl<'a> Turn<'a> {
             self.yield_now();
         }
         self.spent.update(|spent| spent.saturating_add(cost as u32));
+    }
+
+    /// Counts bytes that a call has moved. A bulk writer then yields while its reader still finds them in the cache.
+    #[inline(always)]
+    pub fn charge(&self, bytes: usize) {
+        let cost = u32::try_from(bytes / BYTES_PER_COST).unwrap_or(u32::MAX);
+        self.spent.update(|spent| spent.saturating_add(cost));
     }
 
     #[inline]

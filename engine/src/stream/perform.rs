@@ -57,6 +57,10 @@ pub(super) trait Action {
     /// Makes the system call. On a file it must block only if `may_block`, and say would-block otherwise.
     fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<Self::Value>;
 
+    fn bytes_moved(_value: &Self::Value) -> usize {
+        0
+    }
+
     /// Where the bytes that it moves are, or zero.
     fn memory_address(&self) -> usize {
         0
@@ -149,7 +153,10 @@ impl Source {
         let may_block = may_block::<A>(turn);
         loop {
             return match action.attempt(&descriptor, may_block) {
-                Ok(value) => Break(Ok(value)),
+                Ok(value) => {
+                    turn.charge(A::bytes_moved(&value));
+                    Break(Ok(value))
+                }
                 Err(error) => match error.kind() {
                     io::ErrorKind::Interrupted => continue,
                     io::ErrorKind::WouldBlock if !A::ON_FILE => Continue(Attempt::WouldBlock),

@@ -272,6 +272,11 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     }
 
     #[inline(always)]
+    fn bytes_moved(count: &usize) -> usize {
+        *count
+    }
+
+    #[inline(always)]
     fn memory_address(&self) -> usize {
         self.loan.memory.bytes().as_ptr().addr()
     }
@@ -340,6 +345,11 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
             }
             _ => sys::send(descriptor.raw(), self.loan.memory.bytes()),
         }
+    }
+
+    #[inline(always)]
+    fn bytes_moved(count: &usize) -> usize {
+        *count
     }
 
     #[inline(always)]
