@@ -26,7 +26,7 @@ RESULTS = ROOT / "target/performance"
 
 PEERS = ("tokio", "compio", "monoio")
 MULTISHOT = "uring:multishot-recv=on"
-ON_URING = ("uring", MULTISHOT, "uring:direct-data=on,multishot-recv=on")
+ON_URING = ("uring", MULTISHOT, "uring:direct-data=on,multishot-recv=on,fixed-files=on")
 ON_FILES = ("uring:files=on", "uring:files=on,inline-write=on")
 
 Cell = dict[str, Any]
@@ -137,7 +137,8 @@ def sizes() -> Table:
         ("pipe:size=1MiB,pairs=4", 8),
         ("socket:pipeline=16,conns=8", 6),
         ("socket:deadlines=on", 6),
-        ("stream", 12),
+        ("stream", 14),
+        ("select:fds=256", 4),
     ]
     on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14)]
     return sweep(shapes, ("poll", MULTISHOT)) + sweep(on_files, ON_FILES[1:])[1:]

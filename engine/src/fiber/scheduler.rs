@@ -96,7 +96,7 @@ impl SchedulerBuilder {
 
     /// How many calls may succeed at once before their fiber yields; 128 by default, and at least 1.
     ///
-    /// Eight accepts count as one call, and so does every 512 bytes moved.
+    /// Eight accepts count as one call, and so does every 512 bytes written.
     pub fn turn_budget(self, calls: u32) -> Self {
         Self {
             turn_budget: calls.max(1),

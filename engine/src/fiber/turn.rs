@@ -63,7 +63,7 @@ impl<'a> Turn<'a> {
         self.spent.update(|spent| spent.saturating_add(cost as u32));
     }
 
-    /// Counts bytes that a call has moved. A bulk writer then yields while its reader still finds them in the cache.
+    /// Counts bytes that a call has written. A bulk writer then yields while its reader still finds them in the cache.
     #[inline(always)]
     pub fn charge(&self, bytes: usize) {
         let cost = u32::try_from(bytes / BYTES_PER_COST).unwrap_or(u32::MAX);
@@ -111,7 +111,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Says whether it was unparked.
-    #[inline]
+    #[inline(always)]
     pub fn park(&self, deadline: Option<Instant>) -> bool {
         if self.may_suspend() && !self.task.unparked.get() {
             self.suspend_parked(deadline);

@@ -168,7 +168,9 @@ impl OperationQueue for PollQueue {
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.selecting()?;
-        if let Some(entry) = self.ledger.remove(token) {
+        if !self.ledger.discard_timer(token)
+            && let Some(entry) = self.ledger.remove(token)
+        {
             self.withdraw(&entry.request.operation, token);
         }
         Ok(())

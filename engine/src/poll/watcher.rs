@@ -208,7 +208,9 @@ impl<W: Copy + PartialEq> Watcher<W> {
             return false;
         };
         let was_waiting = watch.waiters.unpark(interest, waiter);
-        self.narrow(handle.index(), Events::empty());
+        if !watch.registered.contains(interest.event()) {
+            self.narrow(handle.index(), Events::empty());
+        }
         was_waiting
     }
 

@@ -17,6 +17,8 @@ bitflags::bitflags! {
         /// The queue receives ahead, into a bounded buffer for each stream.
         const MULTISHOT_RECV = 1 << 5;
         /// After a short read, the next one waits first instead of making a call that would block.
+        ///
+        /// A select likewise does not poll the sources that the last one found quiet.
         const SKIP_DRAINED = 1 << 6;
         /// With `FILES`, a read that the page cache can serve is made at once.
         const NOWAIT_READS = 1 << 7;

@@ -192,6 +192,34 @@ impl<S> Ledger<S> {
         place.entry.take()
     }
 
+    /// Drops a timer that has not fired, in place, and says whether the token named one.
+    #[inline(always)]
+    pub fn discard_timer(&mut self, token: Token) -> bool {
+        let is_armed = |entry: &mut Entry<S>| {
+            matches!(
+                entry,
+                Entry {
+                    request: Request {
+                        operation: Operation::Timer,
+                        deadline: Some(_),
+                        ..
+                    },
+                    status: None,
+                    ..
+                }
+            )
+        };
+        if !self.get(token).is_some_and(is_armed) {
+            return false;
+        }
+        self.clear_deadline(token);
+        let place = &mut self.slots[slot_of(token) as usize];
+        // A timer owns nothing.
+        std::mem::forget(place.entry.take());
+        place.vacate(slot_of(token), &mut self.vacant);
+        true
+    }
+
     /// Keeps the slot pending, and its token unique, after its entry has gone.
     pub fn reserve(&mut self, token: Token) {
         self.slots[slot_of(token) as usize].reserved = true;

@@ -47,14 +47,18 @@ impl<W: Copy + PartialEq> Waiters<W> {
     }
 
     /// Says whether it was still waiting.
+    #[inline(always)]
     pub fn unpark(&mut self, interest: Interest, waiter: W) -> bool {
         let position = self
             .parked
             .iter()
             .position(|parked| *parked == (interest, waiter));
-        position
-            .map(|position| self.parked.remove(position))
-            .is_some()
+        match position {
+            Some(last) if last + 1 == self.parked.len() => self.parked.truncate(last),
+            Some(position) => _ = self.parked.remove(position),
+            None => return false,
+        }
+        true
     }
 
     /// For a waiter that may use up an edge without reading.

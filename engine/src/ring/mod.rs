@@ -176,7 +176,9 @@ impl OperationQueue for Ring {
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.change(|state| {
-            state.cancel(token);
+            if !state.ledger.discard_timer(token) {
+                state.cancel(token);
+            }
             Ok(())
         })
     }

@@ -157,6 +157,7 @@ pub struct RingOptions {
     pub(super) depth: u32,
     pub(super) workers: usize,
     pub(super) kernel: KernelLevel,
+    pub(super) fixed_files: bool,
     pub(super) faults: Option<Box<dyn Faults>>,
 }
 
@@ -168,6 +169,7 @@ impl Default for RingOptions {
             depth: 256,
             workers: 64,
             kernel: KernelLevel::Latest,
+            fixed_files: false,
             faults: None,
         }
     }
@@ -200,6 +202,17 @@ impl RingOptions {
     /// Uses only that kernel's features.
     pub fn kernel(self, kernel: KernelLevel) -> Self {
         Self { kernel, ..self }
+    }
+
+    /// Registers sockets and pipes with io_uring; off by default, and nothing to other backends.
+    ///
+    /// Each operation gets a little cheaper, and each stream costs two more system calls. Before
+    /// Linux 6.13 the kernel may let go of a closed stream late.
+    pub fn fixed_files(self, fixed_files: bool) -> Self {
+        Self {
+            fixed_files,
+            ..self
+        }
     }
 
     /// Makes no io_uring call at all. See [`FORBID_IO_URING_VARIABLE`].

@@ -227,11 +227,10 @@ impl State {
     }
 
     pub fn unpark_waiter(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter) {
-        if self
-            .watches
-            .find(descriptor)
-            .is_some_and(|watch| watch.waiters.unpark(interest, waiter))
-        {
+        if self.watches.find(descriptor).is_some_and(|watch| {
+            watch.waiters.unpark(interest, waiter)
+                && !watch.edge_triggered.contains(interest.event())
+        }) {
             self.reconcile(index_of(descriptor));
         }
     }

@@ -57,7 +57,7 @@ pub(super) trait Action {
     /// Makes the system call. On a file it must block only if `may_block`, and say would-block otherwise.
     fn attempt(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<Self::Value>;
 
-    fn bytes_moved(_value: &Self::Value) -> usize {
+    fn bytes_written(_value: &Self::Value) -> usize {
         0
     }
 
@@ -154,7 +154,7 @@ impl Source {
         loop {
             return match action.attempt(&descriptor, may_block) {
                 Ok(value) => {
-                    turn.charge(A::bytes_moved(&value));
+                    turn.charge(A::bytes_written(&value));
                     Break(Ok(value))
                 }
                 Err(error) => match error.kind() {

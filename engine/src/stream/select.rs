@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Source;
 use crate::fiber::{Cost, Turn, with_turn};
-use crate::{Attempt, Interest, Member, Operation, Output, Request, Status, sys};
+use crate::{Attempt, Capabilities, Interest, Member, Operation, Output, Request, Status, sys};
 
 /// Waits until at least one source is ready, and returns the positions of those that are, in order.
 ///
@@ -19,7 +19,17 @@ pub fn select(
     let everything = || 0..sources.len();
     with_turn(|mut turn| {
         turn.inspect(|turn| turn.spend(Cost::Call));
-        let mut ready = find_ready(sources, everything(), Some(Duration::ZERO))?;
+        let may_skip = timeout != Some(Duration::ZERO)
+            && turn.is_some_and(|turn| turn.core.capabilities.contains(Capabilities::SKIP_DRAINED));
+        let doubtful: Vec<_> = everything()
+            .filter(|at| !(may_skip && is_quiet(&sources[*at])))
+            .collect();
+        let mut ready = find_ready(sources, doubtful.iter().copied(), Some(Duration::ZERO))?;
+        let skipped_some = doubtful.len() < sources.len();
+        if skipped_some && !ready.is_empty() {
+            // There will be no wait to speak for the quiet ones.
+            ready = find_ready(sources, everything(), Some(Duration::ZERO))?;
+        }
         // A multishot may have taken what the poll was looking for, and only a wait shows that.
         let mut must_ask_queue = any_frozen(sources);
         while ready.is_empty()
@@ -46,8 +56,18 @@ pub fn select(
                 }
             };
         }
+        if skipped_some && ready.is_empty() {
+            return find_ready(sources, everything(), Some(Duration::ZERO));
+        }
         Ok(ready)
     })
+}
+
+fn is_quiet(&(source, interest): &(&Source, Interest)) -> bool {
+    source.quiet.get().contains(interest.event())
+        && source
+            .open()
+            .is_ok_and(|descriptor| !descriptor.has_leftovers())
 }
 
 fn is_frozen(&(source, interest): &(&Source, Interest)) -> bool {
@@ -118,15 +138,28 @@ fn wait_for_any(
             "a select with no sources needs a timeout",
         ));
     }
-    let _suspended: Vec<_> = sources
+    let suspended: Vec<_> = sources
         .iter()
-        .map(|(source, _)| source.note_suspended(turn))
+        .map(|(source, _)| (source.note_suspended(turn), source.waits.get()))
         .collect();
     match turn
         .perform(Request::new(Operation::Any { members }).after(Attempt::WouldBlock))
         .map(|completion| completion.status)
     {
-        Ok(Status::Done(Ok(Output::Members(finished)))) => Ok(Some(finished)),
+        Ok(Status::Done(Ok(Output::Members(finished)))) => {
+            for (at, (&(source, interest), (wait, waits))) in
+                sources.iter().zip(&suspended).enumerate()
+            {
+                // Another waiter could have used up an edge.
+                if wait.was_first()
+                    && source.waits.get() == *waits
+                    && finished.binary_search(&at).is_err()
+                {
+                    source.quiet.set(interest.event());
+                }
+            }
+            Ok(Some(finished))
+        }
         Ok(Status::Done(Err(error))) => Err(error),
         Ok(_) => Ok(None),
         Err(error) => Some(closed())

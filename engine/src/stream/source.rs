@@ -21,11 +21,15 @@ pub struct Source {
     registered: Cell<Events>,
     /// The read registration allows a multishot.
     runs_ahead: Cell<bool>,
+    /// Interests that a select waited for in vain, with no wait since: the queue will tell of any change.
+    pub(super) quiet: Cell<Events>,
     /// For reads and accepts, and for writes.
     timeouts: [Cell<Option<Duration>>; 2],
     /// The fibers that a close must wake.
     suspended: Cell<Option<Fiber>>,
     also_suspended: RefCell<Vec<Fiber>>,
+    /// How many waits have begun on it.
+    pub(super) waits: Cell<u32>,
 }
 
 #[cold]
@@ -41,9 +45,11 @@ impl Source {
             home: RefCell::default(),
             registered: Cell::default(),
             runs_ahead: Cell::new(false),
+            quiet: Cell::default(),
             timeouts: Default::default(),
             suspended: Cell::default(),
             also_suspended: RefCell::default(),
+            waits: Cell::new(0),
         }
     }
 
@@ -186,6 +192,7 @@ impl Source {
     pub(super) fn leave_home(&self) {
         let registered = self.registered.take();
         self.runs_ahead.set(false);
+        self.quiet.take();
         let (Some(core), Ok(descriptor)) = (self.home.borrow().upgrade(), self.open()) else {
             return;
         };
@@ -203,6 +210,8 @@ impl Source {
     /// Until the guard is dropped, a close wakes the fiber.
     #[inline(always)]
     pub(super) fn note_suspended(&self, turn: &Turn<'_>) -> SuspendedOn<'_> {
+        self.quiet.take();
+        self.waits.update(|waits| waits.wrapping_add(1));
         match self.suspended.replace(Some(turn.fiber())) {
             None => SuspendedOn(self, None),
             first => self.note_also_suspended(first),
@@ -225,6 +234,13 @@ impl Source {
 
 /// Holds the fiber if it was not the first to suspend.
 pub(super) struct SuspendedOn<'a>(&'a Source, Option<Fiber>);
+
+impl SuspendedOn<'_> {
+    /// Whether no other wait was under way when this one began.
+    pub fn was_first(&self) -> bool {
+        self.1.is_none()
+    }
+}
 
 impl Drop for SuspendedOn<'_> {
     #[inline(always)]

@@ -272,11 +272,6 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     }
 
     #[inline(always)]
-    fn bytes_moved(count: &usize) -> usize {
-        *count
-    }
-
-    #[inline(always)]
     fn memory_address(&self) -> usize {
         self.loan.memory.bytes().as_ptr().addr()
     }
@@ -348,7 +343,7 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
     }
 
     #[inline(always)]
-    fn bytes_moved(count: &usize) -> usize {
+    fn bytes_written(count: &usize) -> usize {
         *count
     }
 

@@ -37,6 +37,8 @@ pub struct RingSettings {
     pub kernel: KernelLevel,
     /// See [`RingOptions::depth`].
     pub depth: Option<u32>,
+    /// See [`RingOptions::fixed_files`].
+    pub fixed_files: bool,
 }
 
 impl RingSettings {
@@ -49,7 +51,9 @@ impl RingSettings {
     }
 
     pub(crate) fn options(self) -> RingOptions {
-        let mut options = Ring::options().kernel(self.kernel);
+        let mut options = Ring::options()
+            .kernel(self.kernel)
+            .fixed_files(self.fixed_files);
         if let Some(backend) = self.backend {
             options = options.backend(backend);
         }
@@ -132,6 +136,16 @@ impl Subject {
             disabled: self.disabled | capabilities,
             ..self.clone()
         }
+    }
+
+    /// The same Ring with registered files, as a [`variant`](Self::variant).
+    #[must_use]
+    pub fn with_fixed_files(&self) -> Self {
+        let mut variant = self.variant("fixed-files", Capabilities::empty(), true);
+        if let Design::Ring(settings) = &mut variant.design {
+            settings.fixed_files = true;
+        }
+        variant
     }
 
     /// The same queue with one switch thrown. Only the groups whose paths depend on capabilities run on it.

@@ -173,6 +173,7 @@ pub fn subject(spec: &Spec) -> Result<Subject> {
         backend,
         kernel: spec.kernel(),
         depth: spec.depth(),
+        fixed_files: spec.fixed_files(),
     };
     let subject = match spec.kind() {
         SubjectKind::Poll => Subject::poll(name, spec.selector()),

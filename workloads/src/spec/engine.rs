@@ -46,6 +46,11 @@ impl Subject {
         }
     }
 
+    /// Whether its Ring registers descriptors.
+    pub fn fixed_files(&self) -> bool {
+        self.values.given(&option::RING_FIXED_FILES) && self.values.get(&option::RING_FIXED_FILES)
+    }
+
     /// The depth of its Ring.
     pub fn depth(&self) -> Option<u32> {
         let is_given = self.values.given(&option::DEPTH);

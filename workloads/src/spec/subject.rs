@@ -70,6 +70,8 @@ pub const PEER_MULTISHOT_RECV: Parameter = switch(
     "One submission receives many times, into a buffer ring; by default for small reads",
 );
 pub const FIXED_FILES: Parameter = switch("fixed-files", "Register the descriptors").implied("on");
+pub const RING_FIXED_FILES: Parameter =
+    switch("fixed-files", "Register sockets and pipes with io_uring").implied("off");
 pub const FIXED_BUFFERS: Parameter = switch(
     "fixed-buffers",
     "Register the buffers, and read and write through them",
@@ -134,7 +136,7 @@ const CAPABILITIES: [&Parameter; 9] = [
 
 #[rustfmt::skip]
 const RING_OPTIONS: &[&Parameter] = &[
-    &FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &MULTISHOT_RECV, &EDGE, &SKIP_DRAINED,
+    &FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &MULTISHOT_RECV, &EDGE, &SKIP_DRAINED, &RING_FIXED_FILES,
     &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &BINARY,
 ];
 

@@ -61,6 +61,16 @@ impl Submission {
         &self.0
     }
 
+    /// Takes the descriptor's number as that of a registered file.
+    #[inline(always)]
+    pub fn on_fixed_file(self, is_fixed: bool) -> Self {
+        if is_fixed {
+            Self(self.0.flags(squeue::Flags::FIXED_FILE))
+        } else {
+            self
+        }
+    }
+
     pub fn nop() -> Self {
         Self(opcode::Nop::new().build())
     }

@@ -102,6 +102,18 @@ impl Kernel {
         Ok(())
     }
 
+    /// Persists through a kernel that takes only some. A lasting failure is reported by the next wait.
+    pub fn submit_everything(&mut self) {
+        const ATTEMPTS: usize = 1000;
+        for _ in 0..ATTEMPTS {
+            if self.submit().is_err()
+                || (self.backlog.is_empty() && self.ring.submission().is_empty())
+            {
+                return;
+            }
+        }
+    }
+
     /// One entry into the kernel submits and waits, unless more is queued than the ring holds.
     #[inline(always)]
     pub fn submit_and_wait(&mut self, timeout: Option<Duration>) -> io::Result<()> {

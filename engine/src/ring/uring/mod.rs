@@ -4,6 +4,7 @@
 mod buffers;
 #[allow(unsafe_code)]
 mod entry;
+mod fixed;
 #[allow(unsafe_code)]
 mod kernel;
 mod position;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use buffers::BufferRing;
 use entry::{Purpose, Submission};
+use fixed::FixedFiles;
 use kernel::Kernel;
 use position::Positions;
 
@@ -22,8 +24,9 @@ use super::backend::{Answer, Backend, Chunk, Key, Reply};
 use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use super::{BackendKind, Refusal, RingOptions, UringFeatures};
+use crate::poll::watcher::Target;
 use crate::sys::{Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind};
+use crate::{Attempt, Capabilities, DescriptorKind, Interest, Trigger};
 
 pub(super) const KIND: BackendKind = BackendKind::IoUring;
 
@@ -31,6 +34,7 @@ struct Uring {
     // Closed before the buffers that are registered with it are freed.
     kernel: Kernel,
     buffers: Option<BufferRing>,
+    fixed: Option<FixedFiles>,
     /// Raised by worker threads, and watched by a multishot poll. It is never read.
     waker: Option<Arc<Notifier>>,
     /// Answers that did not come from the kernel.
@@ -39,8 +43,15 @@ struct Uring {
 }
 
 pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusal> {
+    let kernel = setup::open(options)?;
+    let fixed = options
+        .fixed_files
+        .then(|| FixedFiles::new(&kernel))
+        .transpose()
+        .map_err(Refusal::Setup)?;
     Ok(Box::new(Uring {
-        kernel: setup::open(options)?,
+        kernel,
+        fixed,
         buffers: None,
         waker: None,
         injected: Vec::new(),
@@ -112,11 +123,34 @@ impl Backend for Uring {
             ));
         }
         self.positions.note(key, &call);
-        self.kernel.push(Submission::call(key, &call, attempt));
+        let is_fixed = self
+            .fixed
+            .as_ref()
+            .is_some_and(|fixed| fixed.holds(call.target.handle));
+        self.kernel
+            .push(Submission::call(key, &call, attempt).on_fixed_file(is_fixed));
     }
 
     fn cancel(&mut self, key: Key, _handle: RawHandle) {
         self.kernel.push(Submission::cancel(key));
+    }
+
+    fn register(
+        &mut self,
+        target: Target,
+        interest: Interest,
+        _trigger: Trigger,
+    ) -> io::Result<()> {
+        if let Some(fixed) = &mut self.fixed {
+            fixed.add(&self.kernel, target.handle, interest);
+        }
+        Ok(())
+    }
+
+    fn unregister(&mut self, handle: RawHandle, interest: Interest) {
+        if let Some(fixed) = &mut self.fixed {
+            fixed.remove(&mut self.kernel, handle, interest);
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

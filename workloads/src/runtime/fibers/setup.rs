@@ -77,7 +77,9 @@ fn poll(subject: &Subject) -> Result<(PollQueue, Ready)> {
 }
 
 fn ring(subject: &Subject, backend: Option<BackendKind>) -> Result<(Ring, Ready)> {
-    let mut options = Ring::options().kernel(subject.kernel());
+    let mut options = Ring::options()
+        .kernel(subject.kernel())
+        .fixed_files(subject.fixed_files());
     if let Some(depth) = subject.depth() {
         options = options.depth(depth);
     }

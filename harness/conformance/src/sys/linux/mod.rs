@@ -38,6 +38,7 @@ pub fn default_subjects() -> Vec<Subject> {
         uring.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
         uring.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
         uring.variant("files", Capabilities::FILES, true),
+        uring.with_fixed_files(),
         threads.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
         threads.variant("files", Capabilities::FILES, true),
     ];
