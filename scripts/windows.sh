@@ -11,9 +11,9 @@ target=x86_64-pc-windows-gnu
 compiler=x86_64-w64-mingw32-gcc
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 export CARGO_TARGET_DIR CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
-# Without the overrides, a new prefix asks to download Mono and Gecko, and writes to the desktop's menus.
 export WINEPREFIX=$CARGO_TARGET_DIR/wine WINEDEBUG=${WINEDEBUG:--all}
-export WINEDLLOVERRIDES='mscoree=;mshtml=;winemenubuilder.exe='
+# No download of Mono and Gecko, no entries in the desktop's menus, and no debugger to hold a crashed program.
+export WINEDLLOVERRIDES='mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe='
 # Wine decodes arguments and file names by the locale.
 [ "$(locale charmap 2>/dev/null)" = UTF-8 ] || export LC_ALL=C.UTF-8
 

@@ -20,8 +20,12 @@ impl Notifier {
 
     /// Makes the handle readable.
     pub fn raise(&self) {
-        // A datagram is dropped only when the socket is full, and then it is readable.
-        let _ = send(RawHandle::of(&self.0), &[1]);
+        // A full socket drops the datagram, and is readable. Would-block says only that another
+        // thread's send has not returned, and that one's datagram may have been cleared already.
+        let would_block = |error: io::Error| error.kind() == io::ErrorKind::WouldBlock;
+        while send(RawHandle::of(&self.0), &[1]).is_err_and(would_block) {
+            std::thread::yield_now();
+        }
     }
 
     pub fn clear(&self) {
