@@ -18,13 +18,14 @@ export WINEDLLOVERRIDES='mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe='
 [ "$(locale charmap 2>/dev/null)" = UTF-8 ] || export LC_ALL=C.UTF-8
 
 install_tools() {
-  command -v wine >/dev/null && command -v "$compiler" >/dev/null && return
-  if ! command -v apt-get >/dev/null; then
+  # Without the preloader, a Wine process now and then finds its fixed addresses taken, and does not start.
+  if [ -e /etc/debian_version ] && { ! command -v wine >/dev/null || [ -x /usr/lib/wine/wine64 ]; }; then
+    "$root/ci/install.sh" gcc-mingw-w64-x86-64-win32 wine wine64 wine64-preloader
+  fi
+  if ! command -v wine >/dev/null || ! command -v "$compiler" >/dev/null; then
     echo "this needs wine and $compiler: install Wine and MinGW-w64"
     exit 4
   fi
-  echo "installing Wine and MinGW-w64"
-  "$root/ci/install.sh" gcc-mingw-w64-x86-64-win32 wine wine64
 }
 
 make_prefix() {

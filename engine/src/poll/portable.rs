@@ -3,6 +3,7 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use polling::{Event, PollMode, Poller};
@@ -11,10 +12,35 @@ use super::selector::{EVENTS_PER_WAIT, Selector, Watching};
 use crate::sys::{self, RawHandle, counted};
 use crate::{Events, Trigger};
 
-struct Portable(Poller);
+struct Portable {
+    poller: Poller,
+    /// Kept on Windows only. There `polling` can miss a change that is made just as a wait begins.
+    is_waiting: AtomicBool,
+}
+
+impl Portable {
+    #[inline]
+    fn set_waiting(&self, is_waiting: bool) {
+        if cfg!(windows) {
+            self.is_waiting.store(is_waiting, SeqCst);
+        }
+    }
+
+    /// Has a wait on another thread begin again, with the change.
+    #[inline]
+    fn publish_change(&self) -> io::Result<()> {
+        if cfg!(windows) && self.is_waiting.swap(false, SeqCst) {
+            counted(self.poller.notify())?;
+        }
+        Ok(())
+    }
+}
 
 pub(super) fn open() -> io::Result<(Arc<dyn Selector>, Harvester)> {
-    let selector = Arc::new(Portable(Poller::new()?));
+    let selector = Arc::new(Portable {
+        poller: Poller::new()?,
+        is_waiting: AtomicBool::new(false),
+    });
     let capacity = NonZeroUsize::new(EVENTS_PER_WAIT).expect("a wait takes some events");
     let events = polling::Events::with_capacity(capacity);
     Ok((selector.clone(), Harvester { selector, events }))
@@ -48,27 +74,28 @@ impl Selector for Portable {
     fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
         let (source, interest) = (handle.pollable()?.number(), interest(watching)?);
         // SAFETY: the trait's callers delete a handle before they close it.
-        match counted(unsafe { self.0.add_with_mode(source, interest, mode(watching)) }) {
+        match counted(unsafe { self.poller.add_with_mode(source, interest, mode(watching)) }) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 Err(io::ErrorKind::Unsupported.into())
             }
-            result => result,
+            result => result.and_then(|()| self.publish_change()),
         }
     }
 
     fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
         counted(
-            self.0
+            self.poller
                 .modify_with_mode(handle, interest(watching)?, mode(watching)),
-        )
+        )?;
+        self.publish_change()
     }
 
     fn delete(&self, handle: RawHandle) -> io::Result<()> {
-        counted(self.0.delete(handle))
+        counted(self.poller.delete(handle))
     }
 
     fn supports_edges(&self) -> bool {
-        self.0.supports_edge()
+        self.poller.supports_edge()
     }
 
     fn reports_read_hang_up(&self) -> bool {
@@ -92,7 +119,10 @@ impl Harvester {
         ready: &mut Vec<(u64, Events)>,
     ) -> io::Result<()> {
         self.events.clear();
-        let event_count = self.selector.0.wait(&mut self.events, timeout)?;
+        self.selector.set_waiting(true);
+        let waited = self.selector.poller.wait(&mut self.events, timeout);
+        self.selector.set_waiting(false);
+        let event_count = waited?;
         sys::count(sys::calls_per_polling_wait(timeout.is_some(), event_count));
         ready.extend(self.events.iter().map(|event| {
             let mut events = Events::empty();
