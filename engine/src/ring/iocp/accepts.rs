@@ -5,6 +5,7 @@ use std::io;
 use smallvec::SmallVec;
 
 use super::overlapped::{InFlight, Packet};
+use super::winsock::require_listening;
 use crate::ring::backend::{Answer, Key, Reply};
 use crate::ring::call::Call;
 
@@ -33,6 +34,7 @@ impl AcceptSet {
         multishot: bool,
         in_flight: &mut InFlight,
     ) -> Result<Self, Reply> {
+        require_listening(call.target.handle).map_err(|error| Reply::Done(Err(error)))?;
         let mut set = Self {
             key,
             call,

@@ -6,7 +6,7 @@ use std::{io, ptr};
 
 use socket2::{SockAddr, Socket};
 use windows_sys::Win32::Networking::WinSock::{
-    SOCKET, SOL_SOCKET, WSABUF, WSAEINVAL, WSAIoctl, setsockopt,
+    SO_ACCEPTCONN, SOCKET, SOL_SOCKET, WSABUF, WSAEINVAL, WSAIoctl, getsockopt, setsockopt,
 };
 
 use crate::ring::call::Memory;
@@ -17,6 +17,27 @@ pub(super) fn buffer(memory: Memory) -> WSABUF {
         len: memory.len(),
         buf: memory.start(),
     }
+}
+
+/// Under Wine, an `AcceptEx` on a socket that does not listen would wait for ever.
+pub(super) fn require_listening(socket: RawHandle) -> io::Result<()> {
+    let (socket, mut listens, mut size) =
+        (socket.number() as SOCKET, 0u32, size_of::<u32>() as i32);
+    // SAFETY: the call writes at most `size` bytes.
+    check(
+        unsafe {
+            getsockopt(
+                socket,
+                SOL_SOCKET,
+                SO_ACCEPTCONN,
+                (&raw mut listens).cast(),
+                &mut size,
+            )
+        } == 0,
+    )?;
+    (listens != 0)
+        .then_some(())
+        .ok_or_else(|| io::Error::from_raw_os_error(WSAEINVAL))
 }
 
 /// Unlike `connect`, `ConnectEx` does not do this itself.

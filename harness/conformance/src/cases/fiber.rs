@@ -48,6 +48,9 @@ cases!(
     /// A sleep of less than a millisecond is never early, and is not rounded up to one.
     #[case(Every)]
     fn short_sleep_is_precise(subject: &Subject) {
+        if let Some(reason) = sys::COARSE_TIMERS {
+            skip(reason);
+        }
         let short = Duration::from_micros(200);
         subject.run(|| {
             at_best_within(Duration::from_micros(950), || {

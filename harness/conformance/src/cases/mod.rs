@@ -13,6 +13,7 @@ mod fiber;
 mod file;
 mod file_linux;
 mod fork;
+mod iocp;
 mod lookup;
 mod model;
 mod multishot_recv;
@@ -76,6 +77,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("sharing", &[sharing::CASES]),
     group("fiber", &[fiber::CASES]),
     group_with_variants("model", &[model::CASES]),
+    group("iocp", &[iocp::CASES]),
     group("fault", &[fault::CASES]),
     group("environment", &[environment::CASES]),
     group("stack", &[stacks::CASES, stack_memory::CASES]),

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 linux_cases!(
-    const NEEDS: &str = "a count of resident memory";
+    const NEEDS: &str = "Linux's count of resident memory in /proc";
 
     /// After a burst of deep recursion, idle stacks beyond `spare_stacks` give their memory back.
     #[case(Every)]

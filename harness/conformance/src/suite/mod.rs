@@ -211,7 +211,7 @@ impl Suite {
                 .declaration
                 .body
                 .err()
-                .map(|needs| format!("it needs {needs}"));
+                .map(|needs| format!("it needs {needs}, which {} lacks", crate::sys::NAME));
             for ((subject, column), traits) in self.subjects.iter().zip(&columns).zip(&traits) {
                 if case.applies_to(subject, *traits) {
                     plan.push((

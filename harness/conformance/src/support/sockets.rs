@@ -193,8 +193,17 @@ pub fn until_readable(source: &Source) {
 
 /// Sends until the socket takes no more, and returns how many bytes that was. They are zeros.
 pub fn fill(socket: &Descriptor) -> usize {
-    let counts = std::iter::from_fn(|| sys::socket(socket).send(&[0; 16 * 1024]).ok());
-    counts.sum()
+    let round = || std::iter::from_fn(|| sys::socket(socket).send(&[0; 16 * 1024]).ok()).sum();
+    let mut total: usize = round();
+    // There every socket is TCP, on which a late acknowledgement makes room again.
+    if cfg!(windows) {
+        let later = std::iter::repeat_with(|| {
+            std::thread::sleep(super::ms(60));
+            round()
+        });
+        total += later.take_while(|more| *more > 0).sum::<usize>();
+    }
+    total
 }
 
 /// One read of at most 4 KiB.
@@ -225,7 +234,7 @@ pub fn reads_to_end(mut reader: impl Read, expected: impl AsRef<[u8]>) {
 
 /// A nameless file, positioned at its start.
 pub fn file_holding(bytes: impl AsRef<[u8]>) -> File {
-    let mut file = tempfile::tempfile().unwrap();
+    let mut file = sys::nameless_file();
     file.write_all(bytes.as_ref()).unwrap();
     file.rewind().unwrap();
     File::from_std(file).unwrap()

@@ -1,5 +1,7 @@
 //! macOS.
 
+pub const COARSE_TIMERS: Option<&str> = Some("macOS lacks a `poll` shorter than a millisecond");
+
 pub fn open_descriptors() -> Option<usize> {
     Some(std::fs::read_dir("/dev/fd").ok()?.count())
 }

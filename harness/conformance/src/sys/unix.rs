@@ -52,6 +52,10 @@ pub fn handle_of(socket: Socket) -> Handle {
     socket.into()
 }
 
+pub fn nameless_file() -> std::fs::File {
+    tempfile::tempfile().unwrap()
+}
+
 pub fn cheap_socket_pair() -> (Socket, Socket) {
     Socket::pair(Domain::UNIX, Type::STREAM, None).unwrap()
 }

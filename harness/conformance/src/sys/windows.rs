@@ -1,6 +1,8 @@
 //! Windows, and Wine.
 
+use std::fs::File;
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawSocket, AsSocket, BorrowedSocket, RawSocket};
 use std::process::{Child, Command};
 use std::time::Duration;
@@ -9,8 +11,12 @@ use ringmark_engine::socket2::{SockRef, Socket};
 use ringmark_engine::{Descriptor, Handle};
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE};
 use windows_sys::Win32::Networking::WinSock::{POLLRDNORM, SOCKET, WSAPOLLFD, WSAPoll};
-use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_FLAG_DELETE_ON_CLOSE, FILE_TYPE_DISK, GetFileType,
+};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
+
+pub const COARSE_TIMERS: Option<&str> = Some("Windows lacks waits shorter than a millisecond");
 
 /// Handles are multiples of four, and the lowest free one is taken first.
 const HIGHEST_HANDLE: usize = 4 * 4096;
@@ -45,6 +51,20 @@ pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
 
 pub fn handle_of(socket: Socket) -> Handle {
     socket.into()
+}
+
+/// Unlike `tempfile`'s own, it can be opened again, so IOCP makes overlapped calls on it.
+pub fn nameless_file() -> File {
+    let mut options = File::options();
+    options
+        .read(true)
+        .write(true)
+        .create_new(true)
+        .custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+    let file = tempfile::Builder::new()
+        .disable_cleanup(true)
+        .make(|path| options.open(path));
+    file.unwrap().into_file()
 }
 
 pub fn cheap_socket_pair() -> (Socket, Socket) {

@@ -17,6 +17,8 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::{RingSettings, Subject};
 
+pub const COARSE_TIMERS: Option<&str> = None;
+
 pub fn default_subjects() -> Vec<Subject> {
     let uring_at = |name, kernel| {
         Subject::ring(
