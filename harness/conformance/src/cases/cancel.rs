@@ -165,6 +165,7 @@ cases!(
     /// A reset that a killed reader had taken is still reported, and not turned into end-of-file.
     #[case(Every)]
     fn killed_reader_keeps_the_reset(subject: &Subject) {
+        need_resets(subject);
         let (stream, peer) = shared_stream();
         let shared = stream.clone();
         let scheduler =

@@ -317,6 +317,7 @@ cases!(
     /// A reset ends a pending read with an error, and not with end-of-file.
     #[case(Every)]
     fn reset_is_an_error(subject: &Subject) {
+        need_resets(subject);
         subject.run(|| {
             let (stream, peer) = stream();
             let reader = spawn_parked(move || read_some(&stream));

@@ -5,7 +5,9 @@ use std::mem::MaybeUninit;
 use std::net::{self, Ipv4Addr, SocketAddr};
 
 use ringmark_engine::socket2::{Domain, Socket, Type};
-use ringmark_engine::{Descriptor, DescriptorKind, File, Handle, Source, TcpListener, TcpStream};
+use ringmark_engine::{
+    BackendKind, Descriptor, DescriptorKind, File, Handle, Source, TcpListener, TcpStream,
+};
 
 use super::{check, eventually, patience, same_bytes};
 use crate::sys;
@@ -95,6 +97,13 @@ impl Peer {
     /// Closes with a reset in place of end-of-file.
     pub fn reset(self) {
         self.0.set_linger(Some(std::time::Duration::ZERO)).unwrap();
+    }
+}
+
+/// Skips the case if the subject polls before it reads, on a system where that loses a reset.
+pub fn need_resets(subject: &crate::Subject) {
+    if sys::poll_forgets_resets() && subject.traits().backend != Some(BackendKind::Iocp) {
+        super::skip("Wine lacks the memory of a reset once the socket has been polled");
     }
 }
 

@@ -7,7 +7,7 @@
 //! - `open_descriptors`, `own_threads`, `heap_bytes`, `resident_bytes` and `cpu_time`, each `None`
 //!   where it cannot tell;
 //! - `socket`, `handle_of` and `cheap_socket_pair`, which join the engine's types to `socket2`;
-//! - `nameless_file`, and `COARSE_TIMERS`, which says why a short sleep cannot be precise;
+//! - `nameless_file`, `poll_forgets_resets`, and `COARSE_TIMERS`, which says why a short sleep cannot be precise;
 //! - `is_readable`, for a Ring's notification handle, `allow_descriptors`, and `evict_from_cache`,
 //!   which may do nothing.
 //!

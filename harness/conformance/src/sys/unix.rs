@@ -67,6 +67,10 @@ pub fn is_readable(handle: impl AsFd, timeout: Duration) -> bool {
     rustix::io::retry_on_intr(poll).unwrap() > 0
 }
 
+pub fn poll_forgets_resets() -> bool {
+    false
+}
+
 /// Of all the process's threads.
 pub fn cpu_time() -> Option<Duration> {
     clock_gettime(ClockId::ProcessCPUTime).try_into().ok()

@@ -1,7 +1,7 @@
 //! Windows, and Wine.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawSocket, AsSocket, BorrowedSocket, RawSocket};
 use std::process::{Child, Command};
@@ -82,6 +82,13 @@ pub fn is_readable(handle: impl AsSocket, timeout: Duration) -> bool {
     let ready = unsafe { WSAPoll(&mut entry, 1, timeout.as_millis().try_into().unwrap()) };
     assert!(ready >= 0, "WSAPoll failed: {}", io::Error::last_os_error());
     ready > 0
+}
+
+/// Wine 8 takes a socket's error when it polls, so that a read after the poll finds only the end.
+pub fn poll_forgets_resets() -> bool {
+    let (mut ours, theirs) = crate::support::tcp_sockets();
+    crate::support::Peer::new(theirs).reset();
+    is_readable(&ours, crate::support::patience()) && matches!(ours.read(&mut [0]), Ok(0))
 }
 
 /// Of all the process's threads, in whole clock ticks.

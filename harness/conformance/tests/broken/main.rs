@@ -1,5 +1,7 @@
 //! Queues that are broken on purpose. Each must fail a named case, for the right reason.
 
+// Only Linux can see some of the faults.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod queue;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod soak;
