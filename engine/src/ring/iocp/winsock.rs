@@ -24,17 +24,16 @@ pub(super) fn require_listening(socket: RawHandle) -> io::Result<()> {
     let (socket, mut listens, mut size) =
         (socket.number() as SOCKET, 0u32, size_of::<u32>() as i32);
     // SAFETY: the call writes at most `size` bytes.
-    check(
-        unsafe {
-            getsockopt(
-                socket,
-                SOL_SOCKET,
-                SO_ACCEPTCONN,
-                (&raw mut listens).cast(),
-                &mut size,
-            )
-        } == 0,
-    )?;
+    let result = unsafe {
+        getsockopt(
+            socket,
+            SOL_SOCKET,
+            SO_ACCEPTCONN,
+            (&raw mut listens).cast(),
+            &mut size,
+        )
+    };
+    check(result == 0)?;
     (listens != 0)
         .then_some(())
         .ok_or_else(|| io::Error::from_raw_os_error(WSAEINVAL))
