@@ -100,6 +100,7 @@ fn add_rounds(
         let contest = &plan.contests[index];
         let call = round::Call {
             contest,
+            goal: plan.goal,
             setup: &result.setup,
             subjects,
             seed: seeds.u64(..1 << 53),

@@ -7,13 +7,19 @@ use ringmark_workloads::{Error, SliceShape, SubjectKind, Turn};
 
 use super::{Contender, Stage};
 use crate::plan::Contest;
-use crate::result::{Group, Round, Setup};
+use crate::result::{Goal, Group, Round, Setup};
 
 /// The machine's speed drifts over tens of milliseconds; taking turns faster cancels that. A slice
 /// this short also fits inside one grant of the kernel's scheduler, so neighbours run between slices.
 const SHORT_SLICE: Duration = Duration::from_micros(500);
 /// The measured time that a subject should get in a round of short slices.
 const ROUND_SHARE: Duration = Duration::from_millis(40);
+/// A gate's two subjects are cheap to set up, so it takes more and shorter rounds: a busy neighbour
+/// then spoils fewer of them.
+const GATE_SHARE: Duration = Duration::from_millis(16);
+/// A gate's round goes on for a slow subject, up to this long, until it has the samples for a p99.
+const LONGEST_GATE_SHARE: Duration = Duration::from_millis(80);
+const GATE_OPERATIONS: u64 = 1500;
 /// Even where one pass is long, many turns matter more than a short round.
 const FEWEST_SHORT_TURNS: u32 = 16;
 const LONG_TURNS: u32 = 8;
@@ -30,6 +36,7 @@ const STILLNESS: f64 = 0.005;
 
 pub struct Call<'a> {
     pub contest: &'a Contest,
+    pub goal: Goal,
     pub setup: &'a Setup,
     /// Who takes part, by index.
     pub subjects: Vec<usize>,
@@ -59,6 +66,7 @@ struct Player {
     warm_up_left: Duration,
     slice: Duration,
     on_turn: Duration,
+    operations: u64,
     cpu_after_turn: Option<Duration>,
     cpu_off_turn: Duration,
 }
@@ -104,7 +112,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
         player.begin()?;
     }
     let mut turns = 0;
-    while turns == 0 || !enough(shape, turns, &players) {
+    while turns == 0 || !enough(call.goal, shape, turns, &players) {
         if turns > 0 && over() {
             // A workload's first round is only cut short, so that every subject has a figure.
             if group.spent_s() > 0.0 {
@@ -114,8 +122,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
         }
         rng.shuffle(&mut players);
         for player in &mut players {
-            let elapsed = player.play(lead_in, Turn::measured(player.slice))?;
-            player.on_turn += elapsed;
+            player.play(lead_in, Turn::measured(player.slice))?;
         }
         turns += 1;
     }
@@ -140,16 +147,16 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     }))
 }
 
-fn enough(shape: SliceShape, turns: u32, players: &[Player]) -> bool {
-    let shares = || players.iter().map(|player| player.on_turn);
+fn enough(goal: Goal, shape: SliceShape, turns: u32, players: &[Player]) -> bool {
     let wanted = match shape {
         SliceShape::Burst => turns >= BURST_TURNS,
         SliceShape::AtLeast(_) => turns >= LONG_TURNS,
         SliceShape::Short => {
-            turns >= FEWEST_SHORT_TURNS && shares().all(|share| share >= ROUND_SHARE)
+            turns >= FEWEST_SHORT_TURNS
+                && players.iter().all(|player| player.has_had_its_share(goal))
         }
     };
-    wanted || shares().any(|share| share >= LONGEST_SHARE)
+    wanted || players.iter().any(|player| player.on_turn >= LONGEST_SHARE)
 }
 
 fn restless(players: &mut [Player], turns: u32) -> Vec<usize> {
@@ -224,6 +231,7 @@ impl Player {
             }),
             slice: Duration::ZERO,
             on_turn: Duration::ZERO,
+            operations: 0,
             cpu_after_turn: None,
             cpu_off_turn: Duration::ZERO,
         })
@@ -256,7 +264,20 @@ impl Player {
                 "it reported an empty slice".into(),
             )));
         }
+        if !turn.lead_in {
+            self.on_turn += slice.elapsed;
+            self.operations += slice.operations;
+        }
         Ok(slice.elapsed)
+    }
+
+    fn has_had_its_share(&self, goal: Goal) -> bool {
+        self.on_turn
+            >= match goal {
+                Goal::Compare { .. } => ROUND_SHARE,
+                Goal::Gate { .. } if self.operations >= GATE_OPERATIONS => GATE_SHARE,
+                Goal::Gate { .. } => LONGEST_GATE_SHARE,
+            }
     }
 
     fn wake(&mut self) {

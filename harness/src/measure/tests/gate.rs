@@ -23,7 +23,7 @@ fn a_slowdown_proved_small_passes_and_is_mentioned() {
 #[test]
 fn an_inconclusive_gate_says_what_it_ruled_out_and_can_be_resumed() {
     let short = Scene {
-        budget: Duration::from_secs(1),
+        budget: Duration::from_millis(480),
         ..Scene::gate(costing(1.0)).noise(0.04)
     };
     let mut result = short.result();
@@ -48,9 +48,19 @@ fn an_inconclusive_gate_says_what_it_ruled_out_and_can_be_resumed() {
 }
 
 #[test]
+fn a_slow_subject_gets_longer_rounds_for_its_p99() {
+    let result = Scene::gate(costing(4.0)).result();
+    assert!(
+        result.groups[0]
+            .figures(1)
+            .all(|figures| figures.operations.get() >= 1500)
+    );
+}
+
+#[test]
 fn too_few_rounds_forecast_the_rest() {
     let report = Scene {
-        budget: Duration::from_millis(500),
+        budget: Duration::from_millis(230),
         ..Scene::gate(costing(1.0))
     }
     .report();
@@ -68,13 +78,13 @@ fn an_unfinished_gate_never_passes() {
     assert_eq!(verdict(&analysis::report(&result)), Inconclusive);
 
     let mut interrupted = Scene::gate(costing(1.0));
-    interrupted.weather.interrupt_at = Some(Duration::from_millis(300));
+    interrupted.weather.interrupt_at = Some(Duration::from_millis(150));
     assert_eq!(
         interrupted.result().ending,
         crate::result::Ending::Interrupted
     );
     let crashing = Script {
-        crash_at: Duration::from_millis(300),
+        crash_at: Duration::from_millis(150),
         ..costing(1.0)
     };
     assert_eq!(Scene::gate(crashing).verdict(), Inconclusive);
