@@ -174,11 +174,14 @@ cases!(
         let (workers, jobs) = start(one_worker(subject).offload_pool(pool.clone()));
         let (latch, counted) = (release.clone(), pool.clone());
         let flags = submit(&jobs, 2, move |number, report: mpsc::Sender<_>| {
+            let released = latch.clone();
             let promise = offload(move || {
                 latch.pass();
                 report.send((number, is_cancelled())).unwrap();
             });
-            sleep_until_true("both tasks run", || counted.counters().running == 2);
+            // The second request may look only after the first has ended and the tasks were released.
+            let have_run = || counted.counters().running == 2 || released.is_open();
+            sleep_until_true("both tasks run", have_run);
             if number == 1 {
                 promise.unwrap().wait().unwrap();
             }

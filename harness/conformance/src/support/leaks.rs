@@ -24,13 +24,18 @@ impl Baseline {
     }
 
     pub fn check(&self) {
-        // A thread that has been joined can take a moment to leave the system's list.
+        // A thread can take a moment to leave the system's list, and a look during that may miss another.
         let give_up = after(patience());
-        while sys::own_threads() > self.threads && Instant::now() < give_up {
+        let look = || {
+            sys::own_threads()
+                .zip(self.threads)
+                .map_or(0, |(now, before)| now.saturating_sub(before))
+        };
+        while let leaked @ 1.. = look().max(look()) {
+            if Instant::now() > give_up {
+                same("threads leaked", leaked, 0);
+            }
             std::thread::sleep(ms(1));
-        }
-        if let Some((now, before)) = sys::own_threads().zip(self.threads) {
-            same("threads leaked", now.saturating_sub(before), 0);
         }
         if let Some((now, before)) = sys::open_descriptors().zip(self.descriptors) {
             same("descriptors leaked", now as isize - before as isize, 0);
