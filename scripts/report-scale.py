@@ -56,7 +56,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             result, page = Path(folder, "result.json"), Path(folder, "report.html")
             inflate(arguments.result, result, measurements, rounds)
-            seconds, memory = min(measure([arguments.ringmark, "report", result, "--out", page]) for _ in range(2))
+            seconds, memory = min(measure([arguments.ringmark.resolve(), "report", result, "--out", page]) for _ in range(2))
             file, peak, html = (f"{size / 1e6:.1f} MB" for size in (result.stat().st_size, memory, page.stat().st_size))
             print(f"| {measurements} | {rounds} | {file} | {seconds:.2f} s | {peak} | {html} |", flush=True)
 

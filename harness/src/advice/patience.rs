@@ -3,6 +3,7 @@
 use ringmark_reports::{Cell, Verdict};
 
 use super::claims;
+use super::queues::RING_WINS_BELOW;
 use crate::analysis::{Comparison, Rule};
 use crate::result::{Group, Inquiry, Question, RunResult, Topic};
 
@@ -31,6 +32,9 @@ pub fn wants_rounds(result: &RunResult, inquiry: &Inquiry, group: &Group, subjec
             | Topic::Embedding
             | Topic::OpCost { .. } => false,
             Topic::Sockets if has_lost(result, inquiry, question) => false,
+            Topic::Sockets | Topic::Files if cell.verdict == Verdict::Faster => {
+                cell.low < Some(RING_WINS_BELOW) && cell.high >= Some(RING_WINS_BELOW)
+            }
             _ => cell.verdict == Verdict::Undecided,
         };
         let overtime_s: f64 = group

@@ -83,7 +83,14 @@ impl Questions {
         }));
     }
 
-    fn switch(&mut self, name: &str, on: bool, workloads: &[Workload], baseline: &str) {
+    /// Sets the capability against its default.
+    fn switch(&mut self, name: &str, workloads: &[Workload], baseline: &str) {
+        let entry = Subject::catalogue().filter(|entry| entry.name == backend(baseline));
+        let mut options = entry.flat_map(|entry| entry.parameters);
+        let Some(option) = options.find(|option| option.key == name) else {
+            return;
+        };
+        let on = option.default != Some("on");
         let subject = with_option(
             baseline,
             &format!("{name}={}", if on { "on" } else { "off" }),
@@ -179,16 +186,17 @@ pub fn choose(
     // A round at 1,000 connections is too dear to repeat for every capability.
     let is_default = !own.contains(&sockets[0]);
     let sockets = if is_default { &sockets[..1] } else { &sockets };
-    questions.switch("direct-data", true, sockets, ring);
+    questions.switch("direct-data", sockets, ring);
     if is_default {
-        questions.switch("direct-data", true, &[known(claims::DATA_IS_THERE)], ring);
+        questions.switch("direct-data", &[known(claims::DATA_IS_THERE)], ring);
     }
-    questions.switch("direct-accept", false, &bursts, ring);
-    questions.switch("multishot-accept", false, &bursts, ring);
-    questions.switch("edge", false, sockets, ring);
-    questions.switch("multishot-recv", true, sockets, ring);
-    questions.switch("skip-drained", false, sockets, ring);
-    questions.switch("nowait", false, &cached, &with_files);
+    questions.switch("direct-accept", &bursts, ring);
+    questions.switch("multishot-accept", &bursts, ring);
+    questions.switch("edge", sockets, ring);
+    questions.switch("multishot-recv", sockets, ring);
+    questions.switch("fixed-files", sockets, ring);
+    questions.switch("skip-drained", sockets, ring);
+    questions.switch("nowait", &cached, &with_files);
 
     if with_claims {
         for (name, workloads, [baseline, subject]) in claims::experiments(ring) {

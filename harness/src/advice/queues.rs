@@ -15,6 +15,19 @@ const NOTABLE_STALL: f64 = 2.0;
 /// Storage drifts, so threads displace the native backend only when proved below this share of its time.
 const THREADS_WIN_BELOW: f64 = 0.9;
 
+/// The Poll queue is given up only for a ratio proved below this. A smaller gain does not pay for a
+/// second interface, and would come and go between runs.
+pub const RING_WINS_BELOW: f64 = 0.95;
+
+/// Proved well ahead on one workload, and harmless on all.
+fn wins(finding: &Finding) -> bool {
+    finding.lean() == Lean::Better
+        && finding
+            .evidence
+            .iter()
+            .any(|it| it.high.is_some_and(|high| high < RING_WINS_BELOW))
+}
+
 pub fn recommend(answers: &Answers) -> Vec<Recommendation> {
     let (sockets, files) = (sockets(answers), files(answers));
     let mixed = mixed(answers, &sockets, &files);
@@ -50,9 +63,13 @@ fn against_poll(finding: Finding) -> Pick {
     let poll = Some("poll".to_owned());
     let any = |verdict| finding.evidence.iter().any(|it| it.verdict == verdict);
     let (subject, why) = match finding.lean() {
-        Lean::Better => (
+        Lean::Better if wins(&finding) => (
             Some(finding.evidence[0].subject.clone()),
             "The Ring is faster.",
+        ),
+        Lean::Better => (
+            poll,
+            "The Ring's gain was not proved to reach 5%, and the Poll queue is simpler.",
         ),
         Lean::Same => (poll, "The two are the same, and the Poll queue is simpler."),
         Lean::Worse => (poll, "The Ring is slower."),
@@ -93,7 +110,7 @@ fn sockets(answers: &Answers) -> Pick {
         .questions(Topic::Sockets)
         .map(|question| question.subject.as_str());
     let winners: Vec<&str> = subjects
-        .filter(|subject| on_sockets(answers, subject).lean() == Lean::Better)
+        .filter(|subject| wins(&on_sockets(answers, subject)))
         .collect();
     let best = winners
         .iter()
@@ -111,7 +128,7 @@ fn sockets(answers: &Answers) -> Pick {
     if let (None, Some(partly)) = (best, partly) {
         let finding = on_sockets(answers, &partly.subject);
         pick.reason += &format!(
-            " `{}` wins only in part: it {}.",
+            " `{}` gains too little, or only in part: it {}.",
             partly.subject,
             finding.costs()
         );

@@ -200,6 +200,7 @@ fn a_ring_is_recommended_for_sockets_only_if_it_wins_without_losing() {
         Script::new(&[("socket", "uring", 0.9), ("conns=1000", "uring", 1.2)]).picks()[0],
         "poll"
     );
+    assert_eq!(Script::new(&[("socket", "uring", 0.96)]).picks()[0], "poll");
     let direct = Script::new(&[("socket", "direct-data=on", 0.7)]).picks();
     assert_eq!(
         [&direct[0], &direct[2]],
@@ -388,7 +389,7 @@ fn a_capability_that_wins_only_in_part_is_mentioned_but_not_recommended() {
     assert_eq!(pick.subject.unwrap(), "poll");
     assert!(
         pick.reason
-            .contains("`uring:multishot-recv=on` wins only in part")
+            .contains("`uring:multishot-recv=on` gains too little, or only in part")
     );
 }
 

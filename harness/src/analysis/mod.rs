@@ -44,7 +44,7 @@ pub fn report(result: &RunResult) -> Report {
         }
         Goal::Compare { .. } if result.trials.is_empty() => {
             report.summary = summary::sentences(result, &report);
-            sweep::add_to(&mut report, &result.setup.swept);
+            sweep::add_to(&mut report, &result.setup.swept, &result.groups);
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
     }

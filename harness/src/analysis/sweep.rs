@@ -1,11 +1,10 @@
 //! Workloads that differ in one number, and where along it the verdicts cross over.
 
-use ringmark_reports::{
-    Crossover, Measurement, Metric, Report, Sweep, SweepPoint, Verdict, Workload,
-};
+use ringmark_reports::{Crossover, Metric, Report, Sweep, SweepPoint, Verdict, Workload};
 use ringmark_workloads::Workload as Spec;
 
 use super::summary::list;
+use crate::result::Group;
 
 /// Workloads that nobody asked to sweep get a curve once there are this many.
 const UNASKED_POINTS: usize = 3;
@@ -15,13 +14,13 @@ const RATE: &str = "rate";
 type Point<'a> = (SweepPoint, &'a Workload);
 
 /// Adds the report's sweeps, and a sentence to its summary for each that was asked for or crosses over.
-pub fn add_to(report: &mut Report, asked: &[String]) {
+pub fn add_to(report: &mut Report, asked: &[String], groups: &[Group]) {
     let mut sweeps = Vec::new();
     for (pattern, key, mut points) in families(&report.workloads) {
         let was_asked = asked.iter().any(|asked| asked == key);
         if points.len() >= if was_asked { 2 } else { UNASKED_POINTS } {
             points.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
-            sweeps.push((sweep(&pattern, key, &points), was_asked));
+            sweeps.push((sweep(&pattern, key, &points, groups), was_asked));
         }
     }
     let headlines = sweeps
@@ -103,7 +102,7 @@ fn unit(key: &str) -> &str {
     }
 }
 
-fn sweep(pattern: &str, key: &str, points: &[Point]) -> Sweep {
+fn sweep(pattern: &str, key: &str, points: &[Point], groups: &[Group]) -> Sweep {
     let labels: Vec<&str> = points
         .iter()
         .map(|(point, _)| point.label.as_str())
@@ -121,7 +120,6 @@ fn sweep(pattern: &str, key: &str, points: &[Point]) -> Sweep {
         let along = points.iter().filter_map(|(point, workload)| {
             Some((
                 point,
-                *workload,
                 workload
                     .measurements
                     .get(index)
@@ -129,9 +127,9 @@ fn sweep(pattern: &str, key: &str, points: &[Point]) -> Sweep {
             ))
         });
         if key == RATE {
-            sweep.findings.extend(overload(subject, along.clone()));
+            sweep.findings.extend(overload(subject, points, groups));
         }
-        let cells = along.filter_map(|(point, _, it)| {
+        let cells = along.filter_map(|(point, it)| {
             Some((
                 point,
                 if key == RATE {
@@ -202,16 +200,24 @@ fn finding(
 }
 
 /// Past its capacity a subject's latency measures the length of the slice, not the subject.
-fn overload<'a>(
-    subject: &str,
-    mut along: impl Iterator<Item = (&'a SweepPoint, &'a Workload, &'a Measurement)>,
-) -> Option<String> {
-    let (point, ..) = along.find(|(_, workload, it)| {
-        workload
-            .warnings
+fn overload(subject: &str, points: &[Point], groups: &[Group]) -> Option<String> {
+    // One stall of the machine can overload a single round.
+    let in_most_rounds = |group: &Group| {
+        group
+            .subjects
             .iter()
-            .chain(&it.warnings)
-            .any(|warning| warning.contains("overloaded"))
+            .position(|entry| entry.subject == subject)
+            .is_some_and(|index| {
+                let overloaded = group
+                    .figures(index)
+                    .filter(|figures| figures.notes.iter().any(|note| note.kind == "overloaded"));
+                2 * overloaded.count() > group.figures(index).count()
+            })
+    };
+    let (point, _) = points.iter().find(|(point, _)| {
+        groups
+            .iter()
+            .any(|group| group.workload == point.workload && in_most_rounds(group))
     })?;
     Some(format!(
         "`{subject}` is first overloaded at {} requests per second.",
@@ -261,9 +267,12 @@ fn headline(sweep: &Sweep, was_asked: bool) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use ringmark_reports::Cell;
+    use ringmark_reports::{Cell, Measurement};
+
+    use serde_json::json;
 
     use super::*;
+    use crate::result::{Entry, Round};
     use Verdict::{Faster, Same, Slower, Undecided};
 
     fn report(workloads: &[(&str, Verdict)], asked: &[&str]) -> Report {
@@ -283,11 +292,7 @@ mod tests {
                 measurement("poll", Verdict::Baseline),
                 measurement("uring", *verdict),
             ],
-            warnings: spec
-                .ends_with("=900000")
-                .then(|| "overloaded: too many".into())
-                .into_iter()
-                .collect(),
+
             ..Workload::default()
         });
         let mut report = Report {
@@ -297,6 +302,7 @@ mod tests {
         add_to(
             &mut report,
             &asked.iter().map(|key| key.to_string()).collect::<Vec<_>>(),
+            &[],
         );
         report
     }
@@ -356,7 +362,7 @@ mod tests {
     }
 
     #[test]
-    fn a_sweep_of_rate_goes_by_p99_and_names_the_overload() {
+    fn a_sweep_of_rate_goes_by_p99() {
         let findings = &report(
             &[
                 ("serve:rate=1000", Faster),
@@ -366,13 +372,46 @@ mod tests {
         )
         .sweeps[0]
             .findings;
+
         assert_eq!(
             findings[0],
-            "`poll` is first overloaded at 900000 requests per second."
-        );
-        assert_eq!(
-            findings[2],
             "The p99 of `uring` against `poll`, as `rate` rises: lower at 1000 and undecided at 900000."
+        );
+    }
+
+    #[test]
+    fn an_overload_counts_only_in_most_rounds() {
+        let group = |workload: &str, overloaded: usize| {
+            let round = |index: usize| {
+                let notes =
+                    &[json!({"kind": "overloaded", "text": ""})][..usize::from(index < overloaded)];
+                let figures =
+                    json!({"operations": 1, "elapsed_ns": 1, "cpu_ns": 1, "notes": notes});
+                Round {
+                    figures: vec![serde_json::from_value(figures).unwrap()],
+                    ..Round::default()
+                }
+            };
+            let subjects = vec![Entry {
+                subject: "poll".into(),
+                ..Entry::default()
+            }];
+            Group {
+                workload: workload.into(),
+                subjects,
+                rounds: (0..3).map(round).collect(),
+                ..Group::default()
+            }
+        };
+        let mut report = report(&[("serve:rate=1000", Same), ("serve:rate=9000", Same)], &[]);
+        let groups = [
+            group(&report.workloads[0].name, 1),
+            group(&report.workloads[1].name, 2),
+        ];
+        add_to(&mut report, &["rate".into()], &groups);
+        assert_eq!(
+            report.sweeps[0].findings[0],
+            "`poll` is first overloaded at 9000 requests per second."
         );
     }
 }
