@@ -11,9 +11,9 @@ work=$(mktemp -d target/platform.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 
 "$@" doctor
-"$@" conform
+"$@" conform -s poll -s "$ring"
 "$@" run -w socket -w serve -w accept-burst:conns=100 -s poll -s "$ring" -s tokio \
-  --budget 20s --out "$work/sockets"
+  --budget 10s --out "$work/sockets"
 "$@" run -w fsync:files=2 -w cached-read:file=1MiB -s poll -s "$ring:files=on" -s tokio \
-  --budget 10s --dir "$work" --out "$work/files"
+  --budget 5s --dir "$work" --out "$work/files"
 "$@" report "$work/sockets/result.json" --format markdown

@@ -28,4 +28,5 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
       - run: cargo clippy --locked --workspace --all-targets -- -D warnings
       - run: cargo test --locked -p ringmark-engine
+      - run: cargo run --locked --quiet --release -p ringmark -- conform
       - run: ci/platform.sh ${{ matrix.ring }} cargo run --locked --quiet --release -p ringmark --

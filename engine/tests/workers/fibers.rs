@@ -73,6 +73,10 @@ fn an_overflow_outside_a_fiber_is_left_to_rust() {
             _ => recurse(depth + 1) + std::hint::black_box(1),
         }
     }
+    if cfg!(windows) && std::env::var_os("WINEPREFIX").is_some() {
+        let reason = "Wine leaves a thread too little stack to report its overflow";
+        return crate::common::skip::skip("an overflow outside a fiber", &reason);
+    }
     let child = in_own_process(|| {
         let scheduler = Scheduler::new(PollQueue::new().unwrap());
         scheduler.block_on(|| {}).unwrap();
