@@ -21,11 +21,11 @@ const MOST_NINES: f64 = 4.0;
 /// A curve of rounds has at most this many markers.
 const MOST_MARKERS: usize = 6;
 
-/// Up to three plots: what decides the workload, its latency, and its stalls or else its CPU.
+/// Up to three plots: what decides the workload, its latency, and its stalls or else a second ratio.
 pub fn figures(workload: &Workload, palette: &Palette) -> Vec<Figure> {
     let by_cpu = workload.measurements.iter().any(|one| one.judged_by_cpu);
     let [first, second] = if by_cpu {
-        [Metric::CpuPerOp, Metric::TimePerOp]
+        [Metric::CpuPerOp, Metric::P99]
     } else {
         [Metric::TimePerOp, Metric::CpuPerOp]
     };
