@@ -37,6 +37,13 @@ impl Baseline {
             }
             std::thread::sleep(ms(1));
         }
+        // Where threads cannot be counted, one that is ending may still hold a descriptor.
+        while self.threads.is_none()
+            && sys::open_descriptors() > self.descriptors
+            && Instant::now() < give_up
+        {
+            std::thread::sleep(ms(1));
+        }
         if let Some((now, before)) = sys::open_descriptors().zip(self.descriptors) {
             same("descriptors leaked", now as isize - before as isize, 0);
         }
