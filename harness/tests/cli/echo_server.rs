@@ -49,7 +49,9 @@ fn echo(mut stream: TcpStream, habit: &str) -> std::io::Result<()> {
             }
             ("chatty", _) => println!("{}", "chatter ".repeat(10_000)),
             ("sluggish", _) => thread::sleep(Duration::from_millis(2)),
-            ("stalling", 500) => thread::sleep(Duration::from_millis(200)),
+            // Slow at first, so that the client's 5 ms of warm-up cannot reach the stall.
+            ("stalling", ..8) => thread::sleep(Duration::from_millis(1)),
+            ("stalling", 8) => thread::sleep(Duration::from_millis(200)),
             _ => {}
         }
         let (first, rest) = buffer.split_at(if habit == "splitting" { 5 } else { 64 });

@@ -153,14 +153,14 @@ fn a_stall_shows_in_the_p99_of_an_open_loop() {
     };
     ran.exits(0);
     let figures = first_figures(&sandbox);
-    let reached_the_stall = figures["operations"].as_u64().unwrap() >= 500;
-    if !skipped(
-        !reached_the_stall,
-        "the machine is too loaded to hold the rate",
-    ) {
-        assert!(
-            figures["latency"]["p99"].as_u64().unwrap() > 150_000_000,
-            "{figures}"
-        );
-    }
+    // On a loaded machine a slice may abandon its backlog, which leaves only the stalled request.
+    let tail = if figures["operations"] == 800 {
+        "p99"
+    } else {
+        "p999"
+    };
+    assert!(
+        figures["latency"][tail].as_u64().unwrap() > 150_000_000,
+        "{figures}"
+    );
 }
