@@ -146,7 +146,7 @@ def sizes() -> Table:
 
 def crowds() -> Table:
     rows = [[*AGAINST_PEERS, "`poll` / its loop"]]
-    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 20), ("socket:conns=9000", 90)]:
+    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 20), ("socket:conns=9000", 60)]:
         run = Run.of(workload, ["poll", MULTISHOT, *PEERS, "raw-epoll"], budget_s)
         rows.append([*run.against_peers(["poll", MULTISHOT]), run.ratio("poll", "raw-epoll")])
     return rows
