@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Measures the engine against its peers, and rewrites the tables of docs/performance.md.
 
-    scripts/performance.py [TABLE...]
+    scripts/performance.py [--resume] [TABLE...]
 
 With no TABLE it makes them all, in about ten minutes. Leave the machine alone meanwhile.
-Each run's result stays in target/performance, for `ringmark report`.
+Each run's result stays in target/performance, for `ringmark report`; --resume uses those that are there.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/performance.md"
 RINGMARK = ROOT / "target/release/ringmark"
 RESULTS = ROOT / "target/performance"
+
+RESUME = "--resume" in sys.argv
 
 PEERS = ("tokio", "compio", "monoio")
 MULTISHOT = "uring:multishot-recv=on"
@@ -47,6 +49,8 @@ class Run:
     @staticmethod
     def of(workload: str, subjects: Iterable[str], budget_s: int) -> Run:
         folder = RESULTS / re.sub(r"\W+", "-", " ".join([workload, *subjects]))[:200]
+        if RESUME and (folder / "report.html").exists():
+            return Run(workload, folder)
         shutil.rmtree(folder, ignore_errors=True)
         flags = [word for subject in subjects for word in ("-s", subject)]
         output_of(RINGMARK, "run", "-w", workload, *flags, "--budget", f"{budget_s}s", "--out", folder)
@@ -117,11 +121,11 @@ def others() -> Table:
     return rows
 
 
-def sweep(shapes: list[tuple[str, int]], owned: tuple[str, ...]) -> Table:
+def sweep(shapes: list[tuple[str, int]], owned: tuple[str, ...], peers: tuple[str, ...] = PEERS) -> Table:
     rows = [[*AGAINST_PEERS, "Peer / `Read` and `Write`"]]
     borrowed = [subject + ("," if ":" in subject else ":") + "calls=std" for subject in owned]
     for workload, budget_s in shapes:
-        run = Run.of(workload, [*owned, *borrowed, *PEERS], budget_s)
+        run = Run.of(workload, [*owned, *borrowed, *peers], budget_s)
         peer = run.best(PEERS, "time_per_op")
         rows.append([*run.against_peers(owned), run.ratio(peer, run.best(borrowed, "time_per_op"))])
     return rows
@@ -138,10 +142,11 @@ def sizes() -> Table:
         ("socket:pipeline=16,conns=8", 6),
         ("socket:deadlines=on", 6),
         ("stream", 14),
-        ("select:fds=256", 4),
     ]
     on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14)]
-    return sweep(shapes, ("poll", MULTISHOT)) + sweep(on_files, ON_FILES[1:])[1:]
+    # The other peers have no select.
+    selects = sweep([("select:fds=256", 4)], ("poll", "uring"), ("tokio",))
+    return sweep(shapes, ("poll", MULTISHOT)) + selects[1:] + sweep(on_files, ON_FILES[1:])[1:]
 
 
 def crowds() -> Table:
@@ -201,4 +206,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([word for word in sys.argv[1:] if word != "--resume"])
