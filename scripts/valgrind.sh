@@ -20,7 +20,7 @@ for argument; do
 done
 
 # Fair scheduling keeps a thread that never blocks from starving the others.
-exec valgrind --quiet --error-exitcode=99 --fair-sched=yes --read-inline-info=no \
+exec valgrind --quiet --error-exitcode=99 --exit-on-first-error=yes --fair-sched=yes --read-inline-info=no \
   --leak-check=full --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect \
   --suppressions="$root/scripts/valgrind.supp" --trace-children=yes --trace-children-skip=/bin/sh \
   "$RINGMARK" conform --patience 60s --jobs "$(nproc)" "${subjects[@]}" "$@"

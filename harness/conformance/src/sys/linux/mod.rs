@@ -99,8 +99,16 @@ pub fn resident_bytes() -> Option<usize> {
     Some(sizes.split_whitespace().nth(1)?.parse::<usize>().ok()? * rustix::param::page_size())
 }
 
+fn is_under_valgrind() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"))
+}
+
 #[cfg(target_env = "gnu")]
 pub fn heap_bytes() -> Option<usize> {
+    // Memcheck's figure includes freed blocks that it holds back, and its own leak check is exact.
+    if is_under_valgrind() {
+        return None;
+    }
     // SAFETY: it has no preconditions.
     let usage = unsafe { libc::mallinfo() };
     usize::try_from(usage.uordblks.checked_add(usage.hblkhd)?).ok()

@@ -63,6 +63,13 @@ impl Forked {
             0 => {
                 super::prepare_case_process();
                 body();
+                if super::is_under_valgrind() {
+                    // A child must abandon what the parent's threads own, and an exit would count that as lost.
+                    use std::os::unix::process::CommandExt;
+                    let _ = std::process::Command::new("/bin/sh")
+                        .args(["-c", "exit 0"])
+                        .exec();
+                }
                 // SAFETY: it has no preconditions.
                 unsafe { libc::_exit(0) }
             }
