@@ -108,7 +108,8 @@ pub(crate) fn restore_signal(signal: Signal) {
     /// The kernel's `siginfo_t` for a signal from a process; `libc` gives no way to write these fields.
     #[repr(C)]
     struct Info {
-        head: [i32; 3],
+        /// Number, errno and code; with 64-bit pointers, also the padding before the sender.
+        head: [i32; 2 + size_of::<usize>() / 4],
         sender: Sender,
         rest: [u8; 128],
     }
@@ -119,7 +120,7 @@ pub(crate) fn restore_signal(signal: Signal) {
         value: usize,
     }
     let info = Info {
-        head: [signal.number, 0, signal.code],
+        head: std::array::from_fn(|at| [signal.number, 0, signal.code, 0][at]),
         sender: Sender {
             pid: signal.sender_pid,
             uid: signal.sender_uid,

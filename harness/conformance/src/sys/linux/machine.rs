@@ -22,6 +22,9 @@ fn limit(resource: Resource, most: u64) {
 
 /// Call it before the queue accepts anything: io_uring reads the limit when an accept is armed.
 pub fn limit_descriptors(most: u64) {
+    if super::is_under_valgrind() {
+        crate::support::skip("valgrind imitates the descriptor limit by closing what was accepted");
+    }
     limit(Resource::Nofile, most);
 }
 
