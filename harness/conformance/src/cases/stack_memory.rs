@@ -11,6 +11,9 @@ linux_cases!(
         const FIBERS: usize = 32;
         const SPARES: usize = 4;
         const DEPTH_BYTES: usize = 512 * 1024;
+        if crate::sys::is_under_valgrind() {
+            skip("valgrind's own memory counts as resident");
+        }
         let resident_bytes = || {
             let status = std::fs::read_to_string("/proc/self/status").unwrap();
             let figure = status

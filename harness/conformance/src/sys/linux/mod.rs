@@ -99,7 +99,7 @@ pub fn resident_bytes() -> Option<usize> {
     Some(sizes.split_whitespace().nth(1)?.parse::<usize>().ok()? * rustix::param::page_size())
 }
 
-fn is_under_valgrind() -> bool {
+pub fn is_under_valgrind() -> bool {
     std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"))
 }
 
