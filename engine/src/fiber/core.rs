@@ -11,11 +11,12 @@ use std::thread::Thread;
 use std::time::Duration;
 
 use super::JoinHandle;
+use super::deliveries::{self, Deliveries};
 use super::remote::{NOTIFIER_TAG, Remote};
 use super::stacks::Stacks;
 use super::task::{State, Task};
 use super::watchdog::Pulse;
-use crate::{Capabilities, Completion, OperationQueue, QueueError, Request, Resolver, Submitted};
+use crate::{Capabilities, OperationQueue, QueueError, Request, Resolver, Submitted};
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
@@ -35,6 +36,7 @@ pub(crate) struct Core {
 
     pub(super) stacks: RefCell<Stacks>,
     pub(super) fibers: Fibers,
+    pub(super) deliveries: Deliveries,
     pub(super) remote: Remote,
     pub(super) running: Cell<bool>,
     pub(super) entered_while_panicking: Cell<bool>,
@@ -51,9 +53,9 @@ pub(super) struct Fibers {
     /// Ready once the queue has been polled.
     yielded: RefCell<VecDeque<Rc<Task>>>,
     turns_left: Cell<usize>,
-    completions: Cell<Vec<Completion>>,
-    /// Set while a crowd of woken fibers is being run.
-    warm_up: Cell<bool>,
+    on_turn: Cell<Option<Rc<Task>>>,
+    /// How many of the ready fibers have been woken from a wait, or a park, since it was last empty.
+    woken: Cell<usize>,
 }
 
 impl Core {
@@ -90,6 +92,7 @@ impl Core {
 
     #[inline]
     pub(super) fn finish(&self, task: Rc<Task>) {
+        self.fibers.on_turn.set(None);
         task.state.set(State::Finished);
         self.fibers.live.update(|live| live - 1);
         if let Some(joiner) = task
@@ -112,11 +115,8 @@ impl Core {
     #[inline(always)]
     pub(super) fn wake(&self, task: Rc<Task>) {
         task.state.set(State::Runnable);
-        let mut ready = self.fibers.ready.borrow_mut();
-        ready.push_back(task);
-        if ready.len() >= WARM_UP_FROM_FIBERS {
-            self.fibers.warm_up.set(true);
-        }
+        self.fibers.woken.update(|woken| woken + 1);
+        self.fibers.ready.borrow_mut().push_back(task);
     }
 
     #[inline(always)]
@@ -129,41 +129,53 @@ impl Core {
     pub(super) fn interrupt(&self, task: &Rc<Task>) {
         match task.state.get() {
             // It fails only in a forked child, where the operation does not exist.
-            State::Waiting(token) | State::Parked(Some(token)) => {
+            State::Waiting(token) | State::ParkedUntil(token) => {
                 _ = self.queue.borrow_mut().cancel(token)
             }
-            State::Parked(None) | State::Joining => {}
-            State::New | State::Runnable | State::Finished => return,
+            State::Parked | State::Joining => {}
+            State::New | State::Runnable | State::Answered(_) | State::Finished => return,
         }
         self.wake(Rc::clone(task));
     }
 
     pub(super) fn kill(&self, task: &Rc<Task>) {
         task.killed.set(true);
-        if let Some(completion) = task.completion.take() {
+        if let State::Answered(position) = task.state.get() {
+            task.state.set(State::Runnable);
+            let completion = self.deliveries.at(position).take();
             self.queue.borrow_mut().restore(completion);
         }
         self.interrupt(task);
     }
 
-    /// The next ready fiber, if it has not run yet and so can use the caller's runner.
     #[inline]
-    pub(super) fn take_new_fiber(&self) -> Option<Rc<Task>> {
-        let turns_left = self.fibers.turns_left.get().checked_sub(1)?;
-        let task = self
-            .fibers
-            .ready
-            .borrow_mut()
-            .pop_front_if(|task| task.state.get() == State::New)?;
+    pub(super) fn fiber_on_turn(&self) -> Option<Rc<Task>> {
+        let task = self.fibers.on_turn.take();
+        fill_cell(&self.fibers.on_turn, task.clone()?);
+        task
+    }
+
+    /// Gives the turn to the next ready fiber, if it has not run yet and so can use the caller's runner.
+    #[inline]
+    pub(super) fn pass_turn_to_new_fiber(&self) -> bool {
+        let Some(turns_left) = self.fibers.turns_left.get().checked_sub(1) else {
+            return false;
+        };
+        let is_new = |task: &mut Rc<Task>| task.state.get() == State::New;
+        let Some(task) = self.fibers.ready.borrow_mut().pop_front_if(is_new) else {
+            return false;
+        };
         self.fibers.turns_left.set(turns_left);
-        self.note_turn(&task);
-        Some(task)
+        self.begin_turn(task);
+        true
     }
 
     #[inline(always)]
-    fn note_turn(&self, task: &Task) {
+    fn begin_turn(&self, task: Rc<Task>) {
+        let index = task.index;
+        fill_cell(&self.fibers.on_turn, task);
         if let Some(watchdog) = &self.watchdog {
-            watchdog.begin_turn(task.index);
+            watchdog.begin_turn(index);
         }
     }
 
@@ -179,21 +191,17 @@ impl Core {
             .turns_left
             .set(fibers.ready.borrow().len() + EXTRA_TURNS_PER_PASS);
         while let Some(turns_left) = fibers.turns_left.get().checked_sub(1) {
-            let Some(task) = fibers.ready.borrow_mut().pop_front() else {
+            let Some(task) = self.next_ready() else {
                 break;
             };
             fibers.turns_left.set(turns_left);
-            if fibers.warm_up.get() {
-                self.warm_up_next();
-            }
-            self.note_turn(&task);
-            let (mut runner, start) = match task.runner.take() {
-                Some(runner) => (runner, None),
-                None => (self.stacks.borrow_mut().take(self), Some(task)),
-            };
-            match runner.resume(start) {
+            let runner = task.runner.take();
+            self.begin_turn(task);
+            let mut runner = runner.unwrap_or_else(|| self.stacks.borrow_mut().take(self));
+            runner.resume();
+            match fibers.on_turn.take() {
                 Some(suspended) => {
-                    suspended.runner.set(Some(runner));
+                    fill_cell(&suspended.runner, runner);
                     if suspended.state.get() == State::Runnable {
                         fibers.yielded.borrow_mut().push_back(suspended);
                     }
@@ -206,13 +214,19 @@ impl Core {
         }
     }
 
-    /// A fiber that waited is cold by the time it runs. Its memory loads while the one before it is in the kernel.
-    #[inline(never)]
-    fn warm_up_next(&self) {
-        let ready = self.fibers.ready.borrow();
-        self.fibers.warm_up.set(ready.len() > 1);
-        ready.front().inspect(|task| task.prefetch_working_set());
-        ready.get(1).inspect(|task| task.prefetch_record());
+    #[inline(always)]
+    fn next_ready(&self) -> Option<Rc<Task>> {
+        let mut ready = self.fibers.ready.borrow_mut();
+        let task = ready.pop_front();
+        match ready.front() {
+            None => self.fibers.woken.set(0),
+            Some(next) if self.fibers.woken.get() >= WARM_UP_FROM_FIBERS => {
+                next.prefetch_working_set();
+                ready.get(1).inspect(|task| task.prefetch_record());
+            }
+            Some(_) => {}
+        }
+        task
     }
 
     /// Wakes the fibers whose operations have completed, waiting at most `timeout` if none is ready.
@@ -250,31 +264,40 @@ impl Core {
             self.fibers.ready.borrow_mut(),
             self.fibers.yielded.borrow_mut(),
         );
-        while let Some(task) = yielded.pop_front() {
-            ready.push_back(task);
+        if ready.is_empty() {
+            std::mem::swap(&mut *ready, &mut *yielded);
+        } else if !yielded.is_empty() {
+            ready.append(&mut yielded);
         }
     }
 
     #[inline(always)]
     fn collect_completions(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
-        let mut completions = self.fibers.completions.take();
-        let mut queue = self.queue.borrow_mut();
-        let waited = queue.wait_completions(timeout, usize::MAX, &mut completions);
-        let all = self.fibers.all.borrow();
-        for completion in completions.drain(..) {
-            match owner(&all, completion.tag).map(|task| (task, task.state.get())) {
-                Some((task, State::Waiting(_))) => {
-                    // Empty, since the fiber took its last completion before it could wait again.
-                    std::mem::forget(task.completion.replace(Some(completion)));
-                    self.wake(Rc::clone(task));
+        self.deliveries.refill(
+            #[inline(always)]
+            |batch| {
+                let mut queue = self.queue.borrow_mut();
+                let waited = queue.wait_completions(timeout, usize::MAX, batch);
+                let all = self.fibers.all.borrow();
+                for (position, completion) in batch.iter_mut().enumerate() {
+                    match owner(&all, completion.tag).map(|task| (task, task.state.get())) {
+                        Some((task, State::Waiting(_))) => {
+                            self.wake(Rc::clone(task));
+                            task.state.set(State::Answered(position));
+                        }
+                        Some((task, State::ParkedUntil(_))) => {
+                            deliveries::take(completion);
+                            self.wake(Rc::clone(task));
+                        }
+                        None if completion.tag == NOTIFIER_TAG => {
+                            self.remote.end_poll(&deliveries::take(completion).status);
+                        }
+                        _ => queue.restore(deliveries::take(completion)),
+                    }
                 }
-                Some((task, State::Parked(Some(_)))) => self.wake(Rc::clone(task)),
-                None if completion.tag == NOTIFIER_TAG => self.remote.end_poll(&completion.status),
-                _ => queue.restore(completion),
-            }
-        }
-        self.fibers.completions.set(completions);
-        waited
+                waited
+            },
+        )
     }
 
     /// Runs passes until `is_done`, or with a timeout just one. The caller has checked that none is running.
@@ -320,6 +343,14 @@ impl Core {
             self.stacks.borrow_mut().retire_all();
         }
     }
+}
+
+/// Sets an empty cell without the test and drop of its old value, which here cost more than the move.
+#[inline(always)]
+fn fill_cell<T>(empty: &Cell<Option<T>>, value: T) {
+    let old = empty.replace(Some(value));
+    debug_assert!(old.is_none());
+    std::mem::forget(old);
 }
 
 #[inline(always)]

@@ -36,7 +36,7 @@ impl Fiber {
     pub fn unpark(&self) {
         if !self.is_finished() {
             self.task.unparked.set(true);
-            if matches!(self.task.state.get(), State::Parked(_)) {
+            if self.task.state.get().is_parked() {
                 self.interrupt();
             }
         }
@@ -66,7 +66,7 @@ impl Fiber {
 
     /// Ends its `Turn::pause`.
     pub(crate) fn end_pause(&self) {
-        if matches!(self.task.state.get(), State::Parked(_)) {
+        if self.task.state.get().is_parked() {
             self.interrupt();
         }
     }
@@ -159,7 +159,7 @@ impl<T: 'static> JoinHandle<T> {
 
 fn wait_for(task: &Rc<Task>) -> Result<(), JoinError> {
     let waited = with_turn(|turn| {
-        let turn = turn.filter(|turn| std::ptr::eq(Rc::as_ptr(turn.core), task.core.as_ptr()))?;
+        let turn = turn.filter(|turn| std::ptr::eq(Rc::as_ptr(&turn.core), task.core.as_ptr()))?;
         Some(turn.wait_for(task))
     });
     match waited {

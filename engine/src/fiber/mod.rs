@@ -4,6 +4,7 @@
 //! the thread instead.
 
 mod core;
+mod deliveries;
 mod handle;
 mod local;
 mod overflow;
@@ -16,6 +17,8 @@ mod scheduler;
 mod stacks;
 mod task;
 mod turn;
+#[allow(unsafe_code)]
+mod warm_up;
 mod watchdog;
 
 use std::io;

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::task::{State, Task};
+use super::task::Task;
 use super::{Core, with_turn};
 use crate::sync::lock;
 use crate::sys::fork::Birthplace;
@@ -79,7 +79,7 @@ pub(crate) fn wait_for_waker(
             match (turn, left) {
                 (Some(turn), _) if turn.is_unwinding() => return Err(GaveUp::Unwinding),
                 (Some(turn), _) => {
-                    let _waiting = Waiting::begin(turn.core, turn.task);
+                    let _waiting = Waiting::begin(&turn.core, &turn.task);
                     turn.pause(deadline);
                 }
                 (None, Some(left)) => thread::park_timeout(left),
@@ -215,9 +215,7 @@ impl Core {
         }
         let mut tags = self.remote.tags.borrow_mut();
         std::mem::swap(&mut *tags, &mut lock(&inbox.tags));
-        let is_waiting = |task: &Rc<Task>| {
-            task.awaits_waker.get() && matches!(task.state.get(), State::Parked(_))
-        };
+        let is_waiting = |task: &Rc<Task>| task.awaits_waker.get() && task.state.get().is_parked();
         for task in tags.drain(..).filter_map(|tag| self.find(tag)) {
             if is_waiting(&task) {
                 self.interrupt(&task);

@@ -7,44 +7,45 @@ use std::cell::Cell;
 use std::ptr;
 use std::rc::Rc;
 
-use corosensei::{Coroutine, CoroutineResult, Yielder};
+use corosensei::{Coroutine, Yielder};
 
-use super::task::Task;
 use super::{Core, Turn};
 use crate::sys::Stack;
 
-/// In: the fiber to start, for an idle runner; none retires it. Out: the fiber that suspended; none when idle.
-type Handover = Option<Rc<Task>>;
-pub(super) type Switch = Yielder<Handover, Handover>;
+/// Nothing is handed over in a switch: the core says whose turn it is.
+pub(super) type Switch = Yielder<(), ()>;
 
 thread_local! {
     /// The turn of the innermost running fiber, which lives on that fiber's stack.
     static CURRENT: Cell<*const Turn<'static>> = const { Cell::new(ptr::null()) };
 }
 
-pub(super) struct Runner(Coroutine<Handover, Handover, (), Stack>);
+pub(super) struct Runner(Coroutine<(), (), (), Stack>);
 
 impl Runner {
-    pub fn new(core: Rc<Core>, stack: Stack) -> Box<Self> {
+    pub fn new(mut core: Rc<Core>, stack: Stack) -> Box<Self> {
         let addresses = stack.addresses();
         Box::new(Self(Coroutine::with_stack(
             stack,
-            move |switch: &Switch, mut next: Handover| {
-                while let Some(task) = next {
-                    let turn = Turn::new(&core, &task, switch, addresses.clone());
+            move |switch: &Switch, ()| {
+                while let Some(task) = core.fiber_on_turn() {
+                    let turn = Turn::new(core, task, switch, addresses.clone());
                     enter(&turn);
-                    task.body.get()(&task);
+                    turn.task.body.get()(&turn.task);
                     CURRENT.set(ptr::null());
-                    core.finish(task);
-                    next = core.take_new_fiber().or_else(|| switch.suspend(None));
+                    core = turn.core;
+                    core.finish(turn.task);
+                    if !core.pass_turn_to_new_fiber() {
+                        switch.suspend(());
+                    }
                 }
             },
         )))
     }
 
-    /// Starts `task`, or with none goes on with the runner's own. Returns the fiber that suspended, if one did.
+    /// Goes on with the runner's own fiber. An idle runner starts the fiber that is on turn.
     #[inline(always)]
-    pub fn resume(&mut self, task: Handover) -> Handover {
+    pub fn resume(&mut self) {
         /// A scheduler may itself run inside a fiber.
         struct Restore(*const Turn<'static>);
         impl Drop for Restore {
@@ -54,15 +55,12 @@ impl Runner {
             }
         }
         let _outer = Restore(CURRENT.get());
-        match self.0.resume(task) {
-            CoroutineResult::Yield(suspended) => suspended,
-            CoroutineResult::Return(()) => None,
-        }
+        self.0.resume(());
     }
 
-    /// Ends an idle runner.
+    /// Ends an idle runner, while no fiber is on turn.
     pub fn retire(mut self) -> Stack {
-        self.resume(None);
+        self.resume();
         self.0.into_stack()
     }
 }
@@ -74,9 +72,8 @@ fn enter(turn: &Turn<'_>) {
 
 /// Switches to the scheduler, and returns when the fiber is resumed.
 #[inline(always)]
-pub(super) fn suspend(turn: &Turn<'_>, switch: &Switch, task: Rc<Task>) {
-    // A resumed runner is handed nothing, so there is nothing to drop.
-    std::mem::forget(switch.suspend(Some(task)));
+pub(super) fn suspend(turn: &Turn<'_>, switch: &Switch) {
+    switch.suspend(());
     enter(turn);
 }
 
@@ -89,21 +86,6 @@ pub(crate) fn with_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
     let turn = unsafe { CURRENT.get().as_ref() };
     let marker = std::mem::MaybeUninit::<u8>::uninit();
     visit(turn.filter(|turn| turn.stack.contains(&marker.as_ptr().addr())))
-}
-
-/// Asks the processor to load these addresses, which need not be valid.
-#[inline(always)]
-pub(super) fn prefetch(addresses: std::ops::Range<usize>) {
-    const LINE_BYTES: usize = 64;
-    for _line in (addresses.start & !(LINE_BYTES - 1)..addresses.end).step_by(LINE_BYTES) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-                ptr::without_provenance(_line),
-            );
-        }
-    }
 }
 
 /// For a fault handler, which is on a stack of its own: the turn of the fiber that it interrupted.

@@ -143,6 +143,7 @@ impl SchedulerBuilder {
             watchdog,
             stacks: RefCell::new(Stacks::new(self.stack_size, self.spare_stacks)),
             fibers: Default::default(),
+            deliveries: Default::default(),
             remote: Default::default(),
             running: Cell::new(false),
             entered_while_panicking: Cell::new(false),

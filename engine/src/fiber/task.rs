@@ -6,9 +6,10 @@ use std::rc::{Rc, Weak};
 
 use super::local::{Belongings, DropBelongings};
 use super::parcel::Parcel;
-use super::runner::{Runner, prefetch};
+use super::runner::Runner;
+use super::warm_up::WorkingSet;
 use super::{Core, JoinError};
-use crate::{Completion, Token};
+use crate::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum State {
@@ -17,22 +18,21 @@ pub(super) enum State {
     /// Running, or ready to.
     Runnable,
     Waiting(Token),
-    /// With the timer that ends it, if any.
-    Parked(Option<Token>),
+    /// Ready, with its completion at this position among the deliveries.
+    Answered(usize),
+    Parked,
+    /// Parked, with the timer that ends it.
+    ParkedUntil(Token),
     Joining,
     Finished,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct WorkingSet {
-    pub stack_pointer: usize,
-    pub stack_top: usize,
-    pub objects: [usize; 3],
+impl State {
+    #[inline(always)]
+    pub fn is_parked(self) -> bool {
+        matches!(self, Self::Parked | Self::ParkedUntil(_))
+    }
 }
-
-/// How much of a stack, and of an object, is worth loading ahead.
-const STACK_PREFETCH_BYTES: usize = 2048;
-const OBJECT_PREFETCH_BYTES: usize = 128;
 
 /// What a killed fiber unwinds with.
 pub(super) struct Killed;
@@ -51,8 +51,7 @@ pub(super) struct Task {
     pub index: u32,
     /// Tells this fiber from the earlier ones that had the record.
     pub life: Cell<u64>,
-    /// Addresses that it uses first after a wait. They are only ever prefetched.
-    pub working_set: Cell<WorkingSet>,
+    pub working_set: WorkingSet,
     pub core: Weak<Core>,
     pub body: Cell<fn(&Task)>,
     pub joiner: Cell<Option<Rc<Task>>>,
@@ -60,7 +59,6 @@ pub(super) struct Task {
     pub has_belongings: Cell<bool>,
     pub awaits_waker: Cell<bool>,
     pub parcel: Parcel,
-    pub completion: Cell<Option<Completion>>,
     pub belongings: OnceCell<Box<Belongings>>,
 }
 
@@ -75,14 +73,13 @@ impl Task {
             has_handle: Cell::new(false),
             index,
             life: Cell::new(0),
-            working_set: Cell::default(),
+            working_set: WorkingSet::default(),
             core,
             body: Cell::new(|_| {}),
             joiner: Cell::new(None),
             has_belongings: Cell::new(false),
             awaits_waker: Cell::new(false),
             parcel: Parcel::empty(),
-            completion: Cell::new(None),
             belongings: OnceCell::new(),
         }
     }
@@ -121,34 +118,6 @@ impl Task {
                 let _belongings = DropBelongings(self);
                 drop(outcome);
             })));
-        }
-    }
-
-    #[inline]
-    pub fn prefetch_record(&self) {
-        let start = std::ptr::from_ref(self).addr();
-        prefetch(start..start + size_of::<Self>());
-    }
-
-    #[inline]
-    pub fn prefetch_working_set(&self) {
-        let WorkingSet {
-            stack_pointer,
-            stack_top,
-            objects,
-        } = self.working_set.get();
-        let runner = self.runner.take();
-        let runner_address = runner
-            .as_deref()
-            .map_or(0, |runner| std::ptr::from_ref(runner).addr());
-        self.runner.set(runner);
-        prefetch(stack_pointer..stack_top.min(stack_pointer + STACK_PREFETCH_BYTES));
-        for start in objects
-            .into_iter()
-            .chain([runner_address])
-            .filter(|start| *start != 0)
-        {
-            prefetch(start..start + OBJECT_PREFETCH_BYTES);
         }
     }
 

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
+use super::deliveries::Delivered;
 use super::runner::{self, Switch};
-use super::task::{Killed, State, Task, WorkingSet};
+use super::task::{Killed, State, Task};
 use super::{Core, Fiber};
 use crate::{Completion, Operation, Request, Submitted};
 
@@ -24,8 +25,8 @@ const BYTES_PER_COST: usize = 64;
 
 /// A fiber, while it runs.
 pub(crate) struct Turn<'a> {
-    pub core: &'a Rc<Core>,
-    pub(super) task: &'a Rc<Task>,
+    pub core: Rc<Core>,
+    pub(super) task: Rc<Task>,
     switch: &'a Switch,
     pub(super) stack: Range<usize>,
     spent: Cell<u32>,
@@ -34,8 +35,8 @@ pub(crate) struct Turn<'a> {
 impl<'a> Turn<'a> {
     #[inline]
     pub(super) fn new(
-        core: &'a Rc<Core>,
-        task: &'a Rc<Task>,
+        core: Rc<Core>,
+        task: Rc<Task>,
         switch: &'a Switch,
         stack: Range<usize>,
     ) -> Self {
@@ -51,7 +52,7 @@ impl<'a> Turn<'a> {
 
     #[inline]
     pub fn fiber(&self) -> Fiber {
-        Fiber::of(self.task)
+        Fiber::of(&self.task)
     }
 
     /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
@@ -78,20 +79,31 @@ impl<'a> Turn<'a> {
     }
 
     /// Submits, and suspends until the completion. A close of the stream, or unwinding, is an error.
-    #[inline(always)]
     pub fn perform(&self, request: Request) -> io::Result<Completion> {
+        self.perform_in_place(|tag| request.tagged(tag))
+            .map(Delivered::take)
+    }
+
+    /// The same without moves: `request` is called with the tag, and must not use the scheduler.
+    #[inline(always)]
+    pub fn perform_in_place(
+        &self,
+        request: impl FnOnce(u64) -> Request,
+    ) -> io::Result<Delivered<'_>> {
         if !self.may_suspend() {
-            return Err(io::Error::other("the fiber is unwinding, and cannot wait"));
+            return Err(cannot_wait());
         }
-        let submitted = self.core.submit(request.tagged(self.task.tag()));
+        let mut queue = self.core.queue.borrow_mut();
+        let submitted = queue.submit(request(self.task.tag()));
+        drop(queue);
         match submitted {
-            Submitted::Completed(completion) => Ok(completion),
+            Submitted::Completed(completion) => Ok(self.core.deliveries.hold(completion)),
             Submitted::Pending(token) => {
                 self.suspend(State::Waiting(token));
-                self.task
-                    .completion
-                    .take()
-                    .ok_or_else(crate::stream::closed)
+                match self.task.state.replace(State::Runnable) {
+                    State::Answered(position) => Ok(self.core.deliveries.at(position)),
+                    _ => Err(crate::stream::closed()),
+                }
             }
         }
     }
@@ -99,15 +111,7 @@ impl<'a> Turn<'a> {
     /// Names what the fiber will use after the wait that follows, so that it can be loaded ahead.
     #[inline(always)]
     pub fn will_use(&self, objects: [usize; 3]) {
-        /// The caller's frame reaches about this far below its locals.
-        const FRAME_BYTES: usize = 512;
-        let marker = std::mem::MaybeUninit::<u8>::uninit();
-        let stack_pointer = marker.as_ptr().addr() - FRAME_BYTES;
-        self.task.working_set.set(WorkingSet {
-            stack_pointer,
-            stack_top: self.stack.end,
-            objects,
-        });
+        self.task.working_set.note_objects(objects);
     }
 
     /// Says whether it was unparked.
@@ -128,7 +132,6 @@ impl<'a> Turn<'a> {
 
     #[inline(always)]
     fn suspend_parked(&self, deadline: Option<Instant>) {
-        self.will_use([0; 3]);
         match deadline.map(|deadline| {
             self.core.submit(
                 Request::new(Operation::Timer)
@@ -136,8 +139,8 @@ impl<'a> Turn<'a> {
                     .tagged(self.task.tag()),
             )
         }) {
-            None => self.suspend(State::Parked(None)),
-            Some(Submitted::Pending(timer)) => self.suspend(State::Parked(Some(timer))),
+            None => self.suspend(State::Parked),
+            Some(Submitted::Pending(timer)) => self.suspend(State::ParkedUntil(timer)),
             Some(Submitted::Completed(_)) => self.suspend(State::Runnable),
         }
     }
@@ -145,9 +148,9 @@ impl<'a> Turn<'a> {
     /// Suspends until `other`, a fiber of the same scheduler, has finished. False if it cannot.
     #[inline]
     pub(super) fn wait_for(&self, other: &Rc<Task>) -> bool {
-        let can_wait = self.may_suspend() && !Rc::ptr_eq(other, self.task);
+        let can_wait = self.may_suspend() && !Rc::ptr_eq(other, &self.task);
         if can_wait {
-            other.joiner.set(Some(Rc::clone(self.task)));
+            other.joiner.set(Some(Rc::clone(&self.task)));
             self.suspend(State::Joining);
         }
         can_wait
@@ -182,10 +185,16 @@ impl<'a> Turn<'a> {
     #[inline(always)]
     fn suspend(&self, state: State) {
         self.task.state.set(state);
-        runner::suspend(self, self.switch, Rc::clone(self.task));
+        self.task.working_set.note_stack(&self.stack);
+        runner::suspend(self, self.switch);
         self.spent.set(0);
         if self.task.killed.get() {
             self.unwind();
         }
     }
+}
+
+#[cold]
+fn cannot_wait() -> io::Error {
+    io::Error::other("the fiber is unwinding, and cannot wait")
 }

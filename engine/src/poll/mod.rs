@@ -78,6 +78,37 @@ impl PollQueue {
             _ => Err(QueueError::Forked),
         }
     }
+
+    /// Out of line, so that a plain wait or a timer pays for none of it.
+    #[inline(never)]
+    fn submit_unusual(&mut self, request: Request) -> Submitted {
+        if self.birthplace.is_elsewhere() {
+            return request.complete_inline(Status::failed(QueueError::Forked));
+        }
+        let Some((descriptor, interest)) = request.operation.readiness() else {
+            return match request.operation {
+                Operation::Any { .. } => Submitted::Pending(self.submit_any(request, ())),
+                _ => request.complete_inline(Status::Unsupported),
+            };
+        };
+        let waiter = self.ledger.next_token().into();
+        let parked = match (&request.operation, &mut self.selecting) {
+            (Operation::Poll { .. }, _) | (_, None) => {
+                self.park(descriptor, interest, request.attempt, waiter)
+            }
+            (_, Some(selecting)) => {
+                selecting
+                    .watcher
+                    .park(descriptor.into(), interest, request.attempt, waiter)
+            }
+        };
+        let status = match parked {
+            Ok(None) => return Submitted::Pending(self.ledger.insert(request, ())),
+            Ok(Some(events)) => readiness_status(&request.operation, events),
+            Err(error) => Status::failed(error),
+        };
+        request.complete_inline(status)
+    }
 }
 
 impl Driver for PollQueue {
@@ -137,33 +168,17 @@ impl Driver for PollQueue {
 
 impl OperationQueue for PollQueue {
     fn submit(&mut self, request: Request) -> Submitted {
-        if self.birthplace.is_elsewhere() {
-            return request.complete_inline(Status::failed(QueueError::Forked));
-        }
-        let Some((descriptor, interest)) = request.operation.readiness() else {
-            return match request.operation {
-                Operation::Timer => Submitted::Pending(self.ledger.insert(request, ())),
-                Operation::Any { .. } => Submitted::Pending(self.submit_any(request, ())),
-                _ => request.complete_inline(Status::Unsupported),
-            };
-        };
         let waiter = self.ledger.next_token().into();
-        let parked = match (&request.operation, &mut self.selecting) {
-            (Operation::Poll { .. }, _) | (_, None) => {
-                self.park(descriptor, interest, request.attempt, waiter)
+        if let Ok(Selecting { watcher, .. }) = self.selecting() {
+            if let Some((descriptor, interest)) = request.operation.transfer() {
+                if watcher.park_plainly(descriptor.into(), interest, request.attempt, waiter) {
+                    return Submitted::Pending(self.ledger.insert(request, ()));
+                }
+            } else if let Operation::Timer = request.operation {
+                return Submitted::Pending(self.ledger.insert_timed(request, ()));
             }
-            (_, Some(selecting)) => {
-                selecting
-                    .watcher
-                    .park(descriptor.into(), interest, request.attempt, waiter)
-            }
-        };
-        let status = match parked {
-            Ok(None) => return Submitted::Pending(self.ledger.insert(request, ())),
-            Ok(Some(events)) => readiness_status(&request.operation, events),
-            Err(error) => Status::failed(error),
-        };
-        request.complete_inline(status)
+        }
+        self.submit_unusual(request)
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {

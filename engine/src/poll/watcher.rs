@@ -112,7 +112,6 @@ impl<W: Copy + PartialEq> Watcher<W> {
         )
     }
 
-    #[inline(always)]
     fn watch(&mut self, target: Target) -> (&mut Watch<W>, &dyn Selector) {
         let index = target.handle.index();
         if self.watches.len() <= index {
@@ -163,8 +162,35 @@ impl<W: Copy + PartialEq> Watcher<W> {
         was_last
     }
 
-    /// Starts a wait, or returns the readiness that answers it at once.
+    /// Starts a wait if nothing else is to be done for it, which is the usual case. If not, use `park`.
     #[inline(always)]
+    pub fn park_plainly(
+        &mut self,
+        target: Target,
+        interest: Interest,
+        attempt: Attempt,
+        waiter: W,
+    ) -> bool {
+        let is_unproven = self.is_unproven(target, attempt);
+        let Some(Some(watch)) = self.watches.get_mut(target.handle.index()) else {
+            return false;
+        };
+        let is_plain = watch.armed.contains(interest.event())
+            && (watch.trigger == Trigger::Level
+                || (!is_unproven && watch.waiters.needs_edge(interest, attempt)));
+        if is_plain {
+            watch.waiters.park(interest, waiter);
+        }
+        is_plain
+    }
+
+    /// Whether the attempt was a short read that may have left something behind.
+    #[inline(always)]
+    fn is_unproven(&self, target: Target, attempt: Attempt) -> bool {
+        attempt == Attempt::ShortRead && !(target.short_reads_drain && self.sees_read_hang_up)
+    }
+
+    /// Starts a wait, or returns the readiness that answers it at once.
     pub fn park(
         &mut self,
         target: Target,
@@ -172,8 +198,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
         attempt: Attempt,
         waiter: W,
     ) -> io::Result<Option<Events>> {
-        let is_unproven =
-            attempt == Attempt::ShortRead && !(target.short_reads_drain && self.sees_read_hang_up);
+        let is_unproven = self.is_unproven(target, attempt);
         let (watch, selector) = self.watch(target);
         if !watch.armed.contains(interest.event()) {
             if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {

@@ -30,6 +30,12 @@ impl Buffer {
         self.window.start += count.min(self.window.len());
     }
 
+    /// `!is_empty()`, without the bounds checks of a dereference.
+    #[inline(always)]
+    pub(crate) fn has_room(&self) -> bool {
+        !self.window.is_empty()
+    }
+
     /// The whole vector.
     #[inline]
     pub fn into_vec(self) -> Vec<u8> {

@@ -82,6 +82,12 @@ impl Status {
         Self::Done(Ok(output))
     }
 
+    /// Whether it is one of the common ends of a transfer, which have nothing to drop.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self, Self::Ready | Self::Done(Ok(Output::Count(_))))
+    }
+
     pub(crate) fn failed(error: impl Into<io::Error>) -> Self {
         Self::Done(Err(error.into()))
     }

@@ -50,10 +50,11 @@ impl Deadlines {
 
     #[inline(always)]
     pub fn remove(&mut self, slot: u32) {
-        if let Some(position) = self
-            .position_of_slot
-            .get_mut(slot as usize)
-            .filter(|at| **at != ABSENT)
+        if !self.heap.is_empty()
+            && let Some(position) = self
+                .position_of_slot
+                .get_mut(slot as usize)
+                .filter(|at| **at != ABSENT)
         {
             let hole = std::mem::replace(position, ABSENT) as usize;
             if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {

@@ -1,18 +1,19 @@
 //! The book of pending operations that every queue keeps: a slab, deadlines, and who has finished.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Instant;
 
 use super::deadlines::Deadlines;
 use super::{Completion, Events, Member, Operation, Output, Request, Status, Token};
 
-/// Leaves a token's top four bits free, for queues and backends to mark it with.
+/// A token is a generation above a slot's number. This leaves its top four bits free, for queues and backends to mark it with.
 pub(crate) const TOKEN_BITS: u32 = 60;
-const GENERATION_MASK: u32 = (1 << (TOKEN_BITS - 32)) - 1;
 
+/// The token that the slot's next operation gets.
 #[inline]
-fn token_of(slot: u32, generation: u32) -> Token {
-    Token(u64::from(generation) << 32 | u64::from(slot))
+fn successor(token: Token) -> Token {
+    Token((token.0 + (1 << 32)) & ((1 << TOKEN_BITS) - 1))
 }
 
 #[inline]
@@ -35,11 +36,17 @@ impl From<Token> for Waiter {
 }
 
 /// A pending operation. `S` is how far its queue has got with it.
+///
+/// Entries are changed in place. A vacant one holds a timer, which owns nothing.
 pub(crate) struct Entry<S> {
     pub request: Request,
     pub stage: S,
     /// Set once it has finished; then it only awaits delivery.
     pub status: Option<Status>,
+    /// While it is vacant, that of another slot, so that nothing finds it.
+    token: Token,
+    /// An orphan still goes by this slot's number.
+    reserved: bool,
 }
 
 impl<S> Entry<S> {
@@ -54,28 +61,27 @@ impl<S> Entry<S> {
             }
         )
     }
-}
 
-struct Slot<S> {
-    generation: u32,
-    /// An orphan still goes by this slot's number.
-    reserved: bool,
-    entry: Option<Entry<S>>,
-}
-
-impl<S> Slot<S> {
+    /// Its operation and status must have been taken.
     #[inline(always)]
-    fn vacate(&mut self, slot: u32, vacant: &mut Vec<u32>) {
-        self.generation = (self.generation + 1) & GENERATION_MASK;
+    fn vacate(&mut self, vacant: &mut Vec<Token>) {
+        let token = self.token;
+        self.token = Token(!token.0);
         if !self.reserved {
-            vacant.push(slot);
+            vacant.push(successor(token));
         }
+    }
+
+    #[inline(always)]
+    fn take_operation(&mut self) -> Operation {
+        mem::replace(&mut self.request.operation, Operation::Timer)
     }
 }
 
 pub(crate) struct Ledger<S> {
-    slots: Vec<Slot<S>>,
-    vacant: Vec<u32>,
+    slots: Vec<Entry<S>>,
+    /// The tokens that the vacant slots will have.
+    vacant: Vec<Token>,
     deadlines: Deadlines,
     /// Oldest first. A cancel leaves its token here, to be skipped.
     finished: VecDeque<Token>,
@@ -99,7 +105,7 @@ impl<S> Default for Ledger<S> {
     }
 }
 
-impl<S> Ledger<S> {
+impl<S: Copy> Ledger<S> {
     #[inline]
     pub fn len(&self) -> usize {
         self.slots.len() - self.vacant.len()
@@ -128,95 +134,107 @@ impl<S> Ledger<S> {
     /// The token that the next [`insert`](Self::insert) returns.
     #[inline]
     pub fn next_token(&self) -> Token {
-        match self.vacant.last() {
-            Some(&slot) => token_of(slot, self.slots[slot as usize].generation),
-            None => token_of(self.slots.len() as u32, 0),
+        let new = Token(self.slots.len() as u64);
+        self.vacant.last().copied().unwrap_or(new)
+    }
+
+    /// For a timer or an Any, which have deadlines of their own kinds.
+    #[inline(always)]
+    pub fn insert_timed(&mut self, request: Request, stage: S) -> Token {
+        let slot = slot_of(self.next_token());
+        match (&request.operation, request.deadline) {
+            (Operation::Any { members }, deadline) => {
+                if let Some(deadline) = earliest_timer(members, deadline) {
+                    self.deadlines.insert(slot, deadline);
+                }
+            }
+            (_, Some(deadline)) => self.deadlines.insert(slot, deadline),
+            (_, None) => self.endless_count += 1,
         }
+        self.occupy(request, stage)
+    }
+
+    /// For any other operation.
+    #[inline(always)]
+    pub fn insert(&mut self, request: Request, stage: S) -> Token {
+        let deadline = request.deadline;
+        let token = self.occupy(request, stage);
+        if let Some(deadline) = deadline {
+            self.set_deadline(token, deadline);
+        }
+        token
+    }
+
+    #[inline(never)]
+    fn set_deadline(&mut self, token: Token, deadline: Instant) {
+        self.deadlines.insert(slot_of(token), deadline);
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, request: Request, stage: S) -> Token {
-        let slot = self.vacant.pop().unwrap_or_else(|| self.grow());
-        let deadline = match &request.operation {
-            Operation::Any { members } => earliest_timer(members, request.deadline),
-            _ => request.deadline,
-        };
-        match deadline {
-            Some(deadline) => self.deadlines.insert(slot, deadline),
-            None => {
-                self.endless_count += usize::from(matches!(request.operation, Operation::Timer))
-            }
-        }
-        let place = &mut self.slots[slot as usize];
-        fill(
-            &mut place.entry,
-            Entry {
-                request,
-                stage,
-                status: None,
-            },
-        );
-        token_of(slot, place.generation)
+    fn occupy(&mut self, request: Request, stage: S) -> Token {
+        let token = self.vacant.pop().unwrap_or_else(|| self.grow(stage));
+        let entry = &mut self.slots[slot_of(token) as usize];
+        mem::forget(mem::replace(&mut entry.request, request));
+        (entry.stage, entry.token) = (stage, token);
+        token
     }
 
     #[cold]
-    fn grow(&mut self) -> u32 {
-        self.slots.push(Slot {
-            generation: 0,
+    fn grow(&mut self, stage: S) -> Token {
+        let token = Token(self.slots.len() as u64);
+        self.slots.push(Entry {
+            request: Request::new(Operation::Timer),
+            stage,
+            status: None,
+            token,
             reserved: false,
-            entry: None,
         });
-        self.slots.len() as u32 - 1
+        token
     }
 
     #[inline(always)]
     pub fn get(&mut self, token: Token) -> Option<&mut Entry<S>> {
-        let place = self.slots.get_mut(slot_of(token) as usize)?;
-        place
-            .entry
-            .as_mut()
-            .filter(|_| token == token_of(slot_of(token), place.generation))
+        find(&mut self.slots, token)
     }
 
     #[inline(always)]
     pub fn remove(&mut self, token: Token) -> Option<Entry<S>> {
-        let entry = self.get(token)?;
-        let (finished, endless) = (entry.status.is_some(), entry.is_endless());
-        self.finished_count -= usize::from(finished);
-        self.endless_count -= usize::from(endless);
-        if !finished {
-            self.clear_deadline(token);
-        }
-        let place = &mut self.slots[slot_of(token) as usize];
-        place.vacate(slot_of(token), &mut self.vacant);
-        place.entry.take()
+        let entry = find(&mut self.slots, token)?;
+        self.finished_count -= usize::from(entry.status.is_some());
+        self.endless_count -= usize::from(entry.is_endless());
+        self.deadlines.remove(slot_of(token));
+        let removed = Entry {
+            request: Request {
+                operation: entry.take_operation(),
+                ..entry.request
+            },
+            status: entry.status.take(),
+            ..*entry
+        };
+        entry.vacate(&mut self.vacant);
+        Some(removed)
     }
 
     /// Drops a timer that has not fired, in place, and says whether the token named one.
     #[inline(always)]
     pub fn discard_timer(&mut self, token: Token) -> bool {
-        let is_armed = |entry: &mut Entry<S>| {
-            matches!(
-                entry,
-                Entry {
-                    request: Request {
+        let Some(
+            entry @ Entry {
+                request:
+                    Request {
                         operation: Operation::Timer,
                         deadline: Some(_),
                         ..
                     },
-                    status: None,
-                    ..
-                }
-            )
-        };
-        if !self.get(token).is_some_and(is_armed) {
+                status: None,
+                ..
+            },
+        ) = find(&mut self.slots, token)
+        else {
             return false;
-        }
-        self.clear_deadline(token);
-        let place = &mut self.slots[slot_of(token) as usize];
-        // A timer owns nothing.
-        std::mem::forget(place.entry.take());
-        place.vacate(slot_of(token), &mut self.vacant);
+        };
+        self.deadlines.remove(slot_of(token));
+        entry.vacate(&mut self.vacant);
         true
     }
 
@@ -226,51 +244,54 @@ impl<S> Ledger<S> {
     }
 
     pub fn release(&mut self, token: Token) {
-        let place = &mut self.slots[slot_of(token) as usize];
-        place.reserved = false;
-        if place.entry.is_none() {
-            self.vacant.push(slot_of(token));
+        let entry = &mut self.slots[slot_of(token) as usize];
+        entry.reserved = false;
+        if entry.token != token {
+            self.vacant.push(successor(token));
         }
     }
 
-    #[inline(always)]
-    fn clear_deadline(&mut self, token: Token) {
-        self.deadlines.remove(slot_of(token));
-    }
-
     pub fn tokens(&self) -> Vec<Token> {
-        let used = self
-            .slots
-            .iter()
-            .zip(0..)
-            .filter(|(place, _)| place.entry.is_some());
-        used.map(|(place, slot)| token_of(slot, place.generation))
+        let tokens = self.slots.iter().map(|entry| entry.token).zip(0..);
+        tokens
+            .filter_map(|(token, slot)| (slot_of(token) == slot).then_some(token))
             .collect()
     }
 
     /// Ends an operation, unless it has ended already.
-    #[inline(always)]
     pub fn finish(&mut self, token: Token, status: Status) {
-        if let Some(entry) = self.get(token).filter(|entry| entry.status.is_none()) {
-            fill(&mut entry.status, status);
-            self.clear_deadline(token);
-            self.finished.push_back(token);
-            self.finished_count += 1;
-        }
+        self.finish_with(token, |_| Some(status));
+    }
+
+    /// Ends an operation that has not ended yet, if `status` gives one, and says whether it did.
+    #[inline(always)]
+    pub fn finish_with(
+        &mut self,
+        token: Token,
+        status: impl FnOnce(&mut Entry<S>) -> Option<Status>,
+    ) -> bool {
+        let Some(entry) = self.get(token).filter(|entry| entry.status.is_none()) else {
+            return false;
+        };
+        let Some(status) = status(entry) else {
+            return false;
+        };
+        mem::forget(entry.status.replace(status));
+        self.deadlines.remove(slot_of(token));
+        self.finished.push_back(token);
+        self.finished_count += 1;
+        true
     }
 
     /// Answers a waiter with readiness.
     #[inline(always)]
     pub fn wake(&mut self, waiter: Waiter, events: Events) {
-        let Some(entry) = self.get(waiter.token) else {
-            return;
-        };
-        match entry.request.operation {
-            Operation::Any { .. } => self.finish_member(waiter.token, Some(waiter.member as usize)),
-            ref operation => {
-                let status = readiness_status(operation, events);
-                self.finish(waiter.token, status);
-            }
+        let finished = self.finish_with(waiter.token, |entry| match &entry.request.operation {
+            Operation::Any { .. } => None,
+            operation => Some(readiness_status(operation, events)),
+        });
+        if !finished {
+            self.finish_member(waiter.token, Some(waiter.member as usize));
         }
     }
 
@@ -311,7 +332,7 @@ impl<S> Ledger<S> {
     pub fn pop_expired(&mut self, now: Instant) -> Option<Token> {
         loop {
             let slot = self.deadlines.pop_due(now)?;
-            let token = token_of(slot, self.slots[slot as usize].generation);
+            let token = self.slots[slot as usize].token;
             match &self.get(token)?.request.operation {
                 Operation::Timer => self.finish(token, Status::done(Output::Nothing)),
                 Operation::Any { members } => {
@@ -331,23 +352,20 @@ impl<S> Ledger<S> {
 
     #[inline(always)]
     pub fn deliver(&mut self, max: usize, completions: &mut Vec<Completion>) {
-        let count = max.min(self.finished_count);
-        self.finished_count -= count;
-        completions.reserve(count);
-        let end = completions.len() + count;
-        while completions.len() < end
+        let mut left = max.min(self.finished_count);
+        self.finished_count -= left;
+        while left > 0
             && let Some(token) = self.finished.pop_front()
         {
-            let place = &mut self.slots[slot_of(token) as usize];
-            if token == token_of(slot_of(token), place.generation)
-                && let Some(Entry {
-                    request,
-                    status: Some(status),
-                    ..
-                }) = place.entry.take()
-            {
-                completions.push(request.complete(status));
-                place.vacate(slot_of(token), &mut self.vacant);
+            if let Some(entry) = find(&mut self.slots, token) {
+                // Unlike a push, this builds the completion where it goes.
+                completions.extend(std::iter::once_with(|| Completion {
+                    operation: entry.take_operation(),
+                    tag: entry.request.tag,
+                    status: entry.status.take().unwrap_or(Status::Ready),
+                }));
+                entry.vacate(&mut self.vacant);
+                left -= 1;
             }
         }
         if self.finished_count == 0 {
@@ -356,11 +374,10 @@ impl<S> Ledger<S> {
     }
 }
 
-/// Assigns to an empty option without the test and drop of its old value, which here cost more than the move.
 #[inline(always)]
-pub(crate) fn fill<T>(empty: &mut Option<T>, value: T) {
-    debug_assert!(empty.is_none());
-    std::mem::forget(empty.replace(value));
+fn find<S>(slots: &mut [Entry<S>], token: Token) -> Option<&mut Entry<S>> {
+    let entry = slots.get_mut(slot_of(token) as usize)?;
+    (entry.token == token).then_some(entry)
 }
 
 /// What readiness means for an operation that the queue does not perform.

@@ -8,6 +8,7 @@ mod descriptor;
 mod events;
 pub(crate) mod ledger;
 mod leftovers;
+pub(crate) mod line;
 mod operation;
 pub(crate) mod wait;
 pub(crate) mod waiters;

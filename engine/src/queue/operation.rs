@@ -144,6 +144,21 @@ impl Operation {
         (descriptor.kind() != DescriptorKind::File).then_some((descriptor, interest))
     }
 
+    /// The descriptor and direction of a read or a write that is not on a regular file.
+    #[inline(always)]
+    pub(crate) fn transfer(&self) -> Option<(&Descriptor, Interest)> {
+        let (descriptor, interest) = match self {
+            Self::Recv { descriptor, .. } | Self::Read { descriptor, .. } => {
+                (descriptor, Interest::Read)
+            }
+            Self::Send { descriptor, .. } | Self::Write { descriptor, .. } => {
+                (descriptor, Interest::Write)
+            }
+            _ => return None,
+        };
+        (descriptor.kind() != DescriptorKind::File).then_some((descriptor, interest))
+    }
+
     /// The buffer of a read or a write.
     #[inline]
     pub fn buffer_mut(&mut self) -> Option<&mut Buffer> {

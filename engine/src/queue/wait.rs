@@ -11,7 +11,7 @@ use crate::sys;
 
 /// The parts of a queue that differ.
 pub(crate) trait Driver {
-    type Stage;
+    type Stage: Copy;
 
     fn ledger(&mut self) -> &mut Ledger<Self::Stage>;
 
@@ -81,7 +81,7 @@ pub(crate) trait Driver {
     /// Parks every member of an Any. It completes at a wait, even if a member is ready now.
     fn submit_any(&mut self, request: Request, stage: Self::Stage) -> Token {
         let attempt = request.attempt;
-        let token = self.ledger().insert(request, stage);
+        let token = self.ledger().insert_timed(request, stage);
         self.with_members(token, |driver, members| {
             if members.is_empty() {
                 driver.ledger().finish_member(token, None);
@@ -151,7 +151,7 @@ pub(crate) trait Driver {
     }
 }
 
-fn members_of<S>(ledger: &mut Ledger<S>, token: Token) -> Option<&mut Vec<Member>> {
+fn members_of<S: Copy>(ledger: &mut Ledger<S>, token: Token) -> Option<&mut Vec<Member>> {
     match &mut ledger.get(token)?.request.operation {
         Operation::Any { members } => Some(members),
         _ => None,

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
+use super::line::Line;
 use super::{Attempt, DescriptorKind, Events, Interest};
 use crate::sys::{self, RawHandle};
 
@@ -13,8 +12,7 @@ const HANG_UPS: Events = Events::HANG_UP.union(Events::READ_HANG_UP);
 const CUTS_READS_SHORT: Events = HANG_UPS.union(Events::ERROR).union(Events::PRIORITY);
 
 pub(crate) struct Waiters<W> {
-    /// Longest waiter first.
-    parked: SmallVec<[(Interest, W); 1]>,
+    parked: Line<(Interest, W)>,
     unused_edges: Events,
     /// A stream socket's hang-up is for good, and is announced only once.
     hung_up: Events,
@@ -24,7 +22,7 @@ pub(crate) struct Waiters<W> {
 impl<W> Default for Waiters<W> {
     fn default() -> Self {
         Self {
-            parked: SmallVec::new(),
+            parked: Line::default(),
             unused_edges: Events::empty(),
             hung_up: Events::empty(),
             distrust_short_reads: false,
@@ -49,21 +47,21 @@ impl<W: Copy + PartialEq> Waiters<W> {
     /// Says whether it was still waiting.
     #[inline(always)]
     pub fn unpark(&mut self, interest: Interest, waiter: W) -> bool {
-        let position = self
-            .parked
-            .iter()
-            .position(|parked| *parked == (interest, waiter));
-        match position {
-            Some(last) if last + 1 == self.parked.len() => self.parked.truncate(last),
-            Some(position) => _ = self.parked.remove(position),
-            None => return false,
-        }
-        true
+        self.parked.remove((interest, waiter))
     }
 
     /// For a waiter that may use up an edge without reading.
     pub fn distrust_short_reads(&mut self) {
         self.distrust_short_reads = true;
+    }
+
+    /// Whether the wait can only be answered by an edge to come. If not, ask `answer_without_edge`.
+    #[inline(always)]
+    pub fn needs_edge(&self, interest: Interest, attempt: Attempt) -> bool {
+        attempt != Attempt::None
+            && !self.unused_edges.contains(interest.event())
+            && self.hung_up.is_empty()
+            && !(attempt == Attempt::ShortRead && self.distrust_short_reads)
     }
 
     /// Answers a wait on an edge-triggered watch, if no edge may be coming for it.
@@ -89,19 +87,17 @@ impl<W: Copy + PartialEq> Waiters<W> {
     pub fn wake(&mut self, events: Events, mut wake: impl FnMut(W)) -> Events {
         let satisfied = events.satisfied();
         let mut unused = satisfied;
-        let mut kept = 0;
-        let parked = self.parked.as_mut_slice();
-        for position in 0..parked.len() {
-            let (interest, waiter) = parked[position];
-            if satisfied.contains(interest.event()) {
-                unused.remove(interest.event());
-                wake(waiter);
-            } else {
-                parked[kept] = (interest, waiter);
-                kept += 1;
-            }
-        }
-        self.parked.truncate(kept);
+        self.parked.retain(
+            #[inline(always)]
+            |(interest, waiter)| {
+                let is_satisfied = satisfied.contains(interest.event());
+                if is_satisfied {
+                    unused.remove(interest.event());
+                    wake(waiter);
+                }
+                !is_satisfied
+            },
+        );
         unused
     }
 

@@ -108,8 +108,13 @@ pub(super) trait Backend {
     /// Whether a zero-timeout `wait` has work to do.
     fn has_work(&mut self) -> bool;
 
-    /// Lends a chunk's bytes, then takes its buffer back.
-    fn consume(&mut self, _chunk: Chunk, _read: &mut dyn FnMut(&[u8])) {}
+    /// Only for a chunk that has not been given back.
+    fn bytes_of(&self, _chunk: Chunk) -> &[u8] {
+        &[]
+    }
+
+    /// Lets the backend fill the chunk's buffer again.
+    fn give_back(&mut self, _chunk: Chunk) {}
 
     /// Gives the mailbox a way to end a `wait` from another thread. Called before the first job.
     fn listen_to(&mut self, mailbox: &Mailbox) -> io::Result<()>;

@@ -5,7 +5,7 @@
 
 use std::io;
 
-use super::backend::{Key, Reply};
+use super::backend::{Chunk, Key, Reply};
 use super::call::{Action, Call};
 use super::state::State;
 use super::watch::{Standing, Watch, index_of};
@@ -65,20 +65,23 @@ impl Watch {
     /// Copies straight into the longest waiter's buffer where it can, and keeps the rest.
     #[inline(always)]
     fn take_bytes(&mut self, mut bytes: &[u8], ledger: &mut Ledger<Stage>) {
-        if let Some(&token) = self.takers.front()
-            && let Some(entry) = ledger.get(token)
-            && let Operation::Recv {
-                buffer,
-                peek: false,
-                ..
-            }
-            | Operation::Read { buffer, .. } = &mut entry.request.operation
+        if let Some(token) = self.takers.front()
+            && ledger.finish_with(token, |entry| match &mut entry.request.operation {
+                Operation::Recv {
+                    buffer,
+                    peek: false,
+                    ..
+                }
+                | Operation::Read { buffer, .. } => {
+                    let (taken, rest) = bytes.split_at(bytes.len().min(buffer.len()));
+                    buffer[..taken.len()].copy_from_slice(taken);
+                    bytes = rest;
+                    Some(Status::done(Output::Count(taken.len())))
+                }
+                _ => None,
+            })
         {
-            let count = bytes.len().min(buffer.len());
-            buffer[..count].copy_from_slice(&bytes[..count]);
-            bytes = &bytes[count..];
-            self.takers.pop_front();
-            ledger.finish(token, Status::done(Output::Count(count)));
+            self.takers.pop();
         }
         if !bytes.is_empty() {
             self.descriptor
@@ -127,7 +130,19 @@ impl State {
         );
     }
 
+    /// Bytes from a multishot. An empty chunk is end-of-file, and gives the longest waiter its count of zero.
     #[inline(always)]
+    pub fn chunk_answered(&mut self, index: u32, chunk: Chunk) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        watch.take_bytes(self.backend.bytes_of(chunk), &mut self.ledger);
+        self.backend.give_back(chunk);
+        if watch.descriptor.has_leftovers() {
+            self.reconcile(index);
+        }
+    }
+
     pub fn feed_answered(&mut self, index: u32, reply: Reply, more: bool) {
         let Some(watch) = self.watches.at(index) else {
             return;
@@ -137,15 +152,7 @@ impl State {
             watch.descriptor.thaw(Interest::Read);
         }
         match reply {
-            // An empty chunk is end-of-file, and gives the longest waiter its count of zero.
-            Reply::Chunk(chunk) => {
-                self.backend.consume(chunk, &mut |bytes| {
-                    watch.take_bytes(bytes, &mut self.ledger)
-                });
-                if more && !watch.descriptor.has_leftovers() {
-                    return;
-                }
-            }
+            Reply::Chunk(chunk) => self.chunk_answered(index, chunk),
             Reply::Done(Ok(Output::Connection(connection))) => {
                 watch
                     .descriptor
@@ -153,10 +160,9 @@ impl State {
             }
             // End-of-file. With nobody waiting it need not be kept: the next read finds it again.
             Reply::Done(Ok(_)) => {
-                watch
-                    .takers
-                    .drain(..)
-                    .for_each(|token| self.ledger.finish(token, Status::done(Output::Count(0))));
+                while let Some(token) = watch.takers.pop() {
+                    self.ledger.finish(token, Status::done(Output::Count(0)));
+                }
             }
             Reply::Done(Err(error)) => match error.kind() {
                 // If it is readable by now, a standing poll may have spent that edge already.
@@ -165,7 +171,7 @@ impl State {
                         present_state(watch.descriptor.raw(), Interest::Read).is_none()
                 }
                 io::ErrorKind::Interrupted => {}
-                _ => match watch.takers.pop_front() {
+                _ => match watch.takers.pop() {
                     Some(token) => self.ledger.finish(token, Status::failed(error)),
                     // The next accept meets its error again, if it lasts. A stream's is reported only once.
                     None if watch.feed_accepts => {}
@@ -183,13 +189,13 @@ impl State {
             return;
         };
         while watch.descriptor.has_leftovers()
-            && let Some(&token) = watch.takers.front()
+            && let Some(token) = watch.takers.front()
             && let Some(status) = self
                 .ledger
                 .get(token)
                 .and_then(|entry| serve(&mut entry.request.operation))
         {
-            watch.takers.pop_front();
+            watch.takers.pop();
             self.ledger.finish(token, status);
         }
         let must_stop = match watch.feed {
@@ -218,7 +224,7 @@ impl State {
         let Some(first) = watch
             .takers
             .front()
-            .and_then(|token| self.ledger.get(*token))
+            .and_then(|token| self.ledger.get(token))
         else {
             return;
         };
@@ -229,11 +235,7 @@ impl State {
         if accepts || (watch.may_run_ahead && watch.descriptor.kind() != DescriptorKind::Listener) {
             self.start_feed(index, accepts);
         } else {
-            while let Some(token) = self
-                .watches
-                .at(index)
-                .and_then(|watch| watch.takers.pop_front())
-            {
+            while let Some(token) = self.watches.at(index).and_then(|watch| watch.takers.pop()) {
                 self.restage(token);
             }
         }

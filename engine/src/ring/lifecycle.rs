@@ -61,6 +61,26 @@ fn direction(operation: &Operation) -> Option<(&crate::Descriptor, Interest)> {
     }
 }
 
+/// A transfer with bytes to move, and no offset.
+#[inline(always)]
+fn is_ordinary(transfer: &Operation) -> bool {
+    match transfer {
+        Operation::Recv { buffer, .. }
+        | Operation::Send { buffer, .. }
+        | Operation::Read {
+            buffer,
+            offset: None,
+            ..
+        }
+        | Operation::Write {
+            buffer,
+            offset: None,
+            ..
+        } => buffer.has_room(),
+        _ => false,
+    }
+}
+
 fn is_file_work(operation: &Operation) -> bool {
     operation
         .descriptor()
@@ -68,12 +88,36 @@ fn is_file_work(operation: &Operation) -> bool {
 }
 
 impl State {
+    /// Takes a timer, or a transfer that only has to join a batch or a running multishot.
     #[inline(always)]
-    pub fn submit(&mut self, mut request: Request) -> Submitted {
-        match &request.operation {
-            Operation::Timer => {
-                return Submitted::Pending(self.ledger.insert(request, Stage::Parked));
+    pub fn submit(&mut self, request: Request) -> Submitted {
+        if let Operation::Timer = request.operation {
+            return Submitted::Pending(self.ledger.insert_timed(request, Stage::Parked));
+        }
+        let token = self.ledger.next_token();
+        let stage = match request.operation.transfer() {
+            Some(_) if !is_ordinary(&request.operation) => None,
+            Some((descriptor, Interest::Read)) if descriptor.has_leftovers() => None,
+            Some((descriptor, Interest::Read)) if self.watches.is_fed(descriptor) => self
+                .watches
+                .join_multishot(descriptor, token)
+                .then_some(Stage::Queued),
+            Some((descriptor, interest)) if !descriptor.is_frozen(interest) => {
+                self.staged.push(token);
+                Some(Stage::Staged)
             }
+            _ => None,
+        };
+        match stage {
+            Some(stage) => Submitted::Pending(self.ledger.insert(request, stage)),
+            None => self.submit_unusual(request),
+        }
+    }
+
+    /// Out of line, so that the usual operations pay for none of it.
+    #[inline(never)]
+    fn submit_unusual(&mut self, mut request: Request) -> Submitted {
+        match &request.operation {
             Operation::Any { .. } => {
                 return Submitted::Pending(self.submit_any(request, Stage::Parked));
             }
@@ -114,11 +158,9 @@ impl State {
         match queue_on {
             Some((descriptor, interest)) => {
                 let index = index_of(descriptor);
-                let is_served = self.watches.enqueue(descriptor, interest, token);
+                self.watches.enqueue(descriptor, interest, token);
                 self.ledger.insert(request, Stage::Queued);
-                if !is_served {
-                    self.reconcile(index);
-                }
+                self.reconcile(index);
             }
             None => self.staged.push(self.ledger.insert(request, Stage::Staged)),
         }
@@ -234,7 +276,22 @@ impl State {
         }
     }
 
+    /// The usual answer: the backend has moved bytes for an operation that is still wanted. Says whether it was so.
     #[inline(always)]
+    pub fn transfer_answered(&mut self, token: Token, count: usize) -> bool {
+        self.ledger.finish_with(token, |entry| {
+            let is_performed = matches!(
+                entry.stage,
+                Stage::Started {
+                    place: Place::Backend,
+                    ..
+                }
+            );
+            (is_performed && entry.request.operation.buffer_mut().is_some())
+                .then(|| Status::done(Output::Count(count)))
+        })
+    }
+
     pub fn operation_answered(&mut self, token: Token, reply: Reply) {
         if !self.orphans.is_empty()
             && let Some(orphan) = self.orphans.remove(&token)

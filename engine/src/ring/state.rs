@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::RingOptions;
-use super::backend::{Answer, Backend, Key};
+use super::backend::{Answer, Backend, Key, Reply};
 use super::lifecycle::{Orphan, Stage};
 use super::mailbox::Mailbox;
 use super::notification::Notification;
@@ -15,7 +15,7 @@ use super::workers::Workers;
 use crate::queue::ledger::{Ledger, Waiter};
 use crate::queue::wait::Driver;
 use crate::sys::Notifier;
-use crate::{Attempt, Descriptor, Events, Interest, Token};
+use crate::{Attempt, Descriptor, Events, Interest, Output, Token};
 
 /// The kernel hands over deferred completions some 20 at a time. This bounds one pass under endless load.
 const MAX_REAPS_PER_PASS: usize = 1024;
@@ -144,17 +144,33 @@ impl State {
     fn reap(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let mut answers = std::mem::take(&mut self.answers);
         let waited = self.backend.wait(timeout, &self.mailbox, &mut answers);
-        for Answer { key, reply, more } in answers.drain(..) {
-            match key {
-                Key::Operation(token) => self.operation_answered(token, reply),
-                Key::Poll(index, interest) => self.poll_answered(index, interest, reply, more),
-                Key::Connections(index) | Key::Bytes(index) => {
-                    self.feed_answered(index, reply, more)
+        for answer in &mut answers {
+            match (answer.key, &answer.reply) {
+                (Key::Bytes(index), &Reply::Chunk(chunk)) if answer.more => {
+                    self.chunk_answered(index, chunk)
                 }
+                (Key::Operation(token), &Reply::Done(Ok(Output::Count(count))))
+                    if self.transfer_answered(token, count) => {}
+                _ => self.take_unusual(answer),
             }
         }
+        // What is left in them owns nothing.
+        answers.drain(..).for_each(std::mem::forget);
         self.answers = answers;
         waited
+    }
+
+    #[inline(never)]
+    fn take_unusual(&mut self, answer: &mut Answer) {
+        let (reply, more) = (
+            std::mem::replace(&mut answer.reply, Reply::Stopped),
+            answer.more,
+        );
+        match answer.key {
+            Key::Operation(token) => self.operation_answered(token, reply),
+            Key::Poll(index, interest) => self.poll_answered(index, interest, reply, more),
+            Key::Connections(index) | Key::Bytes(index) => self.feed_answered(index, reply, more),
+        }
     }
 }
 

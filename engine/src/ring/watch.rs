@@ -1,12 +1,12 @@
 //! What the Ring knows about one descriptor: its registrations, its waiters and the polls that serve them.
 
-use std::collections::VecDeque;
 use std::io;
 
 use super::backend::{Key, Reply};
 use super::call::{Action, Call};
 use super::state::State;
 use crate::queue::ledger::Waiter;
+use crate::queue::line::Line;
 use crate::queue::waiters::Waiters;
 use crate::{
     Attempt, Capabilities, Descriptor, DescriptorKind, Events, Interest, Output, Registration,
@@ -41,7 +41,7 @@ pub(super) struct Watch {
     /// The feed answered would-block, and starts again once the descriptor is readable.
     pub feed_needs_poll: bool,
     /// Reads and accepts, longest waiter first.
-    pub takers: VecDeque<Token>,
+    pub takers: Line<Token>,
     /// Writes and file work, behind an orphan.
     held: Vec<Token>,
     pub orphan_count: u32,
@@ -60,7 +60,7 @@ impl Watch {
             feed: Standing::Idle,
             feed_accepts: false,
             feed_needs_poll: false,
-            takers: VecDeque::new(),
+            takers: Line::default(),
             held: Vec::new(),
             orphan_count: 0,
         }
@@ -130,16 +130,20 @@ impl Watches {
             .is_some_and(|watch| watch.may_run_ahead)
     }
 
-    /// Says whether a running multishot will serve it, so that nothing more is to be done.
+    /// Queues a read if a running multishot will serve it, so that nothing more is to be done.
     #[inline(always)]
-    pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) -> bool {
+    pub fn join_multishot(&mut self, descriptor: &Descriptor, token: Token) -> bool {
+        let watch = self.find(descriptor);
+        let running = watch.filter(|watch| watch.feed == Standing::Multishot);
+        running.map(|watch| watch.takers.push(token)).is_some()
+    }
+
+    pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) {
         let watch = self.open(descriptor);
         if interest == Interest::Read && descriptor.kind() != DescriptorKind::File {
-            watch.takers.push_back(token);
-            watch.feed == Standing::Multishot
+            watch.takers.push(token);
         } else {
             watch.held.push(token);
-            false
         }
     }
 }
@@ -237,7 +241,7 @@ impl State {
 
     pub fn dequeue(&mut self, descriptor: &Descriptor, token: Token) {
         if let Some(watch) = self.watches.find(descriptor) {
-            watch.takers.retain(|queued| *queued != token);
+            watch.takers.remove(token);
             watch.held.retain(|queued| *queued != token);
             self.reconcile(index_of(descriptor));
         }

@@ -18,11 +18,12 @@ use crate::{Buffer, Descriptor, Interest, Released};
 ///
 /// The `_owned` calls move their buffer into the operation, and so never copy. They return it,
 /// except when a close or a file's timeout leaves it with the backend: then it comes back empty.
+#[repr(C)]
 pub struct Stream<K> {
-    source: Source,
     reads: ReadState,
     /// For reads and for writes.
     in_use: [Cell<bool>; 2],
+    source: Source,
     scratch: [Cell<Vec<u8>>; 2],
     _kind: PhantomData<K>,
 }

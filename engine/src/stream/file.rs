@@ -106,13 +106,17 @@ impl Action for Syncing {
     type Value = ();
     const ON_FILE: bool = true;
 
+    fn interest(&self) -> Interest {
+        Interest::Write
+    }
+
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let operation_first = capabilities
             .contains(Capabilities::FILES)
             .then_some(Attempt::None);
         Plan {
             operation_first,
-            ..Plan::call_first(Interest::Write)
+            ..Plan::CALL_FIRST
         }
     }
 
@@ -129,8 +133,8 @@ impl Action for Syncing {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        output: Option<Output>,
+        _operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<()>> {
         output.map(|_| Ok(()))
     }
@@ -143,8 +147,8 @@ impl Action for Seeking {
     type Value = u64;
     const ON_FILE: bool = true;
 
-    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
-        Plan::call_first(Interest::Read)
+    fn interest(&self) -> Interest {
+        Interest::Read
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<u64> {
@@ -161,8 +165,8 @@ impl Action for Seeking {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        _output: Option<Output>,
+        _operation: &mut Operation,
+        _output: Option<&mut Output>,
     ) -> Option<io::Result<u64>> {
         None
     }

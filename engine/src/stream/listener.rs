@@ -84,6 +84,10 @@ impl Action for Accepting {
     type Value = Handle;
     const COST: Cost = Cost::Accept;
 
+    fn interest(&self) -> Interest {
+        Interest::Read
+    }
+
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         // Direct accepts without a multishot take a pass each, so a shared listener makes the call first.
         let direct = capabilities.contains(Capabilities::DIRECT_ACCEPT) && !self.shared;
@@ -94,7 +98,6 @@ impl Action for Accepting {
             Repeat::Waits
         };
         Plan {
-            interest: Interest::Read,
             operation_first: direct.then_some(Attempt::None),
             registration,
         }
@@ -119,10 +122,10 @@ impl Action for Accepting {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        output: Option<Output>,
+        _operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<Handle>> {
-        output.map(|output| match output {
+        output.map(|output| match std::mem::replace(output, Output::Nothing) {
             Output::Connection(connection) => Ok(connection),
             _ => Err(invalid_answer()),
         })

@@ -15,7 +15,6 @@ use crate::{
 /// How a call goes about its work.
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
-    pub interest: Interest,
     /// Set if the operation goes first, with what is known of the descriptor.
     pub operation_first: Option<Attempt>,
     pub registration: Repeat,
@@ -30,14 +29,10 @@ pub(super) enum Repeat {
 }
 
 impl Plan {
-    #[inline]
-    pub fn call_first(interest: Interest) -> Self {
-        Self {
-            interest,
-            operation_first: None,
-            registration: Repeat::Waits,
-        }
-    }
+    pub const CALL_FIRST: Self = Self {
+        operation_first: None,
+        registration: Repeat::Waits,
+    };
 }
 
 /// One call on a descriptor, in its two forms.
@@ -46,8 +41,12 @@ pub(super) trait Action {
     const COST: Cost = Cost::Call;
     const ON_FILE: bool = false;
 
+    fn interest(&self) -> Interest;
+
     /// `capabilities` is empty outside a fiber.
-    fn plan(&mut self, capabilities: Capabilities) -> Plan;
+    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
+        Plan::CALL_FIRST
+    }
 
     /// Answers from the descriptor's leftovers.
     fn use_leftovers(&mut self, _descriptor: &Descriptor) -> Option<io::Result<Self::Value>> {
@@ -69,11 +68,11 @@ pub(super) trait Action {
     /// With `only_waits`, the operation needs no real buffer.
     fn operation(&mut self, descriptor: Descriptor, only_waits: bool) -> Operation;
 
-    /// Takes the operation back, with its output if it succeeded. `None` makes the loop attempt the call.
+    /// Takes what it needs from the operation, and from its output if it succeeded. `None` makes the loop attempt the call.
     fn complete(
         &mut self,
-        operation: Operation,
-        output: Option<Output>,
+        operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<Self::Value>>;
 }
 
@@ -105,20 +104,19 @@ impl Source {
             |turn| {
                 let Some(turn) = turn else {
                     cold_path();
-                    let interest = action.plan(Capabilities::empty()).interest;
-                    return self.perform_blocking(
-                        action,
-                        interest,
-                        deadline_after(self.timeout(interest)),
-                    );
+                    action.plan(Capabilities::empty());
+                    let deadline = deadline_after(self.timeout(action.interest()));
+                    return self.perform_blocking(action, deadline);
                 };
                 turn.spend(A::COST);
                 let plan = action.plan(turn.core.capabilities);
                 // A fiber that is unwinding cannot wait, but its destructors' calls may well succeed.
                 let known = plan.operation_first.filter(|_| !turn.is_unwinding());
-                match self.try_without_waiting(action, turn, plan.interest, known) {
+                match self.try_without_waiting(action, turn, known) {
                     Break(result) => result,
-                    Continue(attempt) => self.wait_and_retry(action, turn, plan, attempt),
+                    Continue(attempt) => {
+                        self.wait_and_retry(action, turn, plan.registration, attempt)
+                    }
                 }
             },
         )
@@ -130,14 +128,14 @@ impl Source {
         &self,
         action: &mut A,
         turn: &Turn<'_>,
-        interest: Interest,
         known: Option<Attempt>,
     ) -> ControlFlow<io::Result<A::Value>, Attempt> {
+        let interest = action.interest();
         let descriptor = match self.open() {
             Ok(descriptor) => descriptor,
             Err(error) => return Break(Err(error)),
         };
-        if descriptor.is_frozen(interest) && (!self.is_at_home(turn.core) || turn.is_unwinding()) {
+        if descriptor.is_frozen(interest) && (!self.is_at_home(&turn.core) || turn.is_unwinding()) {
             cold_path();
             self.leave_home();
         }
@@ -172,15 +170,10 @@ impl Source {
         &self,
         action: &mut A,
         turn: &Turn<'_>,
-        plan: Plan,
+        registration: Repeat,
         mut attempt: Attempt,
     ) -> io::Result<A::Value> {
-        let Plan {
-            interest,
-            registration,
-            ..
-        } = plan;
-        let core = turn.core;
+        let (interest, core) = (action.interest(), &turn.core);
         let deadline = deadline_after(self.timeout(interest));
         loop {
             let descriptor = self.descriptor()?;
@@ -198,36 +191,48 @@ impl Source {
                 descriptor.address(),
                 action.memory_address(),
             ]);
-            let operation = action.operation(descriptor, core.only_waits && !A::ON_FILE);
 
             let suspended = self.note_suspended(turn);
+            let mut delivered = turn.perform_in_place(
+                #[inline(always)]
+                |tag| Request {
+                    operation: action.operation(descriptor, core.only_waits && !A::ON_FILE),
+                    deadline,
+                    tag,
+                    attempt,
+                },
+            )?;
+            drop(suspended);
             let Completion {
                 operation, status, ..
-            } = turn.perform(Request::new(operation).until(deadline).after(attempt))?;
-            drop(suspended);
+            } = &mut *delivered;
             let mut timed_out = false;
             match status {
+                Status::Ready => _ = action.complete(operation, None),
                 Status::Done(Ok(output)) => {
                     if let Some(result) = action.complete(operation, Some(output)) {
                         return result;
                     }
                 }
-                Status::Ready => _ = action.complete(operation, None),
                 failure => {
                     cold_path();
                     action.complete(operation, None);
-                    match failure {
+                    match std::mem::replace(failure, Status::Ready) {
                         Status::Done(Err(error)) => return Err(error),
                         // A short timeout must not hide data that no call has looked for.
                         Status::Timeout if attempt != Attempt::WouldBlock && !A::ON_FILE => {
                             timed_out = true
                         }
                         Status::Timeout => return Err(io::ErrorKind::TimedOut.into()),
-                        _ => return self.perform_blocking(action, interest, deadline),
+                        _ => {
+                            drop(delivered);
+                            return self.perform_blocking(action, deadline);
+                        }
                     }
                 }
             }
-            attempt = match self.try_without_waiting(action, turn, interest, None) {
+            drop(delivered);
+            attempt = match self.try_without_waiting(action, turn, None) {
                 Break(result) => return result,
                 Continue(_) if timed_out || has_passed(deadline) => {
                     return Err(io::ErrorKind::TimedOut.into());
@@ -241,10 +246,9 @@ impl Source {
     fn perform_blocking<A: Action>(
         &self,
         action: &mut A,
-        interest: Interest,
         deadline: Option<Instant>,
     ) -> io::Result<A::Value> {
-        let descriptor = self.open()?;
+        let (descriptor, interest) = (self.open()?, action.interest());
         if descriptor.is_frozen(interest) {
             self.leave_home();
         }
@@ -293,8 +297,8 @@ struct WhenReady<F> {
 impl<T, F: FnMut(&Descriptor) -> io::Result<T>> Action for WhenReady<F> {
     type Value = T;
 
-    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
-        Plan::call_first(self.interest)
+    fn interest(&self) -> Interest {
+        self.interest
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<T> {
@@ -310,8 +314,8 @@ impl<T, F: FnMut(&Descriptor) -> io::Result<T>> Action for WhenReady<F> {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        _output: Option<Output>,
+        _operation: &mut Operation,
+        _output: Option<&mut Output>,
     ) -> Option<io::Result<T>> {
         None
     }

@@ -60,7 +60,6 @@ fn wait_any_child(deadline: Option<Instant>) -> io::Result<ChildExit> {
 
 /// Such waits are too rare for a registration to pay.
 const UNREGISTERED: Plan = Plan {
-    interest: Interest::Read,
     operation_first: None,
     registration: Repeat::Never,
 };
@@ -69,6 +68,10 @@ struct WaitingForChild(u32);
 
 impl Action for WaitingForChild {
     type Value = ChildExit;
+
+    fn interest(&self) -> Interest {
+        Interest::Read
+    }
 
     fn plan(&mut self, _capabilities: Capabilities) -> Plan {
         UNREGISTERED
@@ -86,8 +89,8 @@ impl Action for WaitingForChild {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        _output: Option<Output>,
+        _operation: &mut Operation,
+        _output: Option<&mut Output>,
     ) -> Option<io::Result<ChildExit>> {
         None
     }
@@ -126,6 +129,10 @@ struct WaitingForSignal;
 impl Action for WaitingForSignal {
     type Value = Signal;
 
+    fn interest(&self) -> Interest {
+        Interest::Read
+    }
+
     fn plan(&mut self, _capabilities: Capabilities) -> Plan {
         UNREGISTERED
     }
@@ -140,11 +147,11 @@ impl Action for WaitingForSignal {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        output: Option<Output>,
+        _operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<Signal>> {
         output.map(|output| match output {
-            Output::Signal(signal) => Ok(signal),
+            Output::Signal(signal) => Ok(*signal),
             _ => Err(invalid_answer()),
         })
     }

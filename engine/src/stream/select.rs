@@ -127,8 +127,8 @@ fn wait_for_any(
         let Ok(descriptor) = source.descriptor() else {
             return Ok(Some(closed()));
         };
-        source.move_to(turn.core);
-        source.register(turn.core, &descriptor, interest, false);
+        source.move_to(&turn.core);
+        source.register(&turn.core, &descriptor, interest, false);
         members.push(Member::Poll(descriptor, interest));
     }
     members.extend(deadline.map(Member::Timer));

@@ -85,13 +85,16 @@ struct Connecting<'a> {
 impl Action for Connecting<'_> {
     type Value = ();
 
+    fn interest(&self) -> Interest {
+        Interest::Write
+    }
+
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let operation_first = capabilities
             .contains(Capabilities::DIRECT_DATA)
             .then_some(Attempt::None);
         // An unconnected socket reports a hang-up, which a registration would remember.
         Plan {
-            interest: Interest::Write,
             operation_first,
             registration: Repeat::Never,
         }
@@ -114,8 +117,8 @@ impl Action for Connecting<'_> {
 
     fn complete(
         &mut self,
-        _operation: Operation,
-        output: Option<Output>,
+        _operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<()>> {
         output.map(|_| Ok(()))
     }

@@ -12,24 +12,26 @@ use crate::{
 };
 
 /// A descriptor that fibers wait on. Every stream, listener and socket dereferences to one.
+// What every call touches comes first, to share cache lines.
+#[repr(C)]
 pub struct Source {
     /// `None` once it is closed.
     descriptor: RefCell<Option<Descriptor>>,
     kind: DescriptorKind,
-    /// The scheduler whose queue knows the descriptor.
-    home: RefCell<Weak<Core>>,
     registered: Cell<Events>,
     /// The read registration allows a multishot.
     runs_ahead: Cell<bool>,
     /// Interests that a select waited for in vain, with no wait since: the queue will tell of any change.
     pub(super) quiet: Cell<Events>,
-    /// For reads and accepts, and for writes.
-    timeouts: [Cell<Option<Duration>>; 2],
-    /// The fibers that a close must wake.
-    suspended: Cell<Option<Fiber>>,
-    also_suspended: RefCell<Vec<Fiber>>,
     /// How many waits have begun on it.
     pub(super) waits: Cell<u32>,
+    /// The scheduler whose queue knows the descriptor.
+    home: RefCell<Weak<Core>>,
+    /// The fibers that a close must wake.
+    suspended: Cell<Option<Fiber>>,
+    /// For reads and accepts, and for writes.
+    timeouts: [Cell<Option<Duration>>; 2],
+    also_suspended: RefCell<Vec<Fiber>>,
 }
 
 #[cold]

@@ -40,7 +40,8 @@ impl Memory for &mut Buffer {
 
     #[inline]
     fn take_back(&mut self, buffer: Buffer, _filled: usize) {
-        **self = buffer;
+        // What stood in for it is empty.
+        std::mem::forget(std::mem::replace(*self, buffer));
     }
 }
 
@@ -139,23 +140,26 @@ impl<M: Memory> Loan<M> {
 
     /// The count, if the operation moved bytes. An answer about an empty buffer only means "try now".
     #[inline(always)]
-    fn end(&mut self, operation: Operation, output: Option<Output>) -> Option<io::Result<usize>> {
-        let buffer = operation.into_buffer();
-        let count = output.map(|output| match output {
-            Output::Count(count) if count <= self.lent.min(buffer.len()) => Ok(count),
-            _ => Err(invalid_answer()),
-        });
+    fn end(
+        &mut self,
+        operation: &mut Operation,
+        output: Option<&mut Output>,
+    ) -> Option<io::Result<usize>> {
         if self.lent == 0 {
-            return count.filter(Result::is_err);
+            return output
+                .filter(|output| !matches!(output, Output::Count(0)))
+                .map(|_| Err(invalid_answer()));
         }
-        self.memory.take_back(
-            buffer,
-            *count
-                .as_ref()
-                .and_then(|count| count.as_ref().ok())
-                .unwrap_or(&0),
-        );
-        count
+        let buffer = operation
+            .buffer_mut()
+            .map(std::mem::take)
+            .unwrap_or_default();
+        let count = output.map(|output| match *output {
+            Output::Count(count) if count <= self.lent.min(buffer.len()) => Some(count),
+            _ => None,
+        });
+        self.memory.take_back(buffer, count.flatten().unwrap_or(0));
+        count.map(|count| count.ok_or_else(invalid_answer))
     }
 }
 
@@ -229,6 +233,11 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
     #[inline(always)]
+    fn interest(&self) -> Interest {
+        Interest::Read
+    }
+
+    #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let has = |capability| capabilities.contains(capability);
         // Forgotten now: if this read is killed after its edge, the next must not wait for another.
@@ -247,7 +256,6 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
             Repeat::Waits
         };
         Plan {
-            interest: Interest::Read,
             operation_first,
             registration,
         }
@@ -296,8 +304,8 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     #[inline(always)]
     fn complete(
         &mut self,
-        operation: Operation,
-        output: Option<Output>,
+        operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<usize>> {
         Some(
             self.loan
@@ -318,6 +326,11 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
     const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
     #[inline(always)]
+    fn interest(&self) -> Interest {
+        Interest::Write
+    }
+
+    #[inline(always)]
     fn plan(&mut self, capabilities: Capabilities) -> Plan {
         let direct = match K::DESCRIPTOR {
             DescriptorKind::File => {
@@ -328,7 +341,7 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
         };
         Plan {
             operation_first: direct.then_some(Attempt::None),
-            ..Plan::call_first(Interest::Write)
+            ..Plan::CALL_FIRST
         }
     }
 
@@ -368,8 +381,8 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
     #[inline(always)]
     fn complete(
         &mut self,
-        operation: Operation,
-        output: Option<Output>,
+        operation: &mut Operation,
+        output: Option<&mut Output>,
     ) -> Option<io::Result<usize>> {
         self.loan.end(operation, output)
     }

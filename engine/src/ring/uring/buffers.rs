@@ -51,14 +51,13 @@ impl BufferRing {
     }
 
     #[inline]
-    pub fn consume(&mut self, chunk: Chunk, read: &mut dyn FnMut(&[u8])) {
+    pub fn bytes_of(&self, chunk: Chunk) -> &[u8] {
         assert!(
             chunk.id < BUFFER_COUNT && chunk.len <= BUFFER_BYTES,
             "the kernel named a buffer that we never gave it"
         );
         // SAFETY: the range is in the mapping, and the kernel leaves a buffer alone until it is provided again.
-        read(unsafe { slice::from_raw_parts(self.buffer(chunk.id), chunk.len) });
-        self.provide(chunk.id);
+        unsafe { slice::from_raw_parts(self.buffer(chunk.id), chunk.len) }
     }
 
     #[inline]
@@ -69,7 +68,7 @@ impl BufferRing {
     }
 
     #[inline]
-    fn provide(&mut self, id: u16) {
+    pub fn provide(&mut self, id: u16) {
         let entries = self.mapping.cast::<BufRingEntry>();
         // SAFETY: there are as many entries as buffers, so the kernel is done with the one at the tail.
         let entry = unsafe { &mut *entries.add(usize::from(self.tail % BUFFER_COUNT)) };

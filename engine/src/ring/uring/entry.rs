@@ -144,14 +144,13 @@ impl Submission {
 }
 
 pub(super) enum Purpose {
-    Call(Answer),
+    Call(Key),
     Waker { ended: bool },
     Nothing,
 }
 
-/// Call it once for each completion: an accept's descriptor becomes owned here.
 #[inline(always)]
-pub(super) fn decode(completion: &cqueue::Entry) -> Purpose {
+pub(super) fn purpose(completion: &cqueue::Entry) -> Purpose {
     let more = cqueue::more(completion.flags());
     let rest = completion.user_data() & ((1 << TOKEN_BITS) - 1);
     let key = match completion.user_data() >> TOKEN_BITS {
@@ -162,7 +161,13 @@ pub(super) fn decode(completion: &cqueue::Entry) -> Purpose {
         class::BYTES => Key::Bytes(rest as u32),
         poll => Key::Poll(rest as u32, Interest::ALL[(poll - class::POLL) as usize]),
     };
-    let result = completion.result();
+    Purpose::Call(key)
+}
+
+/// Call it once for each completion, with its own key: an accept's descriptor becomes owned here.
+#[inline(always)]
+pub(super) fn answer(key: Key, completion: &cqueue::Entry) -> Answer {
+    let (result, more) = (completion.result(), cqueue::more(completion.flags()));
     let reply = match (key, cqueue::buffer_select(completion.flags())) {
         (_, Some(id)) if result >= 0 => Reply::Chunk(Chunk {
             id,
@@ -178,5 +183,5 @@ pub(super) fn decode(completion: &cqueue::Entry) -> Purpose {
         (Key::Poll(..), _) => Reply::Done(Ok(Output::Events(sys::events_from_bits(result as u32)))),
         _ => Reply::Done(Ok(Output::Count(result as usize))),
     };
-    Purpose::Call(Answer { key, reply, more })
+    Answer { key, reply, more }
 }

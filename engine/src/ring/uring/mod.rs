@@ -174,8 +174,11 @@ impl Backend for Uring {
         answers.append(&mut self.injected);
         let mut waker_ended = false;
         for completion in self.kernel.ring.completion() {
-            match entry::decode(&completion) {
-                Purpose::Call(answer) => answers.push(answer),
+            match entry::purpose(&completion) {
+                // Unlike a push, this builds the answer where it goes.
+                Purpose::Call(key) => {
+                    answers.extend(std::iter::once_with(|| entry::answer(key, &completion)))
+                }
                 Purpose::Waker { ended } => waker_ended |= ended,
                 Purpose::Nothing => {}
             }
@@ -192,10 +195,13 @@ impl Backend for Uring {
         !self.injected.is_empty() || self.kernel.has_work()
     }
 
-    #[inline]
-    fn consume(&mut self, chunk: Chunk, read: &mut dyn FnMut(&[u8])) {
+    fn bytes_of(&self, chunk: Chunk) -> &[u8] {
+        (self.buffers.as_ref()).map_or(&[], |buffers| buffers.bytes_of(chunk))
+    }
+
+    fn give_back(&mut self, chunk: Chunk) {
         if let Some(buffers) = &mut self.buffers {
-            buffers.consume(chunk, read);
+            buffers.provide(chunk.id);
         }
     }
 

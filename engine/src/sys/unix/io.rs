@@ -1,4 +1,6 @@
 //! The calls that move bytes.
+//!
+//! The frequent ones count before the call: after it the counter is cold, and the result would wait for it.
 
 use std::io::{self, SeekFrom};
 
@@ -6,13 +8,14 @@ use rustix::io::Errno;
 use rustix::net::RecvFlags;
 use socket2::{SockAddr, SockRef};
 
-use crate::sys::{Handle, RawHandle, SEND_FLAGS, counted};
+use crate::sys::{Handle, RawHandle, SEND_FLAGS, count, counted};
 
 #[inline(always)]
 pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result<usize> {
     let mut flags = RecvFlags::empty();
     flags.set(RecvFlags::PEEK, peek);
-    Ok(counted(rustix::net::recv(socket, into, flags))?.0)
+    count(1);
+    Ok(rustix::net::recv(socket, into, flags)?.0)
 }
 
 pub(crate) fn recv_from(
@@ -25,25 +28,28 @@ pub(crate) fn recv_from(
 
 #[inline(always)]
 pub(crate) fn send(socket: RawHandle, bytes: &[u8]) -> io::Result<usize> {
-    Ok(counted(rustix::net::send(socket, bytes, SEND_FLAGS))?)
+    count(1);
+    Ok(rustix::net::send(socket, bytes, SEND_FLAGS)?)
 }
 
 /// Reads at `offset`, or at the position.
 #[inline(always)]
 pub(crate) fn read(handle: RawHandle, into: &mut [u8], offset: Option<u64>) -> io::Result<usize> {
-    Ok(counted(match offset {
+    count(1);
+    Ok(match offset {
         Some(offset) => rustix::io::pread(handle, into, offset),
         None => rustix::io::read(handle, into),
-    })?)
+    }?)
 }
 
 /// Writes at `offset`, or at the position.
 #[inline(always)]
 pub(crate) fn write(handle: RawHandle, bytes: &[u8], offset: Option<u64>) -> io::Result<usize> {
-    Ok(counted(match offset {
+    count(1);
+    Ok(match offset {
         Some(offset) => rustix::io::pwrite(handle, bytes, offset),
         None => rustix::io::write(handle, bytes),
-    })?)
+    }?)
 }
 
 pub(crate) fn seek(file: RawHandle, to: SeekFrom) -> io::Result<u64> {

@@ -1,5 +1,6 @@
 //! The engine's streams and files, through either of their two sets of calls.
 
+use std::future::ready;
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
@@ -57,22 +58,23 @@ impl FiberStream {
     }
 }
 
+/// The work is done in the call, which spares each one a state machine.
 impl Stream for FiberStream {
-    #[inline]
-    async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
+    #[inline(always)]
+    fn read(&mut self, buffer: &mut Buffer) -> impl Future<Output = io::Result<usize>> {
         let outcome = match &self.connection {
             Connection::Tcp(socket) => self.calls.read(socket, buffer),
             Connection::Local(local) => local.read(self.calls, buffer),
         };
-        buffer.grow(outcome)
+        ready(buffer.grow(outcome))
     }
 
-    #[inline]
-    async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
-        match &self.connection {
+    #[inline(always)]
+    fn write_all(&mut self, buffer: &mut Buffer) -> impl Future<Output = io::Result<()>> {
+        ready(match &self.connection {
             Connection::Tcp(socket) => self.calls.write_all(socket, buffer),
             Connection::Local(local) => local.write_all(self.calls, buffer),
-        }
+        })
     }
 }
 

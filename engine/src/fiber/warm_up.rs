@@ -1,0 +1,86 @@
+//! Loading a fiber's memory ahead of its turn.
+//!
+//! In a crowd, a fiber that waited is cold by the time it runs. Its memory loads while the one before it is in the kernel.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::ptr;
+
+use super::task::Task;
+
+const LINE_BYTES: usize = 64;
+const LINES_PER_STEP: usize = 4;
+/// How much of a stack is worth loading ahead, and how far its next calls reach below where it stopped.
+const STACK_BYTES: usize = 2048;
+const CALL_BYTES: usize = 128;
+
+/// Addresses that a fiber uses first after a wait. They are only ever prefetched, so they may be stale.
+#[derive(Default)]
+pub(super) struct WorkingSet {
+    stack: Cell<(usize, usize)>,
+    objects: Cell<[usize; 3]>,
+}
+
+impl WorkingSet {
+    /// Call it on the fiber, in the frame that suspends.
+    #[inline(always)]
+    pub fn note_stack(&self, stack: &Range<usize>) {
+        self.stack.set((stack_pointer(), stack.end));
+    }
+
+    #[inline(always)]
+    pub fn note_objects(&self, objects: [usize; 3]) {
+        self.objects.set(objects);
+    }
+}
+
+impl Task {
+    #[inline(always)]
+    pub fn prefetch_record(&self) {
+        prefetch::<2>(ptr::from_ref(self).addr());
+    }
+
+    #[inline(always)]
+    pub fn prefetch_working_set(&self) {
+        let (pointer, top) = self.working_set.stack.get();
+        let mut at = pointer.saturating_sub(CALL_BYTES);
+        let end = top.min(at + STACK_BYTES);
+        while at < end {
+            prefetch::<LINES_PER_STEP>(at);
+            at += LINES_PER_STEP * LINE_BYTES;
+        }
+        let objects = self.working_set.objects.get();
+        if objects[0] != 0 {
+            objects.into_iter().for_each(prefetch::<2>);
+        }
+        let runner = self.runner.take();
+        if let Some(runner) = runner.as_deref() {
+            prefetch::<2>(ptr::from_ref(runner).addr());
+        }
+        std::mem::forget(self.runner.replace(runner));
+    }
+}
+
+#[inline(always)]
+fn prefetch<const LINES: usize>(_start: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..LINES {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = ptr::without_provenance(_start.wrapping_add(line * LINE_BYTES));
+        // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
+    }
+}
+
+/// Zero where nothing is prefetched.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
+    let mut pointer = 0;
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it only reads a register.
+    unsafe {
+        std::arch::asm!("mov {}, rsp", inout(reg) pointer, options(nomem, nostack, preserves_flags));
+    }
+    pointer
+}
