@@ -15,8 +15,9 @@ use super::deliveries::{self, Deliveries};
 use super::remote::{NOTIFIER_TAG, Remote};
 use super::stacks::Stacks;
 use super::task::{State, Task};
+use super::turn::Manner;
 use super::watchdog::Pulse;
-use crate::{Capabilities, OperationQueue, QueueError, Request, Resolver, Submitted};
+use crate::{OperationQueue, QueueError, Request, Resolver, Submitted};
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
@@ -26,10 +27,8 @@ const WARM_UP_FROM_FIBERS: usize = 8;
 
 pub(crate) struct Core {
     pub queue: RefCell<Box<dyn OperationQueue>>,
-    pub capabilities: Capabilities,
-    pub only_waits: bool,
+    pub manner: Manner,
     pub resolver: Arc<dyn Resolver>,
-    pub(super) turn_budget: u32,
     pub(super) stack_size: usize,
     pub(super) thread: Thread,
     pub(super) watchdog: Option<Pulse>,

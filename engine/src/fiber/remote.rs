@@ -256,7 +256,10 @@ impl Core {
         let notifier = Notifier::new()?;
         let copy = sys::duplicate(sys::borrow_handle(notifier.handle()))?;
         let descriptor = Descriptor::new(copy, DescriptorKind::Pipe);
-        let has_edges = self.capabilities.contains(Capabilities::EDGE_REGISTRATIONS);
+        let has_edges = self
+            .manner
+            .capabilities
+            .contains(Capabilities::EDGE_REGISTRATIONS);
         // A registration only saves work.
         let _ = self.queue.borrow_mut().add(&Registration {
             descriptor: descriptor.clone(),

@@ -9,6 +9,7 @@ use std::{fmt, io};
 
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
+use super::turn::Manner;
 use super::watchdog::Pulse;
 use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
 use crate::{Capabilities, OperationQueue, QueueError, Resolver, SystemResolver, sys};
@@ -133,11 +134,13 @@ impl SchedulerBuilder {
     fn assemble(self, watchdog: Option<Pulse>) -> Scheduler {
         sys::catch_overflows(overflow::explain);
         let core = Core {
-            capabilities: self.capabilities,
-            only_waits: self.queue.only_waits(),
+            manner: Manner {
+                turn_budget: self.turn_budget.saturating_mul(Cost::Call as u32),
+                capabilities: self.capabilities,
+                only_waits: self.queue.only_waits(),
+            },
             queue: RefCell::new(self.queue),
             resolver: self.resolver,
-            turn_budget: self.turn_budget.saturating_mul(Cost::Call as u32),
             stack_size: self.stack_size,
             thread: std::thread::current(),
             watchdog,
@@ -255,7 +258,7 @@ impl Scheduler {
 
     /// The capabilities in use.
     pub fn capabilities(&self) -> Capabilities {
-        self.core.capabilities
+        self.core.manner.capabilities
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a running fiber can do: wait, yield and park.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefMut};
+use std::hint::cold_path;
 use std::io;
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,7 +11,7 @@ use super::deliveries::Delivered;
 use super::runner::{self, Switch};
 use super::task::{Killed, State, Task};
 use super::{Core, Fiber};
-use crate::{Completion, Operation, Request, Submitted};
+use crate::{Capabilities, Completion, Operation, OperationQueue, Request, Submitted};
 
 /// What a call that may succeed at once takes from the turn's budget.
 #[derive(Clone, Copy)]
@@ -29,7 +30,17 @@ pub(crate) struct Turn<'a> {
     pub(super) task: Rc<Task>,
     switch: &'a Switch,
     pub(super) stack: Range<usize>,
-    spent: Cell<u32>,
+    spent: Cell<u64>,
+    /// A copy, which spares a call that succeeds at once a look at the core.
+    pub manner: Manner,
+}
+
+/// The settings of a scheduler that every call reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner {
+    pub(super) turn_budget: u32,
+    pub capabilities: Capabilities,
+    pub only_waits: bool,
 }
 
 impl<'a> Turn<'a> {
@@ -42,6 +53,7 @@ impl<'a> Turn<'a> {
     ) -> Self {
         task.state.set(State::Runnable);
         Self {
+            manner: core.manner,
             core,
             task,
             switch,
@@ -58,17 +70,17 @@ impl<'a> Turn<'a> {
     /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
     #[inline(always)]
     pub fn spend(&self, cost: Cost) {
-        if self.spent.get() >= self.core.turn_budget {
+        if self.spent.get() >= self.manner.turn_budget.into() {
             self.yield_now();
         }
-        self.spent.update(|spent| spent.saturating_add(cost as u32));
+        self.spent.update(|spent| spent + cost as u64);
     }
 
     /// Counts bytes that a call has written. A bulk writer then yields while its reader still finds them in the cache.
     #[inline(always)]
     pub fn charge(&self, bytes: usize) {
-        let cost = u32::try_from(bytes / BYTES_PER_COST).unwrap_or(u32::MAX);
-        self.spent.update(|spent| spent.saturating_add(cost));
+        self.spent
+            .update(|spent| spent + (bytes / BYTES_PER_COST) as u64);
     }
 
     #[inline]
@@ -80,32 +92,21 @@ impl<'a> Turn<'a> {
 
     /// Submits, and suspends until the completion. A close of the stream, or unwinding, is an error.
     pub fn perform(&self, request: Request) -> io::Result<Completion> {
-        self.perform_in_place(|tag| request.tagged(tag))
-            .map(Delivered::take)
+        let wait = self.prepare_wait()?;
+        let request = request.tagged(wait.tag());
+        wait.perform(request).map(Delivered::take)
     }
 
-    /// The same without moves: `request` is called with the tag, and must not use the scheduler.
+    /// [`perform`](Self::perform) in steps, so that neither the request nor the completion is moved.
     #[inline(always)]
-    pub fn perform_in_place(
-        &self,
-        request: impl FnOnce(u64) -> Request,
-    ) -> io::Result<Delivered<'_>> {
+    pub fn prepare_wait(&self) -> io::Result<Wait<'_>> {
         if !self.may_suspend() {
             return Err(cannot_wait());
         }
-        let mut queue = self.core.queue.borrow_mut();
-        let submitted = queue.submit(request(self.task.tag()));
-        drop(queue);
-        match submitted {
-            Submitted::Completed(completion) => Ok(self.core.deliveries.hold(completion)),
-            Submitted::Pending(token) => {
-                self.suspend(State::Waiting(token));
-                match self.task.state.replace(State::Runnable) {
-                    State::Answered(position) => Ok(self.core.deliveries.at(position)),
-                    _ => Err(crate::stream::closed()),
-                }
-            }
-        }
+        Ok(Wait {
+            turn: self,
+            queue: self.core.queue.borrow_mut(),
+        })
     }
 
     /// Names what the fiber will use after the wait that follows, so that it can be loaded ahead.
@@ -190,6 +191,40 @@ impl<'a> Turn<'a> {
         self.spent.set(0);
         if self.task.killed.get() {
             self.unwind();
+        }
+    }
+}
+
+/// Holds the queue, for a fiber that may suspend.
+pub(crate) struct Wait<'a> {
+    turn: &'a Turn<'a>,
+    queue: RefMut<'a, Box<dyn OperationQueue>>,
+}
+
+impl<'a> Wait<'a> {
+    /// What the request must be tagged with.
+    #[inline(always)]
+    pub fn tag(&self) -> u64 {
+        self.turn.task.tag()
+    }
+
+    #[inline(always)]
+    pub fn perform(self, request: Request) -> io::Result<Delivered<'a>> {
+        let Self { turn, mut queue } = self;
+        let submitted = queue.submit(request);
+        drop(queue);
+        match submitted {
+            Submitted::Completed(completion) => {
+                cold_path();
+                Ok(turn.core.deliveries.hold(completion))
+            }
+            Submitted::Pending(token) => {
+                turn.suspend(State::Waiting(token));
+                match turn.task.state.replace(State::Runnable) {
+                    State::Answered(position) => Ok(turn.core.deliveries.at(position)),
+                    _ => Err(crate::stream::closed()),
+                }
+            }
         }
     }
 }

@@ -132,7 +132,12 @@ impl Driver for PollQueue {
         ready.clear();
         harvester.wait(timeout, ready)?;
         for &(key, events) in ready.iter() {
-            watcher.dispatch(key, events, |waiter| self.ledger.wake(waiter, events));
+            watcher.dispatch(
+                key,
+                events,
+                #[inline(always)]
+                |waiter| self.ledger.wake(waiter, events),
+            );
         }
         Ok(())
     }

@@ -30,6 +30,12 @@ impl Buffer {
         self.window.start += count.min(self.window.len());
     }
 
+    /// Where the window starts.
+    #[inline(always)]
+    pub(crate) fn address(&self) -> usize {
+        self.bytes.as_ptr().addr() + self.window.start
+    }
+
     /// `!is_empty()`, without the bounds checks of a dereference.
     #[inline(always)]
     pub(crate) fn has_room(&self) -> bool {

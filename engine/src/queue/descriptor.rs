@@ -36,6 +36,7 @@ struct Shared {
     short_reads_drain: Cell<bool>,
     /// Orphans and multishots that may yet read from it, and write to it.
     claims: [Cell<u32>; 2],
+    has_leftovers: Cell<bool>,
     /// Boxed on first use, since most descriptors never have any.
     leftovers: RefCell<Option<Box<Leftovers>>>,
 }
@@ -75,6 +76,7 @@ impl Descriptor {
             was_blocking,
             short_reads_drain: Cell::new(false),
             claims: Default::default(),
+            has_leftovers: Cell::new(false),
             leftovers: RefCell::default(),
         }))
     }
@@ -129,53 +131,55 @@ impl Descriptor {
     /// A system call made now could overtake it, so the next read or write goes through the queue.
     #[inline]
     pub fn is_frozen(&self, interest: Interest) -> bool {
-        self.claims(interest).get() > 0
+        self.0.claims[usize::from(interest == Interest::Write)].get() > 0
     }
 
     pub(crate) fn freeze(&self, interest: Interest) {
-        self.claims(interest).update(|claims| claims + 1);
+        (self.claims(interest).iter()).for_each(|claims| claims.update(|count| count + 1));
     }
 
     pub(crate) fn thaw(&self, interest: Interest) {
-        self.claims(interest).update(|claims| claims - 1);
+        (self.claims(interest).iter()).for_each(|claims| claims.update(|count| count - 1));
     }
 
-    #[inline]
-    fn claims(&self, interest: Interest) -> &Cell<u32> {
-        // A file's reads and writes share a position, and so a claim.
-        let writing = interest == Interest::Write && self.kind() != DescriptorKind::File;
-        &self.0.claims[usize::from(writing)]
+    fn claims(&self, interest: Interest) -> &[Cell<u32>] {
+        match interest {
+            // A file's reads and writes share a position.
+            _ if self.kind() == DescriptorKind::File => &self.0.claims,
+            Interest::Write => &self.0.claims[1..],
+            _ => &self.0.claims[..1],
+        }
     }
 
     /// Whether the next read or accept is answered without asking the system.
     #[inline]
     pub fn has_leftovers(&self) -> bool {
-        self.0
-            .leftovers
-            .borrow()
-            .as_ref()
-            .is_some_and(|leftovers| !leftovers.is_empty())
+        self.0.has_leftovers.get()
     }
 
     /// Serves a read from what an orphan or a multishot left, if anything.
     #[inline]
     pub fn read_leftovers(&self, into: &mut [u8], peek: bool) -> Option<io::Result<usize>> {
-        self.0.leftovers.borrow_mut().as_mut()?.read(into, peek)
+        self.use_leftovers(|leftovers| leftovers.read(into, peek))
     }
 
     /// Serves an accept from what an orphan or a multishot left, if anything.
     #[inline]
     pub fn accept_leftover(&self) -> Option<Handle> {
-        self.0
-            .leftovers
-            .borrow_mut()
-            .as_mut()?
-            .connections
-            .pop_front()
+        self.use_leftovers(|leftovers| leftovers.connections.pop_front())
+    }
+
+    #[inline]
+    fn use_leftovers<T>(&self, take: impl FnOnce(&mut Leftovers) -> Option<T>) -> Option<T> {
+        self.has_leftovers().then(|| self.with_leftovers(take))?
     }
 
     pub(crate) fn with_leftovers<T>(&self, change: impl FnOnce(&mut Leftovers) -> T) -> T {
-        change(self.0.leftovers.borrow_mut().get_or_insert_default())
+        let mut boxed = self.0.leftovers.borrow_mut();
+        let leftovers = boxed.get_or_insert_default();
+        let changed = change(leftovers);
+        self.0.has_leftovers.set(!leftovers.is_empty());
+        changed
     }
 
     /// Puts bytes back in front of the stream.

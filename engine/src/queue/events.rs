@@ -17,11 +17,8 @@ impl Interest {
     /// The event that this interest asks for.
     #[inline]
     pub fn event(self) -> Events {
-        match self {
-            Self::Read => Events::READ,
-            Self::Write => Events::WRITE,
-            Self::Priority => Events::PRIORITY,
-        }
+        // The first three events are in the order of the interests.
+        Events::from_bits_retain(1 << self as u8)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The book of pending operations that every queue keeps: a slab, deadlines, and who has finished.
 
 use std::collections::VecDeque;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::time::Instant;
 
 use super::deadlines::Deadlines;
@@ -141,6 +141,7 @@ impl<S: Copy> Ledger<S> {
     /// For a timer or an Any, which have deadlines of their own kinds.
     #[inline(always)]
     pub fn insert_timed(&mut self, request: Request, stage: S) -> Token {
+        let request = ManuallyDrop::new(request);
         let slot = slot_of(self.next_token());
         match (&request.operation, request.deadline) {
             (Operation::Any { members }, deadline) => {
@@ -158,7 +159,7 @@ impl<S: Copy> Ledger<S> {
     #[inline(always)]
     pub fn insert(&mut self, request: Request, stage: S) -> Token {
         let deadline = request.deadline;
-        let token = self.occupy(request, stage);
+        let token = self.occupy(ManuallyDrop::new(request), stage);
         if let Some(deadline) = deadline {
             self.set_deadline(token, deadline);
         }
@@ -170,10 +171,12 @@ impl<S: Copy> Ledger<S> {
         self.deadlines.insert(slot_of(token), deadline);
     }
 
+    /// If a panic here had to drop the request, it would be copied twice.
     #[inline(always)]
-    fn occupy(&mut self, request: Request, stage: S) -> Token {
+    fn occupy(&mut self, request: ManuallyDrop<Request>, stage: S) -> Token {
         let token = self.vacant.pop().unwrap_or_else(|| self.grow(stage));
         let entry = &mut self.slots[slot_of(token) as usize];
+        let request = ManuallyDrop::into_inner(request);
         mem::forget(mem::replace(&mut entry.request, request));
         (entry.stage, entry.token) = (stage, token);
         token

@@ -1,6 +1,7 @@
 //! Those who wait for one thing, longest waiter first. There is mostly one, who needs no heap.
 
 use std::collections::VecDeque;
+use std::hint::cold_path;
 
 pub(crate) struct Line<T> {
     /// `None` only if there is nobody behind.
@@ -29,17 +30,22 @@ impl<T: Copy> Line<T> {
         self.first
     }
 
+    /// The one who waits, if there is exactly one.
+    #[inline(always)]
+    pub fn only(&self) -> Option<T> {
+        let is_alone = self.behind.as_ref().is_none_or(|behind| behind.is_empty());
+        self.first.filter(|_| is_alone)
+    }
+
     #[inline(always)]
     pub fn push(&mut self, waiter: T) {
         match self.first {
             None => self.first = Some(waiter),
-            Some(_) => self.push_behind(waiter),
+            Some(_) => {
+                cold_path();
+                self.behind.get_or_insert_default().push_back(waiter);
+            }
         }
-    }
-
-    #[cold]
-    fn push_behind(&mut self, waiter: T) {
-        self.behind.get_or_insert_default().push_back(waiter);
     }
 
     #[inline(always)]
@@ -52,11 +58,10 @@ impl<T: Copy> Line<T> {
     }
 
     /// Asks about each in order.
-    #[inline(always)]
     pub fn retain(&mut self, mut keep: impl FnMut(T) -> bool) {
         let keeps_first = self.first.is_some_and(&mut keep);
         if let Some(behind) = &mut self.behind {
-            retain_behind(behind, &mut keep);
+            behind.retain(|waiter| keep(*waiter));
         }
         if !keeps_first {
             self.pop();
@@ -84,11 +89,6 @@ impl<T: Copy> Line<T> {
         let behind = self.behind.iter().flat_map(|behind| behind.iter().copied());
         self.first.into_iter().chain(behind)
     }
-}
-
-#[cold]
-fn retain_behind<T: Copy>(behind: &mut VecDeque<T>, mut keep: impl FnMut(T) -> bool) {
-    behind.retain(|waiter| keep(*waiter));
 }
 
 #[cfg(test)]
@@ -121,6 +121,7 @@ mod tests {
                     }
                 }
                 prop_assert!(line.iter().eq(model.iter().copied()));
+                prop_assert_eq!(line.only(), model.front().copied().filter(|_| model.len() == 1));
                 prop_assert_eq!(line.is_empty(), model.is_empty());
             }
         }

@@ -86,18 +86,27 @@ impl<W: Copy + PartialEq> Waiters<W> {
     #[inline(always)]
     pub fn wake(&mut self, events: Events, mut wake: impl FnMut(W)) -> Events {
         let satisfied = events.satisfied();
+        if let Some((interest, waiter)) = self.parked.only()
+            && satisfied.contains(interest.event())
+        {
+            self.parked.pop();
+            wake(waiter);
+            return satisfied - interest.event();
+        }
+        self.wake_several(satisfied, &mut wake)
+    }
+
+    #[inline(never)]
+    fn wake_several(&mut self, satisfied: Events, wake: &mut dyn FnMut(W)) -> Events {
         let mut unused = satisfied;
-        self.parked.retain(
-            #[inline(always)]
-            |(interest, waiter)| {
-                let is_satisfied = satisfied.contains(interest.event());
-                if is_satisfied {
-                    unused.remove(interest.event());
-                    wake(waiter);
-                }
-                !is_satisfied
-            },
-        );
+        self.parked.retain(|(interest, waiter)| {
+            let is_satisfied = satisfied.contains(interest.event());
+            if is_satisfied {
+                unused.remove(interest.event());
+                wake(waiter);
+            }
+            !is_satisfied
+        });
         unused
     }
 

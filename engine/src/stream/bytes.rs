@@ -172,14 +172,27 @@ impl<K: kind::Writable> Stream<K> {
     pub fn write_all_owned(&self, buffer: impl Into<Buffer>) -> (io::Result<()>, Vec<u8>) {
         with_owned(buffer, |buffer| {
             let _in_use = self.claim(Interest::Write)?;
-            while !buffer.is_empty() {
-                match self.write_from(&mut *buffer, None)? {
-                    0 => return Err(io::ErrorKind::WriteZero.into()),
-                    count => buffer.advance(count),
-                }
+            match buffer.len() {
+                0 => Ok(()),
+                all => match self.write_from(&mut *buffer, None)? {
+                    count if count == all => Ok(()),
+                    count => self.write_rest(buffer, count),
+                },
             }
-            Ok(())
         })
+    }
+
+    /// Apart, since a loop would slow the usual single write.
+    #[inline(never)]
+    fn write_rest(&self, buffer: &mut Buffer, mut written: usize) -> io::Result<()> {
+        while written > 0 {
+            buffer.advance(written);
+            if buffer.is_empty() {
+                return Ok(());
+            }
+            written = self.write_from(&mut *buffer, None)?;
+        }
+        Err(io::ErrorKind::WriteZero.into())
     }
 }
 

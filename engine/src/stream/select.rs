@@ -20,7 +20,11 @@ pub fn select(
     with_turn(|mut turn| {
         turn.inspect(|turn| turn.spend(Cost::Call));
         let may_skip = timeout != Some(Duration::ZERO)
-            && turn.is_some_and(|turn| turn.core.capabilities.contains(Capabilities::SKIP_DRAINED));
+            && turn.is_some_and(|turn| {
+                turn.manner
+                    .capabilities
+                    .contains(Capabilities::SKIP_DRAINED)
+            });
         let doubtful: Vec<_> = everything()
             .filter(|at| !(may_skip && is_quiet(&sources[*at])))
             .collect();

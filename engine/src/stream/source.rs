@@ -25,13 +25,14 @@ pub struct Source {
     pub(super) quiet: Cell<Events>,
     /// How many waits have begun on it.
     pub(super) waits: Cell<u32>,
-    /// The scheduler whose queue knows the descriptor.
-    home: RefCell<Weak<Core>>,
+    /// Of `home`, the scheduler whose queue knows the descriptor.
+    home_address: Cell<*const Core>,
     /// The fibers that a close must wake.
     suspended: Cell<Option<Fiber>>,
     /// For reads and accepts, and for writes.
     timeouts: [Cell<Option<Duration>>; 2],
     also_suspended: RefCell<Vec<Fiber>>,
+    home: RefCell<Weak<Core>>,
 }
 
 #[cold]
@@ -45,6 +46,7 @@ impl Source {
             kind: descriptor.kind(),
             descriptor: RefCell::new(Some(descriptor)),
             home: RefCell::default(),
+            home_address: Cell::new(std::ptr::null()),
             registered: Cell::default(),
             runs_ahead: Cell::new(false),
             quiet: Cell::default(),
@@ -128,15 +130,21 @@ impl Source {
 
     #[inline(always)]
     pub(super) fn is_at_home(&self, core: &Rc<Core>) -> bool {
-        std::ptr::eq(self.home.borrow().as_ptr(), Rc::as_ptr(core))
+        self.home_address.get() == Rc::as_ptr(core)
     }
 
     #[inline(always)]
     pub(super) fn move_to(&self, core: &Rc<Core>) {
         if !self.is_at_home(core) {
-            self.leave_home();
-            self.home.replace(Rc::downgrade(core));
+            self.change_home(core);
         }
+    }
+
+    #[cold]
+    fn change_home(&self, core: &Rc<Core>) {
+        self.leave_home();
+        self.home.replace(Rc::downgrade(core));
+        self.home_address.set(Rc::as_ptr(core));
     }
 
     /// Registers on the first wait in a direction, and again if that one did not allow a multishot.
@@ -155,6 +163,7 @@ impl Source {
         }
     }
 
+    #[cold]
     fn add_registration(
         &self,
         core: &Core,
@@ -169,7 +178,10 @@ impl Source {
         if self.registered.get().contains(interest.event()) {
             let _ = queue.remove(descriptor, interest);
         }
-        let edges = core.capabilities.contains(Capabilities::EDGE_REGISTRATIONS);
+        let edges = core
+            .manner
+            .capabilities
+            .contains(Capabilities::EDGE_REGISTRATIONS);
         let trigger = if edges { Trigger::Edge } else { Trigger::Level };
         // A registration only saves work. If the cause of a failure lasts, the wait itself reports it.
         let added = queue
@@ -211,31 +223,33 @@ impl Source {
 
     /// Until the guard is dropped, a close wakes the fiber.
     #[inline(always)]
-    pub(super) fn note_suspended(&self, turn: &Turn<'_>) -> SuspendedOn<'_> {
+    pub(super) fn note_suspended<'a>(&'a self, turn: &'a Turn<'a>) -> SuspendedOn<'a> {
         self.quiet.take();
         self.waits.update(|waits| waits.wrapping_add(1));
-        match self.suspended.replace(Some(turn.fiber())) {
-            None => SuspendedOn(self, None),
-            first => self.note_also_suspended(first),
-        }
-    }
-
-    fn note_also_suspended(&self, first: Option<Fiber>) -> SuspendedOn<'_> {
-        let later = self.suspended.replace(first);
-        self.also_suspended.borrow_mut().extend(later.clone());
+        let later = self.suspended.replace(Some(turn.fiber())).map(|first| {
+            self.note_also_suspended(first);
+            turn
+        });
         SuspendedOn(self, later)
     }
 
-    fn forget_also_suspended(&self, fiber: Fiber) {
-        let mut others = self.also_suspended.borrow_mut();
+    #[cold]
+    fn note_also_suspended(&self, first: Fiber) {
+        let later = self.suspended.replace(Some(first));
+        self.also_suspended.borrow_mut().extend(later);
+    }
+
+    #[cold]
+    fn forget_also_suspended(&self, turn: &Turn<'_>) {
+        let (mut others, fiber) = (self.also_suspended.borrow_mut(), turn.fiber());
         if let Some(position) = others.iter().position(|other| *other == fiber) {
             others.swap_remove(position);
         }
     }
 }
 
-/// Holds the fiber if it was not the first to suspend.
-pub(super) struct SuspendedOn<'a>(&'a Source, Option<Fiber>);
+/// Holds the fiber's turn if it was not the first to suspend.
+pub(super) struct SuspendedOn<'a>(&'a Source, Option<&'a Turn<'a>>);
 
 impl SuspendedOn<'_> {
     /// Whether no other wait was under way when this one began.
@@ -247,9 +261,9 @@ impl SuspendedOn<'_> {
 impl Drop for SuspendedOn<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        match self.1.take() {
+        match self.1 {
             None => self.0.suspended.set(None),
-            Some(fiber) => self.0.forget_also_suspended(fiber),
+            Some(turn) => self.0.forget_also_suspended(turn),
         }
     }
 }

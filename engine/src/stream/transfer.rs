@@ -17,6 +17,12 @@ const MAX_FILE_COPY_BYTES: usize = 4 * 1024 * 1024;
 /// The memory of a read or a write.
 pub(super) trait Memory {
     fn bytes(&self) -> &[u8];
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        self.bytes().as_ptr().addr()
+    }
+
     /// A buffer for an operation to own.
     fn lend(&mut self, limit: usize) -> Buffer;
     /// The operation has filled the first `filled` bytes.
@@ -28,6 +34,11 @@ pub(super) trait MemoryMut: Memory {
 }
 
 impl Memory for &mut Buffer {
+    #[inline(always)]
+    fn address(&self) -> usize {
+        Buffer::address(self)
+    }
+
     #[inline]
     fn bytes(&self) -> &[u8] {
         self
@@ -129,11 +140,11 @@ impl<M: Memory> Loan<M> {
         } else {
             MAX_SOCKET_COPY_BYTES
         };
-        let buffer = if only_waits || self.memory.bytes().is_empty() {
-            Buffer::default()
-        } else {
-            self.memory.lend(limit)
-        };
+        if only_waits || self.memory.bytes().is_empty() {
+            self.lent = 0;
+            return Buffer::default();
+        }
+        let buffer = self.memory.lend(limit);
         self.lent = buffer.len();
         buffer
     }
@@ -281,7 +292,7 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
 
     #[inline(always)]
     fn memory_address(&self) -> usize {
-        self.loan.memory.bytes().as_ptr().addr()
+        self.loan.memory.address()
     }
 
     #[inline(always)]
@@ -362,7 +373,7 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
 
     #[inline(always)]
     fn memory_address(&self) -> usize {
-        self.loan.memory.bytes().as_ptr().addr()
+        self.loan.memory.address()
     }
 
     #[inline(always)]

@@ -33,6 +33,10 @@ pub(crate) fn poll_bits(mut wanted: Events) -> PollFlags {
 #[inline]
 pub(crate) fn events_from_bits(bits: u32) -> Events {
     let bits = PollFlags::from_bits_retain(bits as _);
+    if bits == PollFlags::IN {
+        return Events::READ;
+    }
+    std::hint::cold_path();
     let set = BITS.iter().filter(|(bit, _)| bits.intersects(*bit));
     set.fold(Events::empty(), |all, (_, event)| all | *event)
 }
