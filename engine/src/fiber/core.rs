@@ -3,7 +3,6 @@
 //! No cell here is borrowed while a fiber runs.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,13 +10,15 @@ use std::thread::Thread;
 use std::time::Duration;
 
 use super::JoinHandle;
+use super::cells::{fill, peek};
 use super::deliveries::{self, Deliveries};
 use super::remote::{NOTIFIER_TAG, Remote};
+use super::run_queue::RunQueue;
 use super::stacks::Stacks;
 use super::task::{State, Task};
 use super::turn::Manner;
 use super::watchdog::Pulse;
-use crate::{OperationQueue, QueueError, Request, Resolver, Submitted};
+use crate::{OperationQueue, QueueError, Request, Resolver, Submitted, Token};
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
@@ -48,9 +49,9 @@ pub(super) struct Fibers {
     all: RefCell<Vec<Rc<Task>>>,
     unused: RefCell<Vec<Rc<Task>>>,
     live: Cell<usize>,
-    ready: RefCell<VecDeque<Rc<Task>>>,
+    ready: RunQueue,
     /// Ready once the queue has been polled.
-    yielded: RefCell<VecDeque<Rc<Task>>>,
+    yielded: RunQueue,
     turns_left: Cell<usize>,
     on_turn: Cell<Option<Rc<Task>>>,
     /// How many of the ready fibers have been woken from a wait, or a park, since it was last empty.
@@ -75,7 +76,7 @@ impl Core {
         task.begin_life(body);
         task.killed.set(self.closing.get());
         self.fibers.live.update(|live| live + 1);
-        self.fibers.ready.borrow_mut().push_back(Rc::clone(&task));
+        self.fibers.ready.push(Rc::clone(&task));
         Ok(JoinHandle::new(task))
     }
 
@@ -115,7 +116,7 @@ impl Core {
     pub(super) fn wake(&self, task: Rc<Task>) {
         task.state.set(State::Runnable);
         self.fibers.woken.update(|woken| woken + 1);
-        self.fibers.ready.borrow_mut().push_back(task);
+        self.fibers.ready.push(task);
     }
 
     #[inline(always)]
@@ -124,17 +125,20 @@ impl Core {
     }
 
     /// Ends whatever the fiber is suspended in, with no completion.
-    #[inline]
+    #[inline(always)]
     pub(super) fn interrupt(&self, task: &Rc<Task>) {
         match task.state.get() {
-            // It fails only in a forked child, where the operation does not exist.
-            State::Waiting(token) | State::ParkedUntil(token) => {
-                _ = self.queue.borrow_mut().cancel(token)
-            }
             State::Parked | State::Joining => {}
+            State::Waiting(token) | State::ParkedUntil(token) => self.cancel(token),
             State::New | State::Runnable | State::Answered(_) | State::Finished => return,
         }
         self.wake(Rc::clone(task));
+    }
+
+    #[inline(never)]
+    pub(super) fn cancel(&self, token: Token) {
+        // It fails only in a forked child, where the operation does not exist.
+        let _ = self.queue.borrow_mut().cancel(token);
     }
 
     pub(super) fn kill(&self, task: &Rc<Task>) {
@@ -149,9 +153,7 @@ impl Core {
 
     #[inline]
     pub(super) fn fiber_on_turn(&self) -> Option<Rc<Task>> {
-        let task = self.fibers.on_turn.take();
-        fill_cell(&self.fibers.on_turn, task.clone()?);
-        task
+        peek(&self.fibers.on_turn, Rc::clone)
     }
 
     /// Gives the turn to the next ready fiber, if it has not run yet and so can use the caller's runner.
@@ -160,8 +162,9 @@ impl Core {
         let Some(turns_left) = self.fibers.turns_left.get().checked_sub(1) else {
             return false;
         };
-        let is_new = |task: &mut Rc<Task>| task.state.get() == State::New;
-        let Some(task) = self.fibers.ready.borrow_mut().pop_front_if(is_new) else {
+        let ready = &self.fibers.ready;
+        let is_new = ready.look_at_first(|task| task.state.get() == State::New);
+        let Some(task) = (is_new == Some(true)).then(|| ready.pop()).flatten() else {
             return false;
         };
         self.fibers.turns_left.set(turns_left);
@@ -172,7 +175,7 @@ impl Core {
     #[inline(always)]
     fn begin_turn(&self, task: Rc<Task>) {
         let index = task.index;
-        fill_cell(&self.fibers.on_turn, task);
+        fill(&self.fibers.on_turn, task);
         if let Some(watchdog) = &self.watchdog {
             watchdog.begin_turn(index);
         }
@@ -188,7 +191,7 @@ impl Core {
         let fibers = &self.fibers;
         fibers
             .turns_left
-            .set(fibers.ready.borrow().len() + EXTRA_TURNS_PER_PASS);
+            .set(fibers.ready.len() + EXTRA_TURNS_PER_PASS);
         while let Some(turns_left) = fibers.turns_left.get().checked_sub(1) {
             let Some(task) = self.next_ready() else {
                 break;
@@ -200,9 +203,9 @@ impl Core {
             runner.resume();
             match fibers.on_turn.take() {
                 Some(suspended) => {
-                    fill_cell(&suspended.runner, runner);
+                    fill(&suspended.runner, runner);
                     if suspended.state.get() == State::Runnable {
-                        fibers.yielded.borrow_mut().push_back(suspended);
+                        fibers.yielded.push(suspended);
                     }
                 }
                 None => self.stacks.borrow_mut().put(runner),
@@ -215,15 +218,12 @@ impl Core {
 
     #[inline(always)]
     fn next_ready(&self) -> Option<Rc<Task>> {
-        let mut ready = self.fibers.ready.borrow_mut();
-        let task = ready.pop_front();
-        match ready.front() {
-            None => self.fibers.woken.set(0),
-            Some(next) if self.fibers.woken.get() >= WARM_UP_FROM_FIBERS => {
-                next.prefetch_working_set();
-                ready.get(1).inspect(|task| task.prefetch_record());
-            }
-            Some(_) => {}
+        let Fibers { ready, woken, .. } = &self.fibers;
+        let task = ready.pop();
+        if ready.is_empty() {
+            woken.set(0);
+        } else if woken.get() >= WARM_UP_FROM_FIBERS {
+            ready.look_at_first(Task::warm_up);
         }
         task
     }
@@ -242,7 +242,7 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn is_idle(&self) -> bool {
-        self.fibers.yielded.borrow().is_empty() && self.fibers.ready.borrow().is_empty()
+        self.fibers.yielded.is_empty() && self.fibers.ready.is_empty()
     }
 
     #[inline(always)]
@@ -259,15 +259,7 @@ impl Core {
 
     #[inline(always)]
     fn release_yielded(&self) {
-        let (mut ready, mut yielded) = (
-            self.fibers.ready.borrow_mut(),
-            self.fibers.yielded.borrow_mut(),
-        );
-        if ready.is_empty() {
-            std::mem::swap(&mut *ready, &mut *yielded);
-        } else if !yielded.is_empty() {
-            ready.append(&mut yielded);
-        }
+        self.fibers.ready.append(&self.fibers.yielded);
     }
 
     #[inline(always)]
@@ -324,7 +316,7 @@ impl Core {
         let _running = Running::enter(self);
         while !is_done() {
             self.release_yielded();
-            if self.fibers.ready.borrow().is_empty() {
+            if self.fibers.ready.is_empty() {
                 return;
             }
             self.run_ready();
@@ -342,14 +334,6 @@ impl Core {
             self.stacks.borrow_mut().retire_all();
         }
     }
-}
-
-/// Sets an empty cell without the test and drop of its old value, which here cost more than the move.
-#[inline(always)]
-fn fill_cell<T>(empty: &Cell<Option<T>>, value: T) {
-    let old = empty.replace(Some(value));
-    debug_assert!(old.is_none());
-    std::mem::forget(old);
 }
 
 #[inline(always)]

@@ -32,7 +32,7 @@ impl Fiber {
     }
 
     /// Ends its [`park`](super::park), or else its next one.
-    #[inline]
+    #[inline(always)]
     pub fn unpark(&self) {
         if !self.is_finished() {
             self.task.unparked.set(true);
@@ -71,7 +71,7 @@ impl Fiber {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn interrupt(&self) {
         if let Some(core) = self.task.core.upgrade() {
             core.interrupt(&self.task);

@@ -3,6 +3,7 @@
 //! Outside a fiber, and inside a coroutine that the program made itself, every call here blocks
 //! the thread instead.
 
+mod cells;
 mod core;
 mod deliveries;
 mod handle;
@@ -11,6 +12,7 @@ mod overflow;
 #[allow(unsafe_code)]
 mod parcel;
 mod remote;
+mod run_queue;
 #[allow(unsafe_code)]
 mod runner;
 mod scheduler;

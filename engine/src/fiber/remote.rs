@@ -178,8 +178,7 @@ impl Drop for Waiting<'_> {
         if !core.remote.is_awaited()
             && let Some(token) = core.remote.poll.take()
         {
-            // It fails only in a forked child, where the operation does not exist.
-            let _ = core.queue.borrow_mut().cancel(token);
+            core.cancel(token);
         }
     }
 }

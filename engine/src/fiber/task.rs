@@ -43,6 +43,8 @@ pub(super) struct Task {
     pub state: Cell<State>,
     /// Its stack, while it is suspended.
     pub runner: Cell<Option<Box<Runner>>>,
+    /// Behind it in its run queue.
+    pub next: Cell<Option<Rc<Task>>>,
     pub killed: Cell<bool>,
     /// Its kill has been raised.
     pub unwinding: Cell<bool>,
@@ -67,6 +69,7 @@ impl Task {
         Self {
             state: Cell::new(State::Finished),
             runner: Cell::new(None),
+            next: Cell::new(None),
             killed: Cell::new(false),
             unwinding: Cell::new(false),
             unparked: Cell::new(false),

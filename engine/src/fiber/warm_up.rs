@@ -5,7 +5,9 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
+use std::rc::Rc;
 
+use super::cells::peek;
 use super::task::Task;
 
 const LINE_BYTES: usize = 64;
@@ -35,13 +37,10 @@ impl WorkingSet {
 }
 
 impl Task {
+    /// Also loads the record of the fiber behind it, which the next call reads.
     #[inline(always)]
-    pub fn prefetch_record(&self) {
-        prefetch::<2>(ptr::from_ref(self).addr());
-    }
-
-    #[inline(always)]
-    pub fn prefetch_working_set(&self) {
+    pub fn warm_up(&self) {
+        peek(&self.next, |next| prefetch::<2>(Rc::as_ptr(next).addr()));
         let (pointer, top) = self.working_set.stack.get();
         let mut at = pointer.saturating_sub(CALL_BYTES);
         let end = top.min(at + STACK_BYTES);
@@ -53,11 +52,9 @@ impl Task {
         if objects[0] != 0 {
             objects.into_iter().for_each(prefetch::<2>);
         }
-        let runner = self.runner.take();
-        if let Some(runner) = runner.as_deref() {
-            prefetch::<2>(ptr::from_ref(runner).addr());
-        }
-        std::mem::forget(self.runner.replace(runner));
+        peek(&self.runner, |runner| {
+            prefetch::<2>(ptr::from_ref(&**runner).addr())
+        });
     }
 }
 
