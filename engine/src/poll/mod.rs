@@ -79,6 +79,13 @@ impl PollQueue {
         }
     }
 
+    #[inline(never)]
+    fn cancel_wait(&mut self, token: Token) {
+        if let Some(entry) = self.ledger.remove(token) {
+            self.withdraw(&entry.request.operation, token);
+        }
+    }
+
     /// Out of line, so that a plain wait or a timer pays for none of it.
     #[inline(never)]
     fn submit_unusual(&mut self, request: Request) -> Submitted {
@@ -173,14 +180,17 @@ impl Driver for PollQueue {
 
 impl OperationQueue for PollQueue {
     fn submit(&mut self, request: Request) -> Submitted {
-        let waiter = self.ledger.next_token().into();
-        if let Ok(Selecting { watcher, .. }) = self.selecting() {
-            if let Some((descriptor, interest)) = request.operation.transfer() {
-                if watcher.park_plainly(descriptor.into(), interest, request.attempt, waiter) {
-                    return Submitted::Pending(self.ledger.insert(request, ()));
-                }
-            } else if let Operation::Timer = request.operation {
-                return Submitted::Pending(self.ledger.insert_timed(request, ()));
+        if let Some(Selecting { watcher, .. }) = &mut self.selecting
+            && !self.birthplace.is_elsewhere()
+        {
+            if let Operation::Timer = request.operation {
+                return Submitted::Pending(self.ledger.insert_timer(request, ()));
+            }
+            let waiter = self.ledger.next_token().into();
+            if let Some((descriptor, interest)) = request.operation.transfer()
+                && watcher.park_plainly(descriptor.into(), interest, request.attempt, waiter)
+            {
+                return Submitted::Pending(self.ledger.insert(request, ()));
             }
         }
         self.submit_unusual(request)
@@ -188,10 +198,8 @@ impl OperationQueue for PollQueue {
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.selecting()?;
-        if !self.ledger.discard_timer(token)
-            && let Some(entry) = self.ledger.remove(token)
-        {
-            self.withdraw(&entry.request.operation, token);
+        if !self.ledger.discard_timer(token) {
+            self.cancel_wait(token);
         }
         Ok(())
     }

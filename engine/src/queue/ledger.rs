@@ -138,29 +138,37 @@ impl<S: Copy> Ledger<S> {
         self.vacant.last().copied().unwrap_or(new)
     }
 
-    /// For a timer or an Any, which have deadlines of their own kinds.
+    /// For a request whose operation is a timer.
     #[inline(always)]
-    pub fn insert_timed(&mut self, request: Request, stage: S) -> Token {
-        let request = ManuallyDrop::new(request);
-        let slot = slot_of(self.next_token());
-        match (&request.operation, request.deadline) {
-            (Operation::Any { members }, deadline) => {
-                if let Some(deadline) = earliest_timer(members, deadline) {
-                    self.deadlines.insert(slot, deadline);
-                }
-            }
-            (_, Some(deadline)) => self.deadlines.insert(slot, deadline),
-            (_, None) => self.endless_count += 1,
+    pub fn insert_timer(&mut self, timer: Request, stage: S) -> Token {
+        let Request { deadline, tag, .. } = *ManuallyDrop::new(timer);
+        // A vacant entry holds a timer already.
+        let (token, request) = self.occupy(stage);
+        (request.deadline, request.tag) = (deadline, tag);
+        match deadline {
+            Some(deadline) => self.deadlines.insert(slot_of(token), deadline),
+            None => self.endless_count += 1,
         }
-        self.occupy(request, stage)
+        token
+    }
+
+    /// An Any ends at the earliest of its timers.
+    pub fn insert_any(&mut self, any: Request, stage: S) -> Token {
+        let timer = match &any.operation {
+            Operation::Any { members } => earliest_timer(members, any.deadline),
+            _ => any.deadline,
+        };
+        self.insert(any.until(timer), stage)
     }
 
     /// For any other operation.
     #[inline(always)]
     pub fn insert(&mut self, request: Request, stage: S) -> Token {
-        let deadline = request.deadline;
-        let token = self.occupy(ManuallyDrop::new(request), stage);
-        if let Some(deadline) = deadline {
+        // If a panic here had to drop it, it would be copied twice.
+        let request = ManuallyDrop::new(request);
+        let (token, place) = self.occupy(stage);
+        mem::forget(mem::replace(place, ManuallyDrop::into_inner(request)));
+        if let Some(deadline) = place.deadline {
             self.set_deadline(token, deadline);
         }
         token
@@ -171,15 +179,12 @@ impl<S: Copy> Ledger<S> {
         self.deadlines.insert(slot_of(token), deadline);
     }
 
-    /// If a panic here had to drop the request, it would be copied twice.
     #[inline(always)]
-    fn occupy(&mut self, request: ManuallyDrop<Request>, stage: S) -> Token {
+    fn occupy(&mut self, stage: S) -> (Token, &mut Request) {
         let token = self.vacant.pop().unwrap_or_else(|| self.grow(stage));
         let entry = &mut self.slots[slot_of(token) as usize];
-        let request = ManuallyDrop::into_inner(request);
-        mem::forget(mem::replace(&mut entry.request, request));
         (entry.stage, entry.token) = (stage, token);
-        token
+        (token, &mut entry.request)
     }
 
     #[cold]

@@ -81,7 +81,7 @@ pub(crate) trait Driver {
     /// Parks every member of an Any. It completes at a wait, even if a member is ready now.
     fn submit_any(&mut self, request: Request, stage: Self::Stage) -> Token {
         let attempt = request.attempt;
-        let token = self.ledger().insert_timed(request, stage);
+        let token = self.ledger().insert_any(request, stage);
         self.with_members(token, |driver, members| {
             if members.is_empty() {
                 driver.ledger().finish_member(token, None);

@@ -88,36 +88,31 @@ fn is_file_work(operation: &Operation) -> bool {
 }
 
 impl State {
-    /// Takes a timer, or a transfer that only has to join a batch or a running multishot.
+    /// Finds a transfer its place, if it only has to join a batch or a running multishot.
+    /// It must then be the ledger's next entry.
     #[inline(always)]
-    pub fn submit(&mut self, request: Request) -> Submitted {
-        if let Operation::Timer = request.operation {
-            return Submitted::Pending(self.ledger.insert_timed(request, Stage::Parked));
-        }
+    pub fn place_plainly(&mut self, operation: &Operation) -> Option<Stage> {
+        let (descriptor, interest) = operation.transfer().filter(|_| is_ordinary(operation))?;
         let token = self.ledger.next_token();
-        let stage = match request.operation.transfer() {
-            Some(_) if !is_ordinary(&request.operation) => None,
-            Some((descriptor, Interest::Read)) if descriptor.has_leftovers() => None,
-            Some((descriptor, Interest::Read)) if self.watches.is_fed(descriptor) => self
+        match interest {
+            Interest::Read if descriptor.has_leftovers() => None,
+            Interest::Read if self.watches.is_fed(descriptor) => self
                 .watches
                 .join_multishot(descriptor, token)
                 .then_some(Stage::Queued),
-            Some((descriptor, interest)) if !descriptor.is_frozen(interest) => {
+            _ if descriptor.is_frozen(interest) => None,
+            _ => {
                 self.staged.push(token);
                 Some(Stage::Staged)
             }
-            _ => None,
-        };
-        match stage {
-            Some(stage) => Submitted::Pending(self.ledger.insert(request, stage)),
-            None => self.submit_unusual(request),
         }
     }
 
-    /// Out of line, so that the usual operations pay for none of it.
-    #[inline(never)]
-    fn submit_unusual(&mut self, mut request: Request) -> Submitted {
+    pub fn submit(&mut self, mut request: Request) -> Submitted {
         match &request.operation {
+            Operation::Timer => {
+                return Submitted::Pending(self.ledger.insert_timer(request, Stage::Parked));
+            }
             Operation::Any { .. } => {
                 return Submitted::Pending(self.submit_any(request, Stage::Parked));
             }
@@ -374,7 +369,7 @@ impl State {
         self.ledger.finish(token, Status::Timeout);
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn cancel(&mut self, token: Token) {
         let Some(entry) = self.ledger.get(token) else {
             return;

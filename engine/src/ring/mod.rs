@@ -32,6 +32,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use backend::Backend;
+use lifecycle::Stage;
 use mailbox::Mailbox;
 pub use options::{
     BackendKind, EnterFault, FORBID_IO_URING_VARIABLE, Faults, KernelLevel, Refusal, RingError,
@@ -42,8 +43,8 @@ use state::State;
 use crate::queue::wait::Driver;
 use crate::sys::fork::Birthplace;
 use crate::{
-    BorrowedHandle, Capabilities, Completion, Descriptor, Interest, OperationQueue, QueueError,
-    Registration, Request, Status, Submitted, Token, sys,
+    BorrowedHandle, Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue,
+    QueueError, Registration, Request, Status, Submitted, Token, sys,
 };
 
 const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES
@@ -149,6 +150,19 @@ impl Ring {
         }
     }
 
+    /// Out of line, so that a plain transfer or a timer pays for none of it.
+    #[inline(never)]
+    fn submit_unusual(&mut self, request: Request) -> Submitted {
+        match self.state() {
+            Ok(state) => {
+                let submitted = state.submit(request);
+                state.after_change();
+                submitted
+            }
+            Err(error) => request.complete_inline(Status::failed(error)),
+        }
+    }
+
     /// Changes the state outside a wait, and tells an embedding loop what came of it.
     #[inline]
     fn change<T>(
@@ -164,14 +178,17 @@ impl Ring {
 
 impl OperationQueue for Ring {
     fn submit(&mut self, request: Request) -> Submitted {
-        match self.state() {
-            Ok(state) => {
-                let submitted = state.submit(request);
-                state.after_change();
-                submitted
+        if let Ok(state) = self.state()
+            && !state.announces_changes()
+        {
+            if let Operation::Timer = request.operation {
+                return Submitted::Pending(state.ledger.insert_timer(request, Stage::Parked));
             }
-            Err(error) => request.complete_inline(Status::failed(error)),
+            if let Some(stage) = state.place_plainly(&request.operation) {
+                return Submitted::Pending(state.ledger.insert(request, stage));
+            }
         }
+        self.submit_unusual(request)
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {

@@ -76,8 +76,13 @@ impl State {
     }
 
     #[inline]
+    pub fn announces_changes(&self) -> bool {
+        self.notification.is_some() && !self.embedder_flushes
+    }
+
+    #[inline]
     pub fn after_change(&mut self) {
-        if self.notification.is_some() && !self.embedder_flushes {
+        if self.announces_changes() {
             self.catch_up();
         }
     }

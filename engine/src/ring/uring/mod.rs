@@ -175,10 +175,7 @@ impl Backend for Uring {
         let mut waker_ended = false;
         for completion in self.kernel.ring.completion() {
             match entry::purpose(&completion) {
-                // Unlike a push, this builds the answer where it goes.
-                Purpose::Call(key) => {
-                    answers.extend(std::iter::once_with(|| entry::answer(key, &completion)))
-                }
+                Purpose::Call(key) => answers.push(entry::answer(key, &completion)),
                 Purpose::Waker { ended } => waker_ended |= ended,
                 Purpose::Nothing => {}
             }
