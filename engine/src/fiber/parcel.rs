@@ -20,7 +20,7 @@ pub(super) struct Parcel {
     _may_hold_anything: PhantomData<*mut ()>,
 }
 
-const fn fits<T>() -> bool {
+pub(super) const fn fits<T>() -> bool {
     size_of::<T>() <= size_of::<Storage>() && align_of::<T>() <= align_of::<Storage>()
 }
 

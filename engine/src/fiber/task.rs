@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 
 use super::local::{Belongings, DropBelongings};
-use super::parcel::Parcel;
+use super::parcel::{Parcel, fits};
 use super::runner::Runner;
 use super::warm_up::WorkingSet;
 use super::{Core, JoinError};
@@ -95,6 +95,16 @@ impl Task {
         self.unwinding.set(false);
         self.unparked.set(false);
         self.has_handle.set(true);
+        if fits::<F>() {
+            self.set_body(body);
+        } else {
+            // Called through a pointer, it stays on the heap. By value, the stack would hold several copies.
+            self.set_body(Box::new(body) as Box<dyn FnOnce() -> T>);
+        }
+    }
+
+    #[inline(always)]
+    fn set_body<T: 'static, F: FnOnce() -> T + 'static>(&self, body: F) {
         self.body.set(Self::run::<T, F>);
         self.parcel.put(body);
     }

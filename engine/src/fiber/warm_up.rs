@@ -48,6 +48,8 @@ impl Task {
             prefetch::<LINES_PER_STEP>(at);
             at += LINES_PER_STEP * LINE_BYTES;
         }
+        // The fiber's turn is at the top.
+        prefetch::<LINES_PER_STEP>(top.saturating_sub(LINES_PER_STEP * LINE_BYTES));
         let objects = self.working_set.objects.get();
         if objects[0] != 0 {
             objects.into_iter().for_each(prefetch::<2>);

@@ -37,13 +37,14 @@ impl<T: Copy> Line<T> {
         self.first.filter(|_| is_alone)
     }
 
+    /// The waiter is built in place: a copy of fields that were just written stalls the processor.
     #[inline(always)]
-    pub fn push(&mut self, waiter: T) {
+    pub fn push(&mut self, waiter: impl FnOnce() -> T) {
         match self.first {
-            None => self.first = Some(waiter),
+            None => self.first = Some(waiter()),
             Some(_) => {
                 cold_path();
-                self.behind.get_or_insert_default().push_back(waiter);
+                self.behind.get_or_insert_default().push_back(waiter());
             }
         }
     }
@@ -116,7 +117,7 @@ mod tests {
                         prop_assert_eq!(line.remove(value), position.and_then(|at| model.remove(at)).is_some());
                     }
                     _ => {
-                        line.push(value);
+                        line.push(|| value);
                         model.push_back(value);
                     }
                 }

@@ -41,7 +41,7 @@ impl<W: Copy + PartialEq> Waiters<W> {
 
     #[inline(always)]
     pub fn park(&mut self, interest: Interest, waiter: W) {
-        self.parked.push((interest, waiter));
+        self.parked.push(|| (interest, waiter));
     }
 
     /// Says whether it was still waiting.

@@ -135,13 +135,13 @@ impl Watches {
     pub fn join_multishot(&mut self, descriptor: &Descriptor, token: Token) -> bool {
         let watch = self.find(descriptor);
         let running = watch.filter(|watch| watch.feed == Standing::Multishot);
-        running.map(|watch| watch.takers.push(token)).is_some()
+        running.map(|watch| watch.takers.push(|| token)).is_some()
     }
 
     pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) {
         let watch = self.open(descriptor);
         if interest == Interest::Read && descriptor.kind() != DescriptorKind::File {
-            watch.takers.push(token);
+            watch.takers.push(|| token);
         } else {
             watch.held.push(token);
         }
