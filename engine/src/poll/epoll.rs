@@ -24,6 +24,8 @@ pub(super) fn open() -> io::Result<(Arc<dyn Selector>, Harvester)> {
             epoll,
             events,
             has_pwait2: true,
+            slack: counted(rustix::thread::current_timer_slack())
+                .map_or(Duration::ZERO, Duration::from_nanos),
         },
     ))
 }
@@ -80,6 +82,8 @@ pub(crate) struct Harvester {
     epoll: Arc<Epoll>,
     events: Vec<Event>,
     has_pwait2: bool,
+    /// What the kernel adds to this thread's timeouts, unless another timer wakes it sooner.
+    slack: Duration,
 }
 
 // SAFETY: an event's data could be a pointer, but ours are plain numbers.
@@ -99,6 +103,12 @@ impl Harvester {
     }
 
     fn wait_precisely(&mut self, timeout: Duration) -> io::Result<()> {
+        // If that ends the wait early, the caller waits again. A wait cut to nearly nothing would spin.
+        let timeout = if timeout > self.slack.saturating_mul(2) {
+            timeout - self.slack
+        } else {
+            timeout
+        };
         if self.has_pwait2 {
             let timeout = Timespec {
                 tv_sec: 0,
