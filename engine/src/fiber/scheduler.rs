@@ -97,7 +97,7 @@ impl SchedulerBuilder {
 
     /// How many calls may succeed at once before their fiber yields; 128 by default, and at least 1.
     ///
-    /// Eight accepts count as one call, and so does every 512 bytes written.
+    /// Eight accepts count as one call, and a long write as one for every 512 bytes.
     pub fn turn_budget(self, calls: u32) -> Self {
         Self {
             turn_budget: calls.max(1),

@@ -79,8 +79,8 @@ impl<'a> Turn<'a> {
     /// Counts bytes that a call has written. A bulk writer then yields while its reader still finds them in the cache.
     #[inline(always)]
     pub fn charge(&self, bytes: usize) {
-        self.spent
-            .update(|spent| spent + (bytes / BYTES_PER_COST) as u64);
+        let beyond_the_call = (bytes / BYTES_PER_COST).saturating_sub(Cost::Call as usize);
+        self.spent.update(|spent| spent + beyond_the_call as u64);
     }
 
     #[inline]
