@@ -153,6 +153,7 @@ impl Driver for PollQueue {
         self.time_out_wait(token);
     }
 
+    #[inline(always)]
     fn park(
         &mut self,
         descriptor: &Descriptor,
@@ -164,13 +165,18 @@ impl Driver for PollQueue {
             return Ok(Some(Events::READ));
         }
         let watcher = &mut self.selecting()?.watcher;
-        let parked = watcher.park(descriptor.into(), interest, attempt, waiter);
+        let parked = if watcher.park_plainly(descriptor.into(), interest, attempt, waiter) {
+            Ok(None)
+        } else {
+            watcher.park(descriptor.into(), interest, attempt, waiter)
+        };
         if interest != Interest::Write {
             watcher.distrust_short_reads(descriptor.raw());
         }
         parked
     }
 
+    #[inline(always)]
     fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter) {
         if let Ok(selecting) = self.selecting() {
             selecting.watcher.unpark(descriptor.raw(), interest, waiter);

@@ -228,6 +228,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
     }
 
     /// Says whether it was still waiting.
+    #[inline(always)]
     pub fn unpark(&mut self, handle: RawHandle, interest: Interest, waiter: W) -> bool {
         let Some(Some(watch)) = self.watches.get_mut(handle.index()) else {
             return false;
@@ -239,6 +240,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
         was_waiting
     }
 
+    #[inline(always)]
     pub fn distrust_short_reads(&mut self, handle: RawHandle) {
         if let Some(Some(watch)) = self.watches.get_mut(handle.index()) {
             watch.waiters.distrust_short_reads();

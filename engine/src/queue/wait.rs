@@ -106,9 +106,9 @@ pub(crate) trait Driver {
 
     fn withdraw_members(&mut self, token: Token) {
         self.with_members(token, |driver, members| {
-            polls(members, token).for_each(|(descriptor, interest, waiter)| {
-                driver.unpark(descriptor, interest, waiter)
-            });
+            for (descriptor, interest, waiter) in polls(members, token) {
+                driver.unpark(descriptor, interest, waiter);
+            }
         });
     }
 

@@ -3,9 +3,14 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::Source;
 use crate::fiber::{Cost, Turn, with_turn};
 use crate::{Attempt, Capabilities, Interest, Member, Operation, Output, Request, Status, sys};
+
+/// Mostly a select has one source to look at, or a few.
+type Few<T> = SmallVec<[T; 8]>;
 
 /// Waits until at least one source is ready, and returns the positions of those that are, in order.
 ///
@@ -25,9 +30,12 @@ pub fn select(
                     .capabilities
                     .contains(Capabilities::SKIP_DRAINED)
             });
-        let doubtful: Vec<_> = everything()
-            .filter(|at| !(may_skip && is_quiet(&sources[*at])))
-            .collect();
+        let mut doubtful = Few::new();
+        for (at, member) in sources.iter().enumerate() {
+            if !(may_skip && is_quiet(member)) {
+                doubtful.push(at);
+            }
+        }
         let mut ready = find_ready(sources, doubtful.iter().copied(), Some(Duration::ZERO))?;
         let skipped_some = doubtful.len() < sources.len();
         if skipped_some && !ready.is_empty() {
@@ -35,11 +43,12 @@ pub fn select(
             ready = find_ready(sources, everything(), Some(Duration::ZERO))?;
         }
         // A multishot may have taken what the poll was looking for, and only a wait shows that.
-        let mut must_ask_queue = any_frozen(sources);
+        let mut has_waited = false;
         while ready.is_empty()
-            && (must_ask_queue || sys::time_left(deadline) != Some(Duration::ZERO))
+            && (sys::time_left(deadline) != Some(Duration::ZERO)
+                || (!has_waited && sources.iter().any(is_frozen)))
         {
-            must_ask_queue = false;
+            has_waited = true;
             ready = match turn
                 .map(|turn| wait_for_any(turn, sources, deadline))
                 .transpose()?
@@ -67,6 +76,7 @@ pub fn select(
     })
 }
 
+#[inline(always)]
 fn is_quiet(&(source, interest): &(&Source, Interest)) -> bool {
     source.quiet.get().contains(interest.event())
         && source
@@ -80,10 +90,6 @@ fn is_frozen(&(source, interest): &(&Source, Interest)) -> bool {
         .is_ok_and(|descriptor| descriptor.is_frozen(interest))
 }
 
-fn any_frozen(sources: &[(&Source, Interest)]) -> bool {
-    sources.iter().any(is_frozen)
-}
-
 fn find_ready(
     sources: &[(&Source, Interest)],
     candidates: impl Iterator<Item = usize>,
@@ -92,8 +98,8 @@ fn find_ready(
     let room = candidates.size_hint().0;
     let (mut ready, mut positions, mut watched) = (
         Vec::new(),
-        Vec::with_capacity(room),
-        Vec::with_capacity(room),
+        Few::with_capacity(room),
+        Few::with_capacity(room),
     );
     for position in candidates {
         let (source, interest) = sources[position];
@@ -127,6 +133,7 @@ fn wait_for_any(
             .collect::<Vec<_>>()
     };
     let mut members = Vec::with_capacity(sources.len() + 1);
+    let mut suspended = Vec::with_capacity(sources.len());
     for &(source, interest) in sources {
         let Ok(descriptor) = source.descriptor() else {
             return Ok(Some(closed()));
@@ -134,6 +141,7 @@ fn wait_for_any(
         source.move_to(&turn.core);
         source.register(&turn.core, &descriptor, interest, false);
         members.push(Member::Poll(descriptor, interest));
+        suspended.push((source.note_suspended(turn), source.waits.get()));
     }
     members.extend(deadline.map(Member::Timer));
     if members.is_empty() {
@@ -142,25 +150,19 @@ fn wait_for_any(
             "a select with no sources needs a timeout",
         ));
     }
-    let suspended: Vec<_> = sources
-        .iter()
-        .map(|(source, _)| (source.note_suspended(turn), source.waits.get()))
-        .collect();
     match turn
         .perform(Request::new(Operation::Any { members }).after(Attempt::WouldBlock))
         .map(|completion| completion.status)
     {
         Ok(Status::Done(Ok(Output::Members(finished)))) => {
-            for (at, (&(source, interest), (wait, waits))) in
-                sources.iter().zip(&suspended).enumerate()
-            {
+            for (&(source, interest), (wait, waits)) in sources.iter().zip(suspended) {
                 // Another waiter could have used up an edge.
-                if wait.was_first()
-                    && source.waits.get() == *waits
-                    && finished.binary_search(&at).is_err()
-                {
+                if wait.was_first() && source.waits.get() == waits {
                     source.quiet.set(interest.event());
                 }
+            }
+            for (source, _) in finished.iter().filter_map(|at| sources.get(*at)) {
+                source.quiet.take();
             }
             Ok(Some(finished))
         }
