@@ -264,31 +264,27 @@ impl Core {
 
     #[inline(always)]
     fn collect_completions(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
-        self.deliveries.refill(
-            #[inline(always)]
-            |batch| {
-                let mut queue = self.queue.borrow_mut();
-                let waited = queue.wait_completions(timeout, usize::MAX, batch);
-                let all = self.fibers.all.borrow();
-                for (position, completion) in batch.iter_mut().enumerate() {
-                    match owner(&all, completion.tag).map(|task| (task, task.state.get())) {
-                        Some((task, State::Waiting(_))) => {
-                            self.wake(Rc::clone(task));
-                            task.state.set(State::Answered(position));
-                        }
-                        Some((task, State::ParkedUntil(_))) => {
-                            deliveries::take(completion);
-                            self.wake(Rc::clone(task));
-                        }
-                        None if completion.tag == NOTIFIER_TAG => {
-                            self.remote.end_poll(&deliveries::take(completion).status);
-                        }
-                        _ => queue.restore(deliveries::take(completion)),
-                    }
+        let mut batch = self.deliveries.new_batch();
+        let mut queue = self.queue.borrow_mut();
+        let waited = queue.wait_completions(timeout, usize::MAX, &mut batch);
+        let all = self.fibers.all.borrow();
+        for (position, completion) in batch.iter_mut().enumerate() {
+            match owner(&all, completion.tag).map(|task| (task, task.state.get())) {
+                Some((task, State::Waiting(_))) => {
+                    self.wake(Rc::clone(task));
+                    task.state.set(State::Answered(position));
                 }
-                waited
-            },
-        )
+                Some((task, State::ParkedUntil(_))) => {
+                    deliveries::take(completion);
+                    self.wake(Rc::clone(task));
+                }
+                None if completion.tag == NOTIFIER_TAG => {
+                    self.remote.end_poll(&deliveries::take(completion).status);
+                }
+                _ => queue.restore(deliveries::take(completion)),
+            }
+        }
+        waited
     }
 
     /// Runs passes until `is_done`, or with a timeout just one. The caller has checked that none is running.

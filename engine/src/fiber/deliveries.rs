@@ -32,15 +32,15 @@ impl Default for Deliveries {
 }
 
 impl Deliveries {
-    /// Lends the batch to `fill`, empty. What it leaves unspent must be taken through [`at`](Self::at).
+    /// The batch, emptied. What is put in it must be spent: by [`take`], or through [`at`](Self::at).
     #[inline(always)]
-    pub fn refill<T>(&self, fill: impl FnOnce(&mut Vec<Completion>) -> T) -> T {
-        let mut batch = self.batch.take();
-        debug_assert!(batch.iter().all(is_spent));
-        batch.drain(..).for_each(mem::forget);
-        let filled = fill(&mut batch);
-        self.batch.replace(batch);
-        filled
+    pub fn new_batch(&self) -> RefMut<'_, Vec<Completion>> {
+        let mut batch = self.batch.borrow_mut();
+        while let Some(spent) = batch.pop() {
+            debug_assert!(is_spent(&spent));
+            mem::forget(spent);
+        }
+        batch
     }
 
     #[inline(always)]

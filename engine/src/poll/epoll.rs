@@ -98,7 +98,8 @@ impl Harvester {
             tv_nsec: millis % 1000 * 1_000_000,
         });
         let room = rustix::buffer::spare_capacity(&mut self.events);
-        counted(epoll::wait(&self.epoll.0, room, timeout.as_ref()))?;
+        sys::count(1);
+        epoll::wait(&self.epoll.0, room, timeout.as_ref())?;
         Ok(())
     }
 

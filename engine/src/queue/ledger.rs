@@ -323,8 +323,14 @@ impl<S: Copy> Ledger<S> {
     }
 
     /// An Any whose remaining members the queue must now withdraw.
+    #[inline(always)]
     pub fn pop_decided(&mut self) -> Option<Token> {
         let token = self.decided.pop()?;
+        self.sort_members(token);
+        Some(token)
+    }
+
+    fn sort_members(&mut self, token: Token) {
         if let Some(Entry {
             status: Some(Status::Done(Ok(Output::Members(members)))),
             ..
@@ -333,7 +339,6 @@ impl<S: Copy> Ledger<S> {
             members.sort_unstable();
             members.dedup();
         }
-        Some(token)
     }
 
     /// Ends the timers that are due, and returns the next other operation whose deadline has passed.

@@ -160,7 +160,9 @@ impl State {
             }
         }
         // What is left in them owns nothing.
-        answers.drain(..).for_each(std::mem::forget);
+        while let Some(spent) = answers.pop() {
+            std::mem::forget(spent);
+        }
         self.answers = answers;
         waited
     }
