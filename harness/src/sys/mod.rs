@@ -5,7 +5,7 @@
 //! - `facts`: the description of the machine and of a file system
 //! - `file`: replacing a file in one step
 //! - `keeper`: running another program so that none of its processes can outlive us
-//! - `limits`: the limit on descriptors
+//! - `limits`: the limit on descriptors, and room for them
 //! - `trace`: counting a worker's system calls from outside
 //! - `tree`: the CPU time and threads of a process with its descendants, and suspending them
 //! - `shortcomings`: what it lacks, which every result then says

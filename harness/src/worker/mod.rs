@@ -42,6 +42,7 @@ fn work(
 ) -> Result<(), Error> {
     sys::affinity::pin(&[*cpu])
         .map_err(|error| Error::MachineLimit(format!("pinning to CPU {cpu}: {error}")))?;
+    sys::limits::make_room_for_descriptors(workload.needs().descriptors);
     match workload.needs().load {
         Load::Client => echo(subject, workload),
         Load::Inside => {

@@ -15,3 +15,11 @@ pub fn allow_descriptors(needed: u64) -> Result<(), u64> {
     };
     setrlimit(Resource::Nofile, raised).map_err(|_| limit.maximum.unwrap_or(needed))
 }
+
+/// Grows the table of descriptors now. Once a process has a second thread, Linux pauses it for
+/// milliseconds at every doubling. After a failure the table just grows later.
+pub fn make_room_for_descriptors(count: u64) {
+    if let Ok(highest) = count.saturating_sub(1).try_into() {
+        let _ = rustix::io::fcntl_dupfd_cloexec(std::io::stdin(), highest);
+    }
+}

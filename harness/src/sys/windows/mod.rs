@@ -31,6 +31,8 @@ pub mod limits {
     pub fn allow_descriptors(_needed: u64) -> Result<(), u64> {
         Ok(())
     }
+
+    pub fn make_room_for_descriptors(_count: u64) {}
 }
 
 /// The result of a call that answers zero for a failure.
