@@ -109,6 +109,7 @@ impl Contender for Fibers {
 struct Parked(Cell<bool>, Cell<Option<Fiber>>);
 
 impl Parked {
+    #[inline(always)]
     fn park(&self, park: impl Fn()) {
         while !self.0.take() {
             self.1.set(engine::fiber::current());
@@ -118,13 +119,16 @@ impl Parked {
 }
 
 impl Signal for Parked {
+    #[inline(always)]
     fn raise(&self) {
         self.0.set(true);
         self.1.take().inspect(Fiber::unpark);
     }
 
-    async fn wait(&self) {
+    #[inline(always)]
+    fn wait(&self) -> impl Future<Output = ()> {
         self.park(engine::park);
+        std::future::ready(())
     }
 }
 

@@ -19,6 +19,8 @@ const BATCH: usize = 64;
 
 pub fn benchmarks(criterion: &mut Criterion) {
     timers(group(criterion, "set-and-cancel-timer", 1));
+    group(criterion, "read-the-clock", 1)
+        .bench_function("std", |bencher| bencher.iter(|| Instant::now() + LONG));
     polls(group(criterion, "submit-and-reap-poll", BATCH as u64));
     reads(group(criterion, "submit-and-reap-read", BATCH as u64));
 }

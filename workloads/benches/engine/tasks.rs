@@ -1,7 +1,10 @@
 //! Spawning, switching and yielding.
 
+use std::future::poll_fn;
 use std::hint::black_box;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use criterion::Criterion;
@@ -16,8 +19,15 @@ pub fn benchmarks(criterion: &mut Criterion) {
             SpawnAndJoin { batch },
         );
     }
-    on_each(group(criterion, "switch", 2), Switch::<false>);
-    on_each(group(criterion, "switch-with-deadline", 2), Switch::<true>);
+    on_each(group(criterion, "switch", 2), Switch(Plainly));
+    on_each(
+        group(criterion, "switch-through-a-call", 2),
+        Switch(ThroughACall),
+    );
+    on_each(
+        group(criterion, "switch-with-deadline", 2),
+        Switch(WithDeadline),
+    );
     on_each(group(criterion, "yield-1000", 1000), Yield { tasks: 1000 });
 }
 
@@ -41,12 +51,58 @@ impl Benchmark for SpawnAndJoin {
     }
 }
 
-/// Two tasks wake each other in turn. With a deadline, each wait sets a timer and cancels it.
-#[derive(Clone, Copy)]
-struct Switch<const DEADLINE: bool>;
+trait Waiting: Copy + 'static {
+    const TIMERS: bool = false;
 
-impl<const DEADLINE: bool> Benchmark for Switch<DEADLINE> {
-    const TIMERS: bool = DEADLINE;
+    fn wait<C: Contender>(signal: &C::Signal) -> impl Future<Output = ()>;
+}
+
+#[derive(Clone, Copy)]
+struct Plainly;
+
+impl Waiting for Plainly {
+    #[inline(always)]
+    fn wait<C: Contender>(signal: &C::Signal) -> impl Future<Output = ()> {
+        signal.wait()
+    }
+}
+
+/// In a function that is not inlined, as in most programs. Its return is mispredicted after a switch of stacks.
+#[derive(Clone, Copy)]
+struct ThroughACall;
+
+impl Waiting for ThroughACall {
+    async fn wait<C: Contender>(signal: &C::Signal) {
+        #[inline(never)]
+        fn poll_apart<F: Future>(
+            future: Pin<&mut F>,
+            context: &mut Context<'_>,
+        ) -> Poll<F::Output> {
+            future.poll(context)
+        }
+        let mut wait = pin!(async { signal.wait().await });
+        poll_fn(|context| poll_apart(wait.as_mut(), context)).await;
+    }
+}
+
+/// Each wait sets a timer and cancels it.
+#[derive(Clone, Copy)]
+struct WithDeadline;
+
+impl Waiting for WithDeadline {
+    const TIMERS: bool = true;
+
+    fn wait<C: Contender>(signal: &C::Signal) -> impl Future<Output = ()> {
+        C::wait_with_deadline(signal)
+    }
+}
+
+/// Two tasks wake each other in turn.
+#[derive(Clone, Copy)]
+struct Switch<W>(W);
+
+impl<W: Waiting> Benchmark for Switch<W> {
+    const TIMERS: bool = W::TIMERS;
 
     async fn time<C: Contender>(&self, iterations: u64) -> Duration {
         let signals = Rc::new([C::Signal::default(), C::Signal::default()]);
@@ -54,11 +110,7 @@ impl<const DEADLINE: bool> Benchmark for Switch<DEADLINE> {
             let signals = signals.clone();
             C::spawn(async move {
                 for _ in 0..iterations {
-                    if DEADLINE {
-                        C::wait_with_deadline(&signals[own]).await;
-                    } else {
-                        signals[own].wait().await;
-                    }
+                    W::wait::<C>(&signals[own]).await;
                     signals[1 - own].raise();
                 }
             })

@@ -13,6 +13,7 @@ pub struct WakerSignal {
 }
 
 impl Signal for WakerSignal {
+    #[inline(always)]
     fn raise(&self) {
         self.raised.set(true);
         if let Some(waiter) = self.waiter.take() {
@@ -20,14 +21,17 @@ impl Signal for WakerSignal {
         }
     }
 
-    async fn wait(&self) {
-        poll_fn(|context| {
-            if self.raised.take() {
-                return Poll::Ready(());
-            }
-            self.waiter.set(Some(context.waker().clone()));
-            Poll::Pending
-        })
-        .await;
+    #[inline(always)]
+    fn wait(&self) -> impl Future<Output = ()> {
+        poll_fn(
+            #[inline(always)]
+            |context| {
+                if self.raised.take() {
+                    return Poll::Ready(());
+                }
+                self.waiter.set(Some(context.waker().clone()));
+                Poll::Pending
+            },
+        )
     }
 }
