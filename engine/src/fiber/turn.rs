@@ -186,7 +186,7 @@ impl<'a> Turn<'a> {
     #[inline(always)]
     fn suspend(&self, state: State) {
         self.task.state.set(state);
-        self.task.working_set.note_stack(&self.stack);
+        self.task.working_set.note_stack(self);
         runner::suspend(self, self.switch);
         self.spent.set(0);
         if self.task.killed.get() {

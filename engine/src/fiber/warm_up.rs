@@ -3,10 +3,10 @@
 //! In a crowd, a fiber that waited is cold by the time it runs. Its memory loads while the one before it is in the kernel.
 
 use std::cell::Cell;
-use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 
+use super::Turn;
 use super::cells::peek;
 use super::task::Task;
 
@@ -24,10 +24,11 @@ pub(super) struct WorkingSet {
 }
 
 impl WorkingSet {
-    /// Call it on the fiber, in the frame that suspends.
+    /// Call it on the fiber, in the frame that suspends. Its turn is in its outermost frame.
     #[inline(always)]
-    pub fn note_stack(&self, stack: &Range<usize>) {
-        self.stack.set((stack_pointer(), stack.end));
+    pub fn note_stack(&self, turn: &Turn<'_>) {
+        self.stack
+            .set((stack_pointer(), ptr::from_ref(turn).addr()));
     }
 
     #[inline(always)]
@@ -41,15 +42,14 @@ impl Task {
     #[inline(always)]
     pub fn warm_up(&self) {
         peek(&self.next, |next| prefetch::<2>(Rc::as_ptr(next).addr()));
-        let (pointer, top) = self.working_set.stack.get();
+        let (pointer, turn) = self.working_set.stack.get();
         let mut at = pointer.saturating_sub(CALL_BYTES);
-        let end = top.min(at + STACK_BYTES);
+        let end = turn.min(at + STACK_BYTES);
         while at < end {
             prefetch::<LINES_PER_STEP>(at);
             at += LINES_PER_STEP * LINE_BYTES;
         }
-        // The fiber's turn is at the top.
-        prefetch::<LINES_PER_STEP>(top.saturating_sub(LINES_PER_STEP * LINE_BYTES));
+        prefetch::<2>(turn);
         let objects = self.working_set.objects.get();
         if objects[0] != 0 {
             objects.into_iter().for_each(prefetch::<2>);

@@ -71,7 +71,7 @@ impl Runtime for Fibers {
             Transport::Unix => Local::unix_sockets(),
             Transport::Pipes => Local::pipes(),
         };
-        let stream = |end| FiberStream::new(Connection::Local(end), self.0, timeout);
+        let stream = |end| FiberStream::new(Connection::Local(Box::new(end)), self.0, timeout);
         Some(pair.map(|pair| pair.map(stream)))
     }
 

@@ -20,14 +20,15 @@ pub enum Calls {
 
 pub enum Connection {
     Tcp(TcpStream),
-    Local(Local),
+    /// Boxed, or its two pipes would double the stack that every TCP stream takes.
+    Local(Box<Local>),
 }
 
 impl Connection {
     pub fn adopt(endpoint: Endpoint) -> io::Result<Self> {
         Ok(match endpoint {
             Endpoint::Tcp(socket) => Self::Tcp(TcpStream::from_std(socket)?),
-            Endpoint::Local(local) => Local::adopt(local).map(Self::Local)?,
+            Endpoint::Local(local) => Local::adopt(local).map(Box::new).map(Self::Local)?,
         })
     }
 
