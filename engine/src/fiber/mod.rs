@@ -86,9 +86,12 @@ pub fn sleep_until(deadline: Instant) {
 fn sleep_to(deadline: Option<Instant>) {
     let must_block = with_turn(|turn| {
         let Some(turn) = turn else { return true };
-        let completion = turn.perform(Request::new(Operation::Timer).until(deadline));
+        let delivered = turn.prepare_wait().and_then(|wait| {
+            let timer = Request { deadline, tag: wait.tag(), ..Request::new(Operation::Timer) };
+            wait.perform(timer)
+        });
         // An error means that the fiber is unwinding, and waits for nothing more.
-        completion.is_ok_and(|completion| !matches!(completion.status, Status::Done(Ok(_))))
+        delivered.is_ok_and(|completion| !matches!(completion.status, Status::Done(Ok(_))))
     });
     if must_block {
         std::thread::sleep(crate::sys::time_left(deadline).unwrap_or(Duration::MAX));
