@@ -87,7 +87,11 @@ fn sleep_to(deadline: Option<Instant>) {
     let must_block = with_turn(|turn| {
         let Some(turn) = turn else { return true };
         let delivered = turn.prepare_wait().and_then(|wait| {
-            let timer = Request { deadline, tag: wait.tag(), ..Request::new(Operation::Timer) };
+            let timer = Request {
+                deadline,
+                tag: wait.tag(),
+                ..Request::new(Operation::Timer)
+            };
             wait.perform(timer)
         });
         // An error means that the fiber is unwinding, and waits for nothing more.

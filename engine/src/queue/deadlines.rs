@@ -1,8 +1,10 @@
-//! The deadline heap. It knows where each entry is, so a cancel leaves nothing behind.
+//! The pending deadlines. Each is found by its slot, so a cancel leaves nothing behind.
+//!
+//! Timeouts of one length come in order. Those go in a list, where everything takes constant time; the rest go in a heap.
 
 use std::time::Instant;
 
-const ABSENT: u32 = u32::MAX;
+const NO_SLOT: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -19,48 +21,124 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
+enum Place {
+    Absent,
+    Heap { position: u32 },
+    List,
+}
+
+/// What is known of one slot. The fields after `place` hold while it is in the list.
+#[derive(Clone, Copy)]
+struct Node {
+    place: Place,
+    entry: Entry,
+    earlier: u32,
+    later: u32,
+}
+
 pub(super) struct Deadlines {
+    nodes: Vec<Node>,
     heap: Vec<Entry>,
-    position_of_slot: Vec<u32>,
+    first: u32,
+    last: u32,
     inserted: u64,
+    len: usize,
+}
+
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self {
+            nodes: Vec::new(),
+            heap: Vec::new(),
+            first: NO_SLOT,
+            last: NO_SLOT,
+            inserted: 0,
+            len: 0,
+        }
+    }
 }
 
 impl Deadlines {
-    #[inline]
+    #[inline(always)]
     pub fn earliest(&self) -> Option<Instant> {
-        self.heap.first().map(|entry| entry.deadline)
+        (self.len > 0)
+            .then(|| self.next_due())?
+            .map(|entry| entry.deadline)
+    }
+
+    fn next_due(&self) -> Option<&Entry> {
+        let listed = self.nodes.get(self.first as usize).map(|node| &node.entry);
+        match (listed, self.heap.first()) {
+            (Some(listed), Some(heaped)) if heaped.precedes(listed) => Some(heaped),
+            (listed, heaped) => listed.or(heaped),
+        }
     }
 
     /// The slot must have no deadline yet.
     #[inline]
     pub fn insert(&mut self, slot: u32, deadline: Instant) {
-        if self.position_of_slot.len() <= slot as usize {
-            self.position_of_slot.resize(slot as usize + 1, ABSENT);
-        }
         self.inserted += 1;
+        self.len += 1;
         let entry = Entry {
             deadline,
             sequence: self.inserted,
             slot,
         };
-        self.heap.push(entry);
-        self.sift_up(self.heap.len() - 1, entry);
+        let node = |place, earlier| Node {
+            place,
+            entry,
+            earlier,
+            later: NO_SLOT,
+        };
+        if self.nodes.len() <= slot as usize {
+            self.nodes
+                .resize(slot as usize + 1, node(Place::Absent, NO_SLOT));
+        }
+        match self.nodes.get_mut(self.last as usize) {
+            Some(last) if deadline < last.entry.deadline => {
+                self.heap.push(entry);
+                return self.sift_up(self.heap.len() - 1, entry);
+            }
+            Some(last) => last.later = slot,
+            None => self.first = slot,
+        }
+        self.nodes[slot as usize] = node(Place::List, self.last);
+        self.last = slot;
     }
 
     #[inline(always)]
     pub fn remove(&mut self, slot: u32) {
-        if !self.heap.is_empty()
-            && let Some(position) = self
-                .position_of_slot
-                .get_mut(slot as usize)
-                .filter(|at| **at != ABSENT)
-        {
-            let hole = std::mem::replace(position, ABSENT) as usize;
-            if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {
-                self.refill(hole, last);
+        if self.len > 0 {
+            self.take_out(slot);
+        }
+    }
+
+    #[inline]
+    fn take_out(&mut self, slot: u32) {
+        let Some(node) = self.nodes.get_mut(slot as usize) else {
+            return;
+        };
+        let Node { earlier, later, .. } = *node;
+        match std::mem::replace(&mut node.place, Place::Absent) {
+            Place::Absent => return,
+            Place::List => {
+                match self.nodes.get_mut(earlier as usize) {
+                    Some(node) => node.later = later,
+                    None => self.first = later,
+                }
+                match self.nodes.get_mut(later as usize) {
+                    Some(node) => node.earlier = earlier,
+                    None => self.last = earlier,
+                }
+            }
+            Place::Heap { position } => {
+                if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {
+                    self.refill(position as usize, last);
+                }
             }
         }
+        self.len -= 1;
     }
 
     fn refill(&mut self, hole: usize, entry: Entry) {
@@ -69,16 +147,11 @@ impl Deadlines {
     }
 
     pub fn pop_due(&mut self, now: Instant) -> Option<u32> {
-        let slot = self
-            .heap
-            .first()
-            .filter(|entry| entry.deadline <= now)?
-            .slot;
+        let slot = self.next_due().filter(|entry| entry.deadline <= now)?.slot;
         self.remove(slot);
         Some(slot)
     }
 
-    #[inline]
     fn sift_up(&mut self, mut hole: usize, entry: Entry) {
         while hole > 0 && entry.precedes(&self.heap[(hole - 1) / 2]) {
             self.place(hole, self.heap[(hole - 1) / 2]);
@@ -107,7 +180,9 @@ impl Deadlines {
     #[inline]
     fn place(&mut self, position: usize, entry: Entry) {
         self.heap[position] = entry;
-        self.position_of_slot[entry.slot as usize] = position as u32;
+        self.nodes[entry.slot as usize].place = Place::Heap {
+            position: position as u32,
+        };
     }
 }
 
@@ -137,6 +212,7 @@ mod tests {
                 }
             }
             model.sort_by_key(|entry| entry.1);
+            prop_assert_eq!(deadlines.earliest(), model.first().map(|entry| start + Duration::from_millis(entry.1)));
             let expected: Vec<u32> = model.iter().filter(|entry| entry.1 <= 15).map(|entry| entry.0).collect();
             let due: Vec<u32> = std::iter::from_fn(|| deadlines.pop_due(start + Duration::from_millis(15))).collect();
             prop_assert_eq!(due, expected);
