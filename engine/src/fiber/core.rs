@@ -16,7 +16,7 @@ use super::remote::{NOTIFIER_TAG, Remote};
 use super::run_queue::RunQueue;
 use super::stacks::Stacks;
 use super::task::{State, Task};
-use super::turn::Manner;
+use super::turn::CallSettings;
 use super::watchdog::Pulse;
 use crate::{OperationQueue, QueueError, Request, Resolver, Submitted, Token};
 
@@ -28,7 +28,7 @@ const WARM_UP_FROM_FIBERS: usize = 8;
 
 pub(crate) struct Core {
     pub queue: RefCell<Box<dyn OperationQueue>>,
-    pub manner: Manner,
+    pub settings: CallSettings,
     pub resolver: Arc<dyn Resolver>,
     pub(super) stack_size: usize,
     pub(super) thread: Thread,
@@ -54,7 +54,7 @@ pub(super) struct Fibers {
     yielded: RunQueue,
     turns_left: Cell<usize>,
     on_turn: Cell<Option<Rc<Task>>>,
-    /// How many of the ready fibers have been woken from a wait, or a park, since it was last empty.
+    /// How many fibers have been woken since `ready` was last empty.
     woken: Cell<usize>,
 }
 

@@ -256,7 +256,7 @@ impl Core {
         let copy = sys::duplicate(sys::borrow_handle(notifier.handle()))?;
         let descriptor = Descriptor::new(copy, DescriptorKind::Pipe);
         let has_edges = self
-            .manner
+            .settings
             .capabilities
             .contains(Capabilities::EDGE_REGISTRATIONS);
         // A registration only saves work.

@@ -9,7 +9,7 @@ use std::{fmt, io};
 
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
-use super::turn::Manner;
+use super::turn::CallSettings;
 use super::watchdog::Pulse;
 use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
 use crate::{Capabilities, OperationQueue, QueueError, Resolver, SystemResolver, sys};
@@ -134,7 +134,7 @@ impl SchedulerBuilder {
     fn assemble(self, watchdog: Option<Pulse>) -> Scheduler {
         sys::catch_overflows(overflow::explain);
         let core = Core {
-            manner: Manner {
+            settings: CallSettings {
                 turn_budget: self.turn_budget.saturating_mul(Cost::Call as u32),
                 capabilities: self.capabilities,
                 only_waits: self.queue.only_waits(),
@@ -258,7 +258,7 @@ impl Scheduler {
 
     /// The capabilities in use.
     pub fn capabilities(&self) -> Capabilities {
-        self.core.manner.capabilities
+        self.core.settings.capabilities
     }
 }
 

@@ -32,12 +32,12 @@ pub(crate) struct Turn<'a> {
     pub(super) stack: Range<usize>,
     spent: Cell<u64>,
     /// A copy, which spares a call that succeeds at once a look at the core.
-    pub manner: Manner,
+    pub settings: CallSettings,
 }
 
 /// The settings of a scheduler that every call reads.
 #[derive(Clone, Copy)]
-pub(crate) struct Manner {
+pub(crate) struct CallSettings {
     pub(super) turn_budget: u32,
     pub capabilities: Capabilities,
     pub only_waits: bool,
@@ -53,7 +53,7 @@ impl<'a> Turn<'a> {
     ) -> Self {
         task.state.set(State::Runnable);
         Self {
-            manner: core.manner,
+            settings: core.settings,
             core,
             task,
             switch,
@@ -70,7 +70,7 @@ impl<'a> Turn<'a> {
     /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
     #[inline(always)]
     pub fn spend(&self, cost: Cost) {
-        if self.spent.get() >= self.manner.turn_budget.into() {
+        if self.spent.get() >= self.settings.turn_budget.into() {
             self.yield_now();
         }
         self.spent.update(|spent| spent + cost as u64);

@@ -19,6 +19,7 @@ const CALL_BYTES: usize = 128;
 /// Addresses that a fiber uses first after a wait. They are only ever prefetched, so they may be stale.
 #[derive(Default)]
 pub(super) struct WorkingSet {
+    /// Where it stopped, and where its turn is.
     stack: Cell<(usize, usize)>,
     objects: Cell<[usize; 3]>,
 }

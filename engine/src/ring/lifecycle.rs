@@ -8,7 +8,7 @@
 //! | Started | With the backend or a worker, which may use its buffer | makes it an orphan | asks the backend to stop it; a result that comes first wins. Work that cannot be stopped reports Timeout at once and becomes an orphan. |
 //! | finished | Waiting for delivery | salvages its result | |
 //!
-//! An orphan freezes its direction of the descriptor. Its last answer is salvaged, and thaws it.
+//! The last two columns are the work of `orphans.rs`.
 
 use std::io;
 use std::time::Instant;
@@ -21,8 +21,7 @@ use super::workers::Job;
 use crate::queue::wait::Driver;
 use crate::sys::{self, process};
 use crate::{
-    Attempt, Completion, DescriptorKind, Interest, Operation, Output, Request, Status, Submitted,
-    Token,
+    Attempt, DescriptorKind, Interest, Operation, Output, Request, Status, Submitted, Token,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,14 +41,9 @@ pub(super) enum Place {
     Worker,
 }
 
-pub(super) struct Orphan {
-    operation: Operation,
-    place: Place,
-}
-
 /// The direction in which an operation must not overtake an orphan.
 #[inline(always)]
-fn direction(operation: &Operation) -> Option<(&crate::Descriptor, Interest)> {
+pub(super) fn direction(operation: &Operation) -> Option<(&crate::Descriptor, Interest)> {
     match operation {
         Operation::Recv { descriptor, .. } | Operation::Read { descriptor, .. } => {
             Some((descriptor, Interest::Read))
@@ -79,12 +73,6 @@ fn is_ordinary(transfer: &Operation) -> bool {
         } => buffer.has_room(),
         _ => false,
     }
-}
-
-fn is_file_work(operation: &Operation) -> bool {
-    operation
-        .descriptor()
-        .is_some_and(|descriptor| descriptor.kind() == DescriptorKind::File)
 }
 
 impl State {
@@ -330,121 +318,6 @@ impl State {
             };
             self.restage(token);
         }
-    }
-
-    pub fn deadline_passed(&mut self, token: Token) {
-        let Some(entry) = self.ledger.get(token) else {
-            return;
-        };
-        match entry.stage {
-            Stage::Parked => return self.time_out_wait(token),
-            Stage::Staged => {}
-            Stage::Queued => {
-                let descriptor = entry.request.operation.descriptor().cloned();
-                descriptor.inspect(|descriptor| self.dequeue(descriptor, token));
-            }
-            Stage::Started {
-                place: Place::Worker,
-                ..
-            } if self.workers.withdraw(token) => {}
-            Stage::Started { place, .. }
-                if place == Place::Worker || is_file_work(&entry.request.operation) =>
-            {
-                let stand_in = entry.request.operation.stand_in();
-                let operation = std::mem::replace(&mut entry.request.operation, stand_in);
-                self.ledger.reserve(token);
-                self.make_orphan(token, Orphan { operation, place });
-            }
-            Stage::Started { place, .. } => {
-                entry.stage = Stage::Started {
-                    place,
-                    timing_out: true,
-                };
-                if let Some(descriptor) = entry.request.operation.descriptor() {
-                    self.backend.cancel(Key::Operation(token), descriptor.raw());
-                }
-                return;
-            }
-        }
-        self.ledger.finish(token, Status::Timeout);
-    }
-
-    #[inline(never)]
-    pub fn cancel(&mut self, token: Token) {
-        let Some(entry) = self.ledger.get(token) else {
-            return;
-        };
-        let held_at = match entry.stage {
-            _ if entry.status.is_some() => None,
-            Stage::Started {
-                place: Place::Worker,
-                ..
-            } if self.workers.withdraw(token) => None,
-            Stage::Started { place, .. } => Some(place),
-            _ => None,
-        };
-        if held_at.is_some() {
-            self.ledger.reserve(token);
-        }
-        let Some(entry) = self.ledger.remove(token) else {
-            return;
-        };
-        match (held_at, entry.stage, entry.status) {
-            (Some(place), ..) => self.make_orphan(
-                token,
-                Orphan {
-                    operation: entry.request.operation,
-                    place,
-                },
-            ),
-            (None, Stage::Parked, _) => self.withdraw(&entry.request.operation, token),
-            (None, _, Some(status)) => self.restore(entry.request.complete(status)),
-            (None, Stage::Queued, None) => {
-                entry
-                    .request
-                    .operation
-                    .descriptor()
-                    .inspect(|descriptor| self.dequeue(descriptor, token));
-            }
-            (None, _, None) => {}
-        }
-    }
-
-    /// Salvages a completion, and lets those who wait on its descriptor have what it had taken.
-    pub fn restore(&mut self, completion: Completion) {
-        let descriptor = completion.operation.descriptor().cloned();
-        completion.salvage();
-        if let Some(descriptor) = descriptor {
-            self.reconcile(descriptor.raw().index() as u32);
-        }
-    }
-
-    fn make_orphan(&mut self, token: Token, orphan: Orphan) {
-        if let Some((descriptor, interest)) = direction(&orphan.operation) {
-            descriptor.freeze(interest);
-        }
-        if let Some(descriptor) = orphan.operation.descriptor() {
-            self.watches.open(descriptor).orphan_count += 1;
-            if orphan.place != Place::Worker {
-                self.backend.cancel(Key::Operation(token), descriptor.raw());
-            }
-        }
-        self.orphans.insert(token, orphan);
-    }
-
-    fn orphan_answered(&mut self, token: Token, Orphan { operation, place }: Orphan, reply: Reply) {
-        self.ledger.release(token);
-        if let Some((descriptor, interest)) = direction(&operation) {
-            descriptor.thaw(interest);
-        }
-        if let Some(descriptor) = operation.descriptor() {
-            self.watches.open(descriptor).orphan_count -= 1;
-        }
-        let status = match reply {
-            Reply::Done(result) if place != Place::Polling => Status::Done(result),
-            _ => Status::Timeout,
-        };
-        self.restore(Request::new(operation).complete(status));
     }
 }
 

@@ -21,6 +21,7 @@ mod native;
 mod notification;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod options;
+mod orphans;
 mod state;
 mod threads;
 mod watch;

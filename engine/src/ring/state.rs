@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use super::RingOptions;
 use super::backend::{Answer, Backend, Key, Reply};
-use super::lifecycle::{Orphan, Stage};
+use super::lifecycle::Stage;
 use super::mailbox::Mailbox;
 use super::notification::Notification;
+use super::orphans::Orphan;
 use super::watch::Watches;
 use super::workers::Workers;
 use crate::queue::ledger::{Ledger, Waiter};

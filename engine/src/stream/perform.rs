@@ -91,7 +91,7 @@ pub(super) fn invalid_answer() -> io::Error {
 /// Whether a call on a file is made on this thread.
 #[inline(always)]
 fn may_block<A: Action>(turn: &Turn<'_>) -> bool {
-    A::ON_FILE && (!turn.manner.capabilities.contains(Capabilities::FILES) || turn.is_unwinding())
+    A::ON_FILE && (!turn.settings.capabilities.contains(Capabilities::FILES) || turn.is_unwinding())
 }
 
 impl Source {
@@ -109,7 +109,7 @@ impl Source {
                     return self.perform_blocking(action, deadline);
                 };
                 turn.spend(A::COST);
-                let plan = action.plan(turn.manner.capabilities);
+                let plan = action.plan(turn.settings.capabilities);
                 // A fiber that is unwinding cannot wait, but its destructors' calls may well succeed.
                 let known = plan.operation_first.filter(|_| !turn.is_unwinding());
                 match self.try_without_waiting(action, turn, known) {
@@ -195,7 +195,7 @@ impl Source {
             let suspended = self.note_suspended(turn);
             let wait = turn.prepare_wait()?;
             let request = Request {
-                operation: action.operation(descriptor, turn.manner.only_waits && !A::ON_FILE),
+                operation: action.operation(descriptor, turn.settings.only_waits && !A::ON_FILE),
                 deadline,
                 tag: wait.tag(),
                 attempt,

@@ -26,7 +26,7 @@ pub fn select(
         turn.inspect(|turn| turn.spend(Cost::Call));
         let may_skip = timeout != Some(Duration::ZERO)
             && turn.is_some_and(|turn| {
-                turn.manner
+                turn.settings
                     .capabilities
                     .contains(Capabilities::SKIP_DRAINED)
             });

@@ -179,7 +179,7 @@ impl Source {
             let _ = queue.remove(descriptor, interest);
         }
         let edges = core
-            .manner
+            .settings
             .capabilities
             .contains(Capabilities::EDGE_REGISTRATIONS);
         let trigger = if edges { Trigger::Edge } else { Trigger::Level };
