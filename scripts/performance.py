@@ -3,7 +3,8 @@
 
     scripts/performance.py [--resume] [TABLE...]
 
-With no TABLE it makes them all, in about ten minutes. Leave the machine alone meanwhile.
+With no TABLE it makes them all, in about twenty minutes. Leave the machine alone meanwhile.
+The profiles need `perf`.
 Each run's result stays in target/performance, for `ringmark report`; --resume uses those that are there.
 """
 
@@ -14,15 +15,19 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/performance.md"
 RINGMARK = ROOT / "target/release/ringmark"
 RESULTS = ROOT / "target/performance"
+
+BENCH = ("cargo", "bench", "-q", "-p", "ringmark-workloads", "--features", "peers")
 
 RESUME = "--resume" in sys.argv
 
@@ -91,13 +96,13 @@ AGAINST_PEERS = ["Work", "Our best", "µs", "Best peer", "µs", "Peer / ours"]
 def streams() -> Table:
     rows = [[*AGAINST_PEERS, "Target", "`poll` / its loop", "io_uring / its loop", "`threads` / `poll`"]]
     for workload, target, budget_s in [
-        ("socket:conns=1", "1.00", 8),
-        ("socket:conns=64", "1.08", 9),
-        ("socket:conns=1000", "1.05", 40),
-        ("socket:size=16KiB", "1.05", 9),
-        ("socket:family=unix", "1.12", 9),
-        ("pipe:pairs=1", "1.50", 8),
-        ("pipe:pairs=64", "1.30", 9),
+        ("socket:conns=1", "1.00", 20),
+        ("socket:conns=64", "1.08", 30),
+        ("socket:conns=1000", "1.05", 100),
+        ("socket:size=16KiB", "1.05", 30),
+        ("socket:family=unix", "1.12", 20),
+        ("pipe:pairs=1", "1.50", 20),
+        ("pipe:pairs=64", "1.30", 20),
     ]:
         run = Run.of(workload, ["poll", *ON_URING, "threads", *PEERS, "raw-epoll", "raw-uring"], budget_s)
         loops = [run.ratio("poll", "raw-epoll"), run.ratio(run.best(ON_URING, "time_per_op"), "raw-uring")]
@@ -109,14 +114,15 @@ def others() -> Table:
     rows = [[*AGAINST_PEERS, "Target"]]
     for workload, target in [("cached-read:tasks=1", "1.60"), ("cached-read:tasks=64", "1.10")]:
         rows.append([*Run.of(workload, [ON_FILES[0], *PEERS], 5).against_peers(ON_FILES[:1]), target])
-    syncs = Run.of("fsync:files=16", [*ON_FILES, *PEERS], 16)
-    rows.append([*syncs.against_peers(ON_FILES), "1.15"])
-    rows.append([*syncs.against_peers([syncs.best(ON_FILES, "time_per_op")], "stall_p99"), "1.00"])
-    burst = Run.of("accept-burst", ["uring", "poll", MULTISHOT, *PEERS], 30)
+    syncs = Run.of("fsync:files=16", [*ON_FILES, *PEERS], 50)
+    for own in ON_FILES:
+        rows.append([*syncs.against_peers([own]), "1.15"])
+        rows.append([*syncs.against_peers([own], "stall_p99"), "1.00"])
+    burst = Run.of("accept-burst", ["uring", "poll", MULTISHOT, *PEERS], 70)
     rows.append([*burst.against_peers(["uring", "poll", MULTISHOT], "p99"), "1.10"])
     own = burst.best(["uring", "poll", MULTISHOT], "p99")
     rows.append(["the same, against tokio", "", "", "tokio", "", burst.ratio("tokio", own, "p99"), "2.00"])
-    sleeps = Run.of("timers:tasks=1", ["uring", "poll", *PEERS], 14)
+    sleeps = Run.of("timers:tasks=1", ["uring", "poll", *PEERS], 60)
     rows.append([*sleeps.against_peers(["uring", "poll"], "p99"), "1.00"])
     return rows
 
@@ -141,38 +147,106 @@ def sizes() -> Table:
         ("pipe:size=1MiB,pairs=4", 8),
         ("socket:pipeline=16,conns=8", 6),
         ("socket:deadlines=on", 6),
+        ("stream:size=64", 14),
         ("stream", 14),
+        ("stream:size=1MiB", 20),
     ]
-    on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14)]
+    on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14), ("fsync:files=4,size=1MiB", 14)]
     # The other peers have no select.
-    selects = sweep([("select:fds=256", 4)], ("poll", "uring"), ("tokio",))
+    selects = sweep([("select:fds=8", 5), ("select:fds=256", 5), ("select:fds=4000", 20)], ("poll", "uring"), ("tokio",))
     return sweep(shapes, ("poll", MULTISHOT)) + selects[1:] + sweep(on_files, ON_FILES[1:])[1:]
 
 
 def crowds() -> Table:
     rows = [[*AGAINST_PEERS, "`poll` / its loop"]]
-    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 20), ("socket:conns=9000", 60)]:
+    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 40), ("socket:conns=9000", 110)]:
         run = Run.of(workload, ["poll", MULTISHOT, *PEERS, "raw-epoll"], budget_s)
         rows.append([*run.against_peers(["poll", MULTISHOT]), run.ratio("poll", "raw-epoll")])
     return rows
 
 
+def benchmark_times(group: str) -> dict[str, float]:
+    """Nanoseconds for one element, by contender."""
+    times: dict[str, float] = {}
+    for folder in (ROOT / "target/criterion" / group).glob("*/new"):
+        elements = json.loads((folder / "benchmark.json").read_text())["throughput"]["Elements"]
+        estimate = json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"]
+        times[folder.parent.name] = estimate / elements
+    return times
+
+
 def tasks() -> Table:
-    groups = ["spawn-and-join-1000", "switch", "yield-1000", "set-and-cancel-timer"]
-    for group in groups:
+    groups = ["spawn-and-join-1000", "switch", "switch-through-a-call", "yield-1000", "set-and-cancel-timer"]
+    measured = [*groups, "read-the-clock"]
+    for group in measured:
         shutil.rmtree(ROOT / "target/criterion" / group, ignore_errors=True)
-    bench = ["cargo", "bench", "-q", "-p", "ringmark-workloads", "--features", "peers", "--"]
-    output_of(*bench, "--sample-size", "30", f"^({'|'.join(groups)})/")
+    output_of(*BENCH, "--", "--sample-size", "30", f"^({'|'.join(measured)})/")
     rows = [["Work", "Ours (ns)", *PEERS, "Best peer / ours", "Target"]]
     for group in groups:
-        times: dict[str, float] = {}
-        for folder in (ROOT / "target/criterion" / group).glob("*/new"):
-            elements = json.loads((folder / "benchmark.json").read_text())["throughput"]["Elements"]
-            median = json.loads((folder / "estimates.json").read_text())["median"]["point_estimate"]
-            times[folder.parent.name] = median / elements
+        times = benchmark_times(group)
         own = min(time for name, time in times.items() if name not in PEERS)
         peers = [times[peer] for peer in PEERS]
         rows.append([f"`{group}`", *(f"{time:.1f}" for time in [own, *peers]), f"{min(peers) / own:.2f}", "2.00"])
+    return [*rows, ["`read-the-clock`", f"{benchmark_times('read-the-clock')['std']:.1f}", *[""] * 5]]
+
+
+def profile(*command: str | Path) -> list[str]:
+    """The kernel's share of the samples on CPU 0, then the busiest functions inside it and outside."""
+    samples = RESULTS / "perf.data"
+    output_of("perf", "record", "-q", "-e", "cpu-clock", "--sample-cpu", "-o", samples, *command)
+    report = output_of("perf", "report", "-q", "-i", samples, "--cpu", "0", "--sort", "sym", "-F", "sample,sym")
+    counts = [(side, name, int(count)) for count, side, name in re.findall(r"(\d+) +\[([k.])\] (.*\S)", report)]
+    total = sum(count for _, _, count in counts)
+
+    def busiest(wanted: str) -> str:
+        shares: Counter[str] = Counter()
+        for side, name, count in counts:
+            if side == wanted:
+                shares[name.removesuffix("::{{closure}}").rsplit("::", 1)[-1]] += count
+        return ", ".join(f"`{name}` {count / total:.0%}" for name, count in shares.most_common(3) if count / total > 0.005)
+
+    return [f"{sum(count for side, _, count in counts if side == 'k') / total:.0%}", busiest("k"), busiest(".")]
+
+
+def profiles() -> Table:
+    rows = [["Work", "Subject", "In the kernel", "Busiest there", "Busiest outside"]]
+    folder = RESULTS / "profiled"
+    for workload, subject in [
+        ("socket", "raw-epoll"),
+        ("socket", "poll"),
+        ("socket", MULTISHOT),
+        ("socket:conns=1000", "poll"),
+        ("socket:size=16KiB", "poll"),
+        ("socket:family=unix", MULTISHOT),
+        ("pipe", "raw-epoll"),
+        ("pipe", "poll"),
+        ("pipe", MULTISHOT),
+        ("select:fds=8", "poll"),
+        ("accept-burst", "uring"),
+        ("fsync", ON_FILES[1]),
+        ("fsync:files=4,size=1MiB", ON_FILES[1]),
+        ("timers:tasks=1", "uring"),
+    ]:
+        shutil.rmtree(folder, ignore_errors=True)
+        flags = ["-w", workload, "-s", subject, "-s", subject, "--cpus", "0,1", "--budget", "5s"]
+        rows.append([f"`{workload}`", f"`{subject}`", *profile(RINGMARK, "run", *flags, "--out", folder)])
+    built = output_of(*BENCH, "--no-run", "--bench", "engine", "--message-format", "json").splitlines()
+    bench = [path for line in built if (path := json.loads(line).get("executable"))][-1]
+    for group, subject in [("switch-through-a-call", "fibers"), ("set-and-cancel-timer", "poll")]:
+        command = ["taskset", "-c", "0", bench, "--bench", "--profile-time", "3", f"^{group}/{subject}$"]
+        rows.append([f"`{group}`", f"`{subject}`", *profile(*command)])
+    return rows
+
+
+def harness() -> Table:
+    rows = [["Work", "Measured (ms)", "Set-up and the rest (ms)", "The load client is busy"]]
+    for workload in ["pipe", "socket", "socket:conns=1000", "cached-read", "fsync", "serve", "accept-burst"]:
+        run = Run.of(workload, ["poll", "uring"], 5)
+        rounds = json.loads((run.folder / "result.json").read_text())["groups"][0]["rounds"]
+        measured = [mean(figures["elapsed_ns"] for figures in one["figures"]) / 1e6 for one in rounds]
+        rest = [one["took_s"] * 1e3 / len(one["figures"]) - ms for one, ms in zip(rounds, measured)]
+        busy = [figures["client_busy"] for one in rounds for figures in one["figures"] if figures.get("client_busy")]
+        rows.append([f"`{workload}`", f"{median(measured):.0f}", f"{median(rest):.0f}", f"{median(busy):.0%}" if busy else ""])
     return rows
 
 
@@ -183,7 +257,7 @@ def memory() -> Table:
 
 
 TABLES: dict[str, Callable[[], Table]] = {
-    make.__name__: make for make in (streams, others, sizes, crowds, tasks, memory)
+    make.__name__: make for make in (streams, others, sizes, crowds, tasks, memory, profiles, harness)
 }
 
 
@@ -201,6 +275,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(TABLES):
         sys.exit(f"{__doc__}\nThere is no table {', '.join(unknown)}; there are {', '.join(TABLES)}.")
     output_of("cargo", "build", "-q", "--release", "-p", "ringmark", "--features", "peers")
+    RESULTS.mkdir(parents=True, exist_ok=True)
     for name in names or TABLES:
         publish(name, TABLES[name]())
 
