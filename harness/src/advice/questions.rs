@@ -11,6 +11,8 @@ use crate::result::{Goal, Inquiry, Question, Topic};
 const OP_COSTS_NS: [u64; 4] = [0, 100, 500, 2500];
 /// A Ring with one of these is a candidate of its own for socket-bound work.
 const OPT_IN_ON_SOCKETS: [&str; 2] = ["direct-data", "multishot-recv"];
+/// Multishot receive copies every byte, so small messages alone would flatter it.
+const LARGE_MESSAGES: &str = "socket:conns=8,size=128KiB";
 /// A burst's p99 gets a verdict from this many connections on.
 const SAMPLES_FOR_P99: f64 = 1000.0;
 
@@ -144,6 +146,8 @@ pub fn choose(
         bursts,
     } = Work::new(own, inquiry.memory_file_system.is_some());
     let with_files = with_option(ring, "files=on");
+    let is_default = !own.contains(&sockets[0]);
+    let large = Vec::from_iter(is_default.then(|| known(LARGE_MESSAGES)));
     let mut questions = Questions::default();
 
     questions.ask(Topic::Sockets, &sockets, "poll", ring);
@@ -155,6 +159,8 @@ pub fn choose(
             &with_option(ring, &format!("{capability}=on")),
         );
     }
+    let multishot = with_option(ring, "multishot-recv=on");
+    questions.ask(Topic::Sockets, &large, "poll", &multishot);
     questions.ask(Topic::Embedding, &sockets[..1], "poll", "mixed");
     questions.ask(Topic::Files, &files, "poll", &with_files);
     if backends.contains(&"threads") {
@@ -184,7 +190,6 @@ pub fn choose(
         ring,
     );
     // A round at 1,000 connections is too dear to repeat for every capability.
-    let is_default = !own.contains(&sockets[0]);
     let sockets = if is_default { &sockets[..1] } else { &sockets };
     questions.switch("direct-data", sockets, ring);
     if is_default {
@@ -194,6 +199,7 @@ pub fn choose(
     questions.switch("multishot-accept", &bursts, ring);
     questions.switch("edge", sockets, ring);
     questions.switch("multishot-recv", sockets, ring);
+    questions.switch("multishot-recv", &large, ring);
     questions.switch("fixed-files", sockets, ring);
     questions.switch("skip-drained", sockets, ring);
     questions.switch("nowait", &cached, &with_files);

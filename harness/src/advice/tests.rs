@@ -394,6 +394,23 @@ fn a_capability_that_wins_only_in_part_is_mentioned_but_not_recommended() {
 }
 
 #[test]
+fn multishot_receive_is_not_recommended_on_small_messages_alone() {
+    let rules = [
+        ("socket", "multishot-recv=on", 0.9),
+        ("128KiB", "multishot-recv=on", 1.3),
+    ];
+    let advice = Script::new(&rules).advice();
+    assert_eq!(advice.queues[0].subject.as_deref(), Some("poll"));
+    assert_eq!(setting(&advice, "multishot-recv"), Setting::Undecided);
+
+    let own = Script {
+        own: vec!["socket:conns=64"],
+        ..Script::new(&rules)
+    };
+    assert_eq!(setting(&own.advice(), "multishot-recv"), Setting::On);
+}
+
+#[test]
 fn the_queues_are_measured_first_and_the_claims_last() {
     let inquiry = Script::new(&[]).inquiry;
     let questions = questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true);
@@ -405,6 +422,6 @@ fn the_queues_are_measured_first_and_the_claims_last() {
         .iter()
         .map(|contest| contest.workload.name())
         .collect();
-    assert_eq!(first, ["socket", "socket", "fsync", "cold-read"]);
+    assert_eq!(first, ["socket", "socket", "socket", "fsync", "cold-read"]);
     assert!(queues < capabilities && capabilities < all && all == contests.len());
 }
