@@ -3,7 +3,7 @@
 
     scripts/performance.py [--resume] [TABLE...]
 
-With no TABLE it makes them all, in about twenty minutes. Leave the machine alone meanwhile.
+With no TABLE it makes them all, in about twenty-five minutes. Leave the machine alone meanwhile.
 The profiles need `perf`.
 Each run's result stays in target/performance, for `ringmark report`; --resume uses those that are there.
 """
@@ -52,13 +52,13 @@ class Run:
     folder: Path
 
     @staticmethod
-    def of(workload: str, subjects: Iterable[str], budget_s: int) -> Run:
-        folder = RESULTS / re.sub(r"\W+", "-", " ".join([workload, *subjects]))[:200]
+    def of(workload: str, subjects: Iterable[str], budget_s: int, ringmark: Path = RINGMARK) -> Run:
+        folder = RESULTS / re.sub(r"\W+", "-", " ".join([ringmark.parent.name, workload, *subjects]))[:200]
         if RESUME and (folder / "report.html").exists():
             return Run(workload, folder)
         shutil.rmtree(folder, ignore_errors=True)
         flags = [word for subject in subjects for word in ("-s", subject)]
-        output_of(RINGMARK, "run", "-w", workload, *flags, "--budget", f"{budget_s}s", "--out", folder)
+        output_of(ringmark, "run", "-w", workload, *flags, "--budget", f"{budget_s}s", "--out", folder)
         return Run(workload, folder)
 
     def cells(self, metric: str, baseline: str | None = None) -> dict[str, Cell]:
@@ -93,20 +93,33 @@ class Run:
 AGAINST_PEERS = ["Work", "Our best", "µs", "Best peer", "µs", "Peer / ours"]
 
 
+# A workload, its target and its budget in seconds.
+STREAMS = [
+    ("socket:conns=1", "1.00", 20),
+    ("socket:conns=64", "1.08", 30),
+    ("socket:conns=1000", "1.05", 100),
+    ("socket:size=16KiB", "1.05", 30),
+    ("socket:family=unix", "1.12", 20),
+    ("pipe:pairs=1", "1.50", 20),
+    ("pipe:pairs=64", "1.30", 20),
+]
+
+
 def streams() -> Table:
     rows = [[*AGAINST_PEERS, "Target", "`poll` / its loop", "io_uring / its loop", "`threads` / `poll`"]]
-    for workload, target, budget_s in [
-        ("socket:conns=1", "1.00", 20),
-        ("socket:conns=64", "1.08", 30),
-        ("socket:conns=1000", "1.05", 100),
-        ("socket:size=16KiB", "1.05", 30),
-        ("socket:family=unix", "1.12", 20),
-        ("pipe:pairs=1", "1.50", 20),
-        ("pipe:pairs=64", "1.30", 20),
-    ]:
+    for workload, target, budget_s in STREAMS:
         run = Run.of(workload, ["poll", *ON_URING, "threads", *PEERS, "raw-epoll", "raw-uring"], budget_s)
         loops = [run.ratio("poll", "raw-epoll"), run.ratio(run.best(ON_URING, "time_per_op"), "raw-uring")]
         rows.append([*run.against_peers(["poll", *ON_URING]), target, *loops, run.ratio("threads", "poll")])
+    return rows
+
+
+def lto() -> Table:
+    output_of("cargo", "build", "-q", "--profile", "lto", "-p", "ringmark", "--features", "peers")
+    rows = [[*AGAINST_PEERS, "Target"]]
+    for workload, target, budget_s in STREAMS:
+        run = Run.of(workload, ["poll", *ON_URING, *PEERS], budget_s, ROOT / "target/lto/ringmark")
+        rows.append([*run.against_peers(["poll", *ON_URING]), target])
     return rows
 
 
@@ -257,7 +270,7 @@ def memory() -> Table:
 
 
 TABLES: dict[str, Callable[[], Table]] = {
-    make.__name__: make for make in (streams, others, sizes, crowds, tasks, memory, profiles, harness)
+    make.__name__: make for make in (streams, lto, others, sizes, crowds, tasks, memory, profiles, harness)
 }
 
 
