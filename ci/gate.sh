@@ -3,7 +3,7 @@
 #
 # Usage: ci/gate.sh [REVISION] [OPTION...]
 #   REVISION   the base; HEAD if left out, which gates the uncommitted changes
-#   OPTION...  passed on to `ringmark gate`, such as -w pipe; the tolerance is 6% unless given
+#   OPTION...  passed on to `ringmark gate`, such as -w pipe
 #   SUBJECT    in the environment: what to run in both builds (default: poll)
 #
 # The exit code is the gate's. A build that fails is 4, never the 1 of a regression.
@@ -41,10 +41,6 @@ build() {
 }
 build base "$work/source" "$work/target"
 build head "$root" "$target"
-
-# Code layout alone moves two builds of equivalent source apart by up to 3.4% on `pipe`, which the
-# gate's own default would call a regression. docs/gate.md has the figures.
-[[ " $*" == *" --tolerance"* ]] || set -- --tolerance 6% "$@"
 
 subject=${SUBJECT:-poll}
 [[ $subject == *:* ]] && subject+=, || subject+=:

@@ -17,7 +17,7 @@ unset CARGO_TARGET_DIR GITHUB_STEP_SUMMARY GITHUB_OUTPUT
 mkdir bin ci
 PATH=$sandbox/bin:$PATH
 ln -s "$root/target/debug/ringmark" bin/ringmark
-for behaviour in steady slower crashing; do
+for behaviour in steady shifted slower crashing; do
   ln -s "$root/harness/tests/data/fake-worker.sh" "bin/$behaviour"
 done
 
@@ -61,7 +61,7 @@ git -c user.name=test -c user.email=test@example.invalid commit --quiet --messag
 
 expect 0 ci/gate.sh -w pipe
 expect 2 ci/gate.sh no-such-revision
-for case in slower:1 crashing:4 broken:4; do
+for case in shifted:0 slower:1 crashing:4 broken:4; do
   echo "${case%:*}" >source
   expect "${case#*:}" ci/gate.sh HEAD -w pipe
 done

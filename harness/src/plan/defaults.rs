@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use ringmark_workloads::{Subject, SubjectKind, Workload};
 
+use crate::stats::Tolerance;
+
 const RUN: &[&str] = &[
     "socket:conns=1",
     "socket:conns=64",
@@ -34,6 +36,16 @@ pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {
     } else {
         &["socket", "pipe"]
     })
+}
+
+/// On `socket` and `serve` the kernel does most of the work, so a build's layout hardly shows.
+pub fn gate_tolerance(base: &Subject, head: &Subject, workloads: &[Workload]) -> Tolerance {
+    let shows_layout = |workload: &Workload| !matches!(workload.name(), "socket" | "serve");
+    if base.binary() != head.binary() && workloads.iter().any(shows_layout) {
+        Tolerance::ACROSS_BUILDS
+    } else {
+        Tolerance::DEFAULT
+    }
 }
 
 /// The backends and tokio, with the capabilities that matter to this workload.

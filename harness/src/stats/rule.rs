@@ -15,6 +15,8 @@ pub struct Tolerance(f64);
 
 impl Tolerance {
     pub const DEFAULT: Self = Self(3.0);
+    /// Code layout alone sets two builds apart by more than the default's floor.
+    pub const ACROSS_BUILDS: Self = Self(6.0);
     /// Tail percentiles vary far more between rounds than totals do.
     pub const TAIL: Self = Self(25.0);
 

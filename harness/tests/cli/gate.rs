@@ -47,6 +47,20 @@ fn a_regression_exits_1_tells_github_and_can_be_repeated() {
         .exits(0);
 }
 
+#[test]
+fn a_shift_that_layout_explains_passes_by_default() {
+    let sandbox = Sandbox::new();
+    let (base, head) = (sandbox.fake("steady"), sandbox.fake("shifted"));
+    let gate = |options| sandbox.run(&format!("gate --base {base} --head {head} {options}"));
+    gate("").exits(0).says("within 6%");
+    gate("-w pipe --tolerance 3%").exits(1);
+    gate("-w socket").exits(1);
+    sandbox
+        .run(&sandbox.fake_gate("steady"))
+        .exits(0)
+        .says("within 3%");
+}
+
 /// criterion.rs 824
 #[test]
 fn a_gate_with_nothing_to_measure_is_an_error() {

@@ -4,6 +4,7 @@ behaviour=${0##*/}
 protocol=1 definition=first ns=1000 calls=4 round=0
 case $behaviour in
   slower) ns=1100 calls=5 ;;
+  shifted) ns=1034 ;;
   redefined) definition=second ;;
   newer) protocol=2 ;;
   stranger) echo "usage: stranger FILE"; exit 2 ;;

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "SUBJECT", required_unless_present = "resume")]
     head: Option<Subject>,
     /// Pass when the head is proved within this; fail when it is proved worse by a third of it
-    /// [default: 3%]
+    /// [default: 3%; 6% between two builds of ringmark, unless only `socket` or `serve` is gated]
     #[arg(long, value_name = "PERCENT")]
     tolerance: Option<Tolerance>,
     /// Exit with 0, not 3, when the budget ends without a verdict
@@ -44,12 +44,10 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
         (None, Some(base), Some(head)) => {
             let defaults = || defaults::gate_workloads(&[base.clone(), head.clone()]);
             let workloads = args.options.workloads().unwrap_or_else(defaults);
-            let plan = Plan::gate(
-                base,
-                head,
-                workloads,
-                args.tolerance.unwrap_or(Tolerance::DEFAULT),
-            );
+            let tolerance = args
+                .tolerance
+                .unwrap_or_else(|| defaults::gate_tolerance(base, head, &workloads));
+            let plan = Plan::gate(base, head, workloads, tolerance);
             let (session, result) = Session::open(&plan, &args.options)?;
             (plan, session, result)
         }
