@@ -140,7 +140,8 @@ fn wait_for_any(
         };
         source.move_to(&turn.core);
         source.register(&turn.core, &descriptor, interest, false);
-        members.push(Member::Poll(descriptor, interest));
+        // Unlike a push, this builds the member where it goes.
+        members.extend(std::iter::once_with(|| Member::Poll(descriptor, interest)));
         suspended.push((source.note_suspended(turn), source.waits.get()));
     }
     members.extend(deadline.map(Member::Timer));
