@@ -3,7 +3,8 @@
 
     scripts/performance.py [--resume] [TABLE...]
 
-With no TABLE it makes them all, in about twenty-five minutes. Leave the machine alone meanwhile.
+With no TABLE it makes them all, in about half an hour, except `elsewhere`: make that one on another kind of processor.
+Leave the machine alone meanwhile.
 The profiles need `perf`.
 Each run's result stays in target/performance, for `ringmark report`; --resume uses those that are there.
 """
@@ -33,7 +34,10 @@ RESUME = "--resume" in sys.argv
 
 PEERS = ("tokio", "compio", "monoio")
 MULTISHOT = "uring:multishot-recv=on"
-ON_URING = ("uring", MULTISHOT, "uring:direct-data=on,multishot-recv=on,fixed-files=on")
+DIRECT = "uring:direct-data=on"
+ALL_ON = "uring:direct-data=on,multishot-recv=on,fixed-files=on"
+ON_URING = ("uring", MULTISHOT, DIRECT, ALL_ON)
+ON_SOCKETS = ("poll", MULTISHOT, DIRECT)
 ON_FILES = ("uring:files=on", "uring:files=on,inline-write=on")
 
 Cell = dict[str, Any]
@@ -125,15 +129,17 @@ def lto() -> Table:
 
 def others() -> Table:
     rows = [[*AGAINST_PEERS, "Target"]]
+    reading = (ON_FILES[0], "uring:files=on,nowait=off")
     for workload, target in [("cached-read:tasks=1", "1.60"), ("cached-read:tasks=64", "1.10")]:
-        rows.append([*Run.of(workload, [ON_FILES[0], *PEERS], 5).against_peers(ON_FILES[:1]), target])
+        rows.append([*Run.of(workload, [*reading, *PEERS], 5).against_peers(reading), target])
     syncs = Run.of("fsync:files=16", [*ON_FILES, *PEERS], 50)
     for own in ON_FILES:
         rows.append([*syncs.against_peers([own]), "1.15"])
         rows.append([*syncs.against_peers([own], "stall_p99"), "1.00"])
-    burst = Run.of("accept-burst", ["uring", "poll", MULTISHOT, *PEERS], 70)
-    rows.append([*burst.against_peers(["uring", "poll", MULTISHOT], "p99"), "1.10"])
-    own = burst.best(["uring", "poll", MULTISHOT], "p99")
+    accepting = ("uring", *ON_SOCKETS)
+    burst = Run.of("accept-burst", [*accepting, *PEERS], 80)
+    rows.append([*burst.against_peers(accepting, "p99"), "1.10"])
+    own = burst.best(accepting, "p99")
     rows.append(["the same, against tokio", "", "", "tokio", "", burst.ratio("tokio", own, "p99"), "2.00"])
     sleeps = Run.of("timers:tasks=1", ["uring", "poll", *PEERS], 60)
     rows.append([*sleeps.against_peers(["uring", "poll"], "p99"), "1.00"])
@@ -167,14 +173,15 @@ def sizes() -> Table:
     on_files = [("cached-read:size=1MiB", 5), ("fsync:files=1", 10), ("fsync:append=on", 14), ("fsync:files=4,size=1MiB", 14)]
     # The other peers have no select.
     selects = sweep([("select:fds=8", 5), ("select:fds=256", 5), ("select:fds=4000", 20)], ("poll", "uring"), ("tokio",))
-    return sweep(shapes, ("poll", MULTISHOT)) + selects[1:] + sweep(on_files, ON_FILES[1:])[1:]
+    return sweep(shapes, ON_SOCKETS) + selects[1:] + sweep(on_files, ON_FILES[1:])[1:]
 
 
 def crowds() -> Table:
     rows = [[*AGAINST_PEERS, "`poll` / its loop"]]
-    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 40), ("socket:conns=9000", 110)]:
-        run = Run.of(workload, ["poll", MULTISHOT, *PEERS, "raw-epoll"], budget_s)
-        rows.append([*run.against_peers(["poll", MULTISHOT]), run.ratio("poll", "raw-epoll")])
+    ours = ("poll", MULTISHOT, ALL_ON)
+    for workload, budget_s in [("socket:conns=9", 5), ("socket:conns=900", 50), ("socket:conns=9000", 130)]:
+        run = Run.of(workload, [*ours, *PEERS, "raw-epoll"], budget_s)
+        rows.append([*run.against_peers(ours), run.ratio("poll", "raw-epoll")])
     return rows
 
 
@@ -201,6 +208,14 @@ def tasks() -> Table:
         peers = [times[peer] for peer in PEERS]
         rows.append([f"`{group}`", *(f"{time:.1f}" for time in [own, *peers]), f"{min(peers) / own:.2f}", "2.00"])
     return [*rows, ["`read-the-clock`", f"{benchmark_times('read-the-clock')['std']:.1f}", *[""] * 5]]
+
+
+def elsewhere() -> Table:
+    """The rows that have a target, and the other shapes where we are more than 5% behind."""
+    behind = [row for row in sizes()[1:] + crowds()[1:] if float(row[5].split()[0]) < 0.95]
+    rows = [[row[0], row[1], row[3], row[5], *row[7:9]] for row in streams()]
+    rows += [[row[0], row[1], row[3], row[5], "", ""] for row in others()[1:] + behind]
+    return rows + [[row[0], "", "", row[5], "", ""] for row in tasks()[1:-1]]
 
 
 def profile(*command: str | Path) -> list[str]:
@@ -270,7 +285,7 @@ def memory() -> Table:
 
 
 TABLES: dict[str, Callable[[], Table]] = {
-    make.__name__: make for make in (streams, lto, others, sizes, crowds, tasks, memory, profiles, harness)
+    make.__name__: make for make in (streams, lto, others, sizes, crowds, tasks, memory, profiles, harness, elsewhere)
 }
 
 
@@ -289,7 +304,7 @@ def main(names: list[str]) -> None:
         sys.exit(f"{__doc__}\nThere is no table {', '.join(unknown)}; there are {', '.join(TABLES)}.")
     output_of("cargo", "build", "-q", "--release", "-p", "ringmark", "--features", "peers")
     RESULTS.mkdir(parents=True, exist_ok=True)
-    for name in names or TABLES:
+    for name in names or [name for name in TABLES if name != "elsewhere"]:
         publish(name, TABLES[name]())
 
 
