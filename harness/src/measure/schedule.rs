@@ -12,6 +12,8 @@ use crate::result::{Goal, Group, RunResult};
 const LONE_ROUNDS: usize = 11;
 /// An interval is narrow when it spans less than this, or than a fifth of the difference found.
 const NARROW: f64 = 0.02;
+/// Rounds too few for an interval prove nothing, so such a workload gets this many shares of the time.
+const SHARES_UNTIL_AN_INTERVAL: f64 = 3.0;
 /// After a regression the other workloads get as long again, but at least this.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -22,7 +24,18 @@ struct Want {
     subjects: Vec<usize>,
     /// `None` while a verdict is open; then how many times too wide its widest interval is.
     width: Option<f64>,
+    lacks_interval: bool,
     regressed: bool,
+}
+
+impl Want {
+    fn shares(&self) -> f64 {
+        match self.width {
+            Some(width) => width,
+            None if self.lacks_interval => SHARES_UNTIL_AN_INTERVAL,
+            None => 1.0,
+        }
+    }
 }
 
 pub struct Schedule {
@@ -55,7 +68,7 @@ impl Schedule {
         self.end = Duration::ZERO;
     }
 
-    /// Open verdicts come first and share the time evenly, so that one hopeless workload starves
+    /// Open verdicts come first and share the time, so that one hopeless workload starves
     /// no other. What is left goes to the widest intervals.
     pub fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<(usize, Vec<usize>)> {
         if self.wants.iter().any(|want| want.regressed) {
@@ -68,10 +81,7 @@ impl Schedule {
             .map(|(index, (group, want))| {
                 (
                     index,
-                    (
-                        want.width.is_some(),
-                        group.spent_s() / want.width.unwrap_or(1.0),
-                    ),
+                    (want.width.is_some(), group.spent_s() / want.shares()),
                 )
             });
         let (index, _) =
@@ -109,8 +119,8 @@ fn want(result: &RunResult, group: &Group) -> Want {
             } else {
                 Vec::new()
             },
-            width: None,
             regressed: judgement.verdict() == GateVerdict::Regression,
+            ..Want::default()
         };
     }
     let rivals = || {
@@ -144,6 +154,10 @@ fn want(result: &RunResult, group: &Group) -> Want {
         .filter(|&(subject, it)| is_open(subject, it))
         .map(|(subject, _)| subject)
         .collect();
+    let lacks_interval = subjects.iter().any(|&subject| {
+        let time = Comparison::new(group, subject, rule).cell(Metric::TimePerOp);
+        time.is_none_or(|cell| cell.high.is_none())
+    });
     let mut width = None;
     if subjects.is_empty() && result.goal == (Goal::Compare { narrow: true }) {
         let wide = rivals()
@@ -158,6 +172,7 @@ fn want(result: &RunResult, group: &Group) -> Want {
     Want {
         subjects,
         width,
+        lacks_interval,
         regressed: false,
     }
 }

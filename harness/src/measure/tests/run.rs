@@ -69,6 +69,19 @@ fn the_budget_is_kept_and_shared_and_noise_is_never_the_same() {
 }
 
 #[test]
+fn a_workload_with_long_rounds_gets_enough_for_an_interval() {
+    let result = Scene {
+        workloads: vec!["fsync", "pipe"],
+        budget: Duration::from_millis(4200),
+        ..Scene::run([costing(1.0), costing(1.0)]).noise(0.5)
+    }
+    .result();
+    let report = analysis::report(&result);
+    assert!(cell(&report, 1, Metric::TimePerOp).high.is_some());
+    assert!(result.groups[1].spent_s() > 1.0);
+}
+
+#[test]
 fn every_subject_gets_a_figure_however_short_the_budget() {
     let scene = Scene::run([costing(1.0), costing(2.0)]);
     let result = Scene {
