@@ -8,6 +8,7 @@ target=$1 subcommand=$2
 shift 2
 cd "$(dirname "$0")/.."
 sysroot=$(rustc --print sysroot)
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=${CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER:-aarch64-linux-gnu-gcc}
 
 if [ -d "$sysroot/lib/rustlib/$target" ] || rustup target add "$target" >&2; then
   exec cargo "$subcommand" --target "$target" "$@"
