@@ -5,6 +5,8 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Capabilities: u16 {
         /// File reads, writes and syncs become operations, and so no longer block the thread.
+        ///
+        /// It is on wherever there is a Ring. [`disable`](crate::SchedulerBuilder::disable) turns it off.
         const FILES = 1;
         /// On sockets and pipes the operation goes first, not the system call.
         const DIRECT_DATA = 1 << 1;

@@ -54,8 +54,7 @@ const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES
     .union(Capabilities::MULTISHOT_ACCEPT);
 
 /// Each of these loses on some common work.
-const OPT_IN: Capabilities = Capabilities::FILES
-    .union(Capabilities::INLINE_WRITES)
+const OPT_IN: Capabilities = Capabilities::INLINE_WRITES
     .union(Capabilities::DIRECT_DATA)
     .union(Capabilities::MULTISHOT_RECV);
 

@@ -3,7 +3,7 @@ pub mod skip;
 use ringmark_engine::*;
 use skip::skip;
 
-const DIRECT: Capabilities = Capabilities::DIRECT_DATA.union(Capabilities::FILES);
+const DIRECT: Capabilities = Capabilities::DIRECT_DATA;
 
 /// The system's own backend, with each set of capabilities that changes its path.
 const NATIVE_PATHS: &[(&str, BackendKind, Capabilities)] = if cfg!(target_os = "linux") {
@@ -40,7 +40,11 @@ pub fn on_every_queue(test: impl Fn(&Scheduler)) {
         ),
         (
             "threads",
-            Scheduler::builder(ring(BackendKind::Threads).unwrap()).enable(Capabilities::FILES),
+            Scheduler::builder(ring(BackendKind::Threads).unwrap()),
+        ),
+        (
+            "threads, blocking files",
+            Scheduler::builder(ring(BackendKind::Threads).unwrap()).disable(Capabilities::FILES),
         ),
         (
             "mixed",

@@ -30,8 +30,9 @@ const fn switch(key: &'static str, help: &'static str) -> Parameter {
 
 pub const FILES: Parameter = switch(
     "files",
-    "File reads, writes and syncs become operations; off except in mixed",
-);
+    "File reads, writes and syncs become operations; off, they block the loop",
+)
+.implied("on");
 pub const DIRECT_DATA: Parameter = switch(
     "direct-data",
     "The operation goes first, not the system call",
@@ -249,11 +250,10 @@ impl Subject {
 
     /// Whether file calls hold up the subject's loop while they run.
     pub fn blocks_on_files(&self) -> bool {
-        let files = self
-            .values
-            .optional(&FILES)
-            .unwrap_or(self.kind == SubjectKind::Mixed);
-        self.kind.is_ours() && !files
+        match self.kind {
+            SubjectKind::Poll => true,
+            kind => kind.is_ours() && !self.values.get::<bool>(&FILES),
+        }
     }
 
     fn outside(entry: &'static Entry, command: &str) -> Result<Self, String> {
@@ -290,7 +290,7 @@ impl Subject {
         };
         if subject.values.given(&NOWAIT) && subject.blocks_on_files() {
             return Err(
-                "`nowait` changes nothing without the Files capability: add files=on".to_owned(),
+                "`nowait` changes nothing without the Files capability: drop files=off".to_owned(),
             );
         }
         Ok(subject)

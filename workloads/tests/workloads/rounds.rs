@@ -168,8 +168,8 @@ fn files_decides_whether_a_read_is_an_operation() {
             .latency
             .min()
     };
-    assert!(quickest("threads:files,nowait=off,op-cost=1ms") >= 990_000);
-    assert!(quickest("threads:op-cost=1ms") < 990_000);
+    assert!(quickest("threads:nowait=off,op-cost=1ms") >= 990_000);
+    assert!(quickest("threads:files=off,op-cost=1ms") < 990_000);
 }
 
 #[cfg(all(feature = "peers", target_os = "linux"))]

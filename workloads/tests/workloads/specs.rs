@@ -101,7 +101,7 @@ fn a_bad_subject_is_refused_by_name() {
             "threads:direct-data",
             "threads does not have the capability `direct-data`",
         ),
-        ("uring:nowait=off", "add files=on"),
+        ("uring:files=off,nowait=off", "drop files=off"),
         ("tokio:edge=off", "tokio has no option `edge`"),
         ("uring:kernel=4.4", "5.19 or 6.1"),
         ("poll:slow=3", "a percentage"),
@@ -112,6 +112,16 @@ fn a_bad_subject_is_refused_by_name() {
         let error = typed.parse::<Subject>().unwrap_err().to_string();
         assert!(error.contains(expected), "{typed}: {error}");
     }
+}
+
+#[test]
+fn a_ring_does_its_file_work_unless_told_not_to() {
+    for name in ["uring", "threads", "iocp", "ring", "mixed"] {
+        assert!(!subject(name).blocks_on_files(), "{name}");
+        assert!(subject(&format!("{name}:files=off")).blocks_on_files());
+    }
+    assert!(subject("poll").blocks_on_files());
+    assert!(!subject("tokio").blocks_on_files());
 }
 
 #[test]

@@ -71,6 +71,7 @@ pub fn subjects() -> Vec<Subject> {
         "uring:multishot-recv,files,inline-write",
         "uring:kernel=5.19,direct-accept=off,edge=off",
         "threads",
+        "threads:files=off",
         "threads:files,nowait=off",
         "ring",
         "mixed",

@@ -16,6 +16,16 @@ cases!(
         });
     }
 
+    /// A Ring that was given no settings does not sync on the scheduler's thread.
+    #[case(AnyRing)]
+    fn sync_is_an_operation_by_default(subject: &Subject) {
+        let scheduler = Scheduler::new(subject.ring_with(|options| options));
+        scheduler.spawn(|| file_holding("contents").sync_all().unwrap());
+        scheduler.run_pass(Duration::ZERO).unwrap();
+        same("fibers that wait", scheduler.live_fibers(), 1);
+        scheduler.run().unwrap();
+    }
+
     /// With Files, a write, both syncs and a read are operations; the bytes and the position are right.
     #[case(Offloading, FILES)]
     fn write_sync_and_read_back(subject: &Subject) {

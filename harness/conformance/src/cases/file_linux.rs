@@ -9,8 +9,7 @@ linux_cases!(
     #[case(Every)]
     fn size_limit_cuts_a_write(subject: &Subject) {
         sys::limit_file_size(100_000);
-        let offloads = subject.queue().supported_capabilities() & Capabilities::FILES;
-        subject.with(offloads).run(|| {
+        subject.run(|| {
             let (mut file, bytes) = (file_holding(""), pattern(150_000));
             let mut written = 0;
             let failure = loop {

@@ -61,7 +61,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("data", &[data::CASES, data_linux::CASES]),
     group_with_variants("pipe", &[pipe::CASES]),
     group("multishot-recv", &[multishot_recv::CASES]),
-    group("file", &[file::CASES, file_linux::CASES]),
+    group_with_variants("file", &[file::CASES, file_linux::CASES]),
     group("lookup", &[lookup::CASES]),
     group("child", &[child::CASES]),
     group("signal", &[signal::CASES]),

@@ -202,7 +202,7 @@ cases!(
         }
     }
 
-    /// By default a Ring accepts directly and, except on IOCP, uses edges; never Files or DirectData.
+    /// By default a Ring does file work, accepts directly and, except on IOCP, uses edges; never DirectData.
     #[case(AnyRing)]
     fn ring_default_capabilities(subject: &Subject) {
         let ring = subject.ring_with(|options| options);
@@ -213,7 +213,7 @@ cases!(
             has(Capabilities::EDGE_REGISTRATIONS),
             cfg!(unix),
         );
-        same("Files", has(Capabilities::FILES), false);
+        same("Files", has(Capabilities::FILES), true);
         same("DirectData", has(Capabilities::DIRECT_DATA), false);
     }
 

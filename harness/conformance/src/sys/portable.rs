@@ -8,11 +8,11 @@ pub fn default_subjects() -> Vec<Subject> {
     let poll = Subject::poll("poll", SelectorKind::Native);
     let threads = Subject::ring("threads", RingSettings::on(BackendKind::Threads));
     let mixed = Subject::mixed("mixed", SelectorKind::Native, RingSettings::default());
-    let threads_files = threads.variant("files", Capabilities::FILES, true);
+    let threads_files = threads.variant("files", Capabilities::FILES, false);
     if cfg!(windows) {
         let iocp = Subject::ring("iocp", RingSettings::on(BackendKind::Iocp));
         let direct = iocp.variant("direct-data", Capabilities::DIRECT_DATA, true);
-        let files = iocp.variant("files", Capabilities::FILES, true);
+        let files = iocp.variant("files", Capabilities::FILES, false);
         vec![poll, iocp, threads, mixed, direct, files, threads_files]
     } else {
         let level = poll.variant("edge", Capabilities::EDGE_REGISTRATIONS, false);

@@ -39,10 +39,10 @@ pub fn default_subjects() -> Vec<Subject> {
         uring.variant("multishot-recv", Capabilities::MULTISHOT_RECV, true),
         uring.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
         uring.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
-        uring.variant("files", Capabilities::FILES, true),
+        uring.variant("files", Capabilities::FILES, false),
         uring.with_fixed_files(),
         threads.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
-        threads.variant("files", Capabilities::FILES, true),
+        threads.variant("files", Capabilities::FILES, false),
     ];
     let plain = [
         poll,
