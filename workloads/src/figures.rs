@@ -30,6 +30,14 @@ pub struct Slice {
     pub elapsed: Duration,
     /// The subject's system calls, where it counts them. A [`Client`](crate::Client) cannot see them.
     pub system_calls: Option<u64>,
+    #[serde(default)]
+    pub mean_latency: Duration,
+    /// The longest latency.
+    #[serde(default)]
+    pub slowest: Duration,
+    /// The longest time in which work was outstanding and no operation ended.
+    #[serde(default)]
+    pub longest_silence: Duration,
 }
 
 /// One round's figures, over its measured slices.

@@ -74,7 +74,7 @@ impl Tally {
         Slice {
             operations: self.operations,
             elapsed,
-            system_calls: None,
+            ..Slice::default()
         }
     }
 
@@ -160,7 +160,7 @@ mod tests {
             Ok(Slice {
                 operations: 1,
                 elapsed: turn.length,
-                system_calls: None,
+                ..Slice::default()
             })
         }
 

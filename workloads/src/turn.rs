@@ -15,6 +15,9 @@ pub struct Turn {
     pub length: Duration,
     /// A lead-in is run and verified, but stays out of the [`Summary`](crate::Summary).
     pub lead_in: bool,
+    /// Nothing escapes the count, so a freeze at any moment of the turn shows.
+    #[serde(default)]
+    pub sustained: bool,
 }
 
 impl Turn {
@@ -23,6 +26,15 @@ impl Turn {
         Self {
             length,
             lead_in: false,
+            sustained: false,
+        }
+    }
+
+    /// A slice of a sustained round.
+    pub fn sustained(length: Duration) -> Self {
+        Self {
+            sustained: true,
+            ..Self::measured(length)
         }
     }
 
@@ -31,6 +43,7 @@ impl Turn {
         Self {
             length,
             lead_in: true,
+            sustained: false,
         }
     }
 }

@@ -208,7 +208,7 @@ fn quantile(metric: Metric) -> Option<f64> {
         Metric::P50 => Some(0.5),
         Metric::P99 | Metric::StallP99 => Some(0.99),
         Metric::P999 => Some(0.999),
-        Metric::TimePerOp | Metric::CpuPerOp | Metric::SyscallsPerOp => None,
+        _ => None,
     }
 }
 

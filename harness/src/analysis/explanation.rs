@@ -21,10 +21,14 @@ pub fn gate(result: &RunResult, tolerance: Tolerance) -> Gate {
         .flat_map(|group| checks(group, rule))
         .collect();
     if result.ending != Ending::Finished {
+        let verdict = match result.ending {
+            Ending::Failed { .. } => GateVerdict::Error,
+            _ => GateVerdict::Inconclusive,
+        };
         checks.push(Check {
             workload: "all".into(),
             name: "complete".into(),
-            verdict: GateVerdict::Inconclusive,
+            verdict,
             explanation: vec!["The gate did not finish, so it cannot pass.".into()],
         });
     }
@@ -46,6 +50,7 @@ pub fn summary(gate: &Gate, command: &str) -> Vec<String> {
             format!("Pass: `{head}` is proved within {tolerance} of `{base}`, or better.")
         }
         GateVerdict::Regression => format!("Regression: `{head}` is worse than `{base}`."),
+        GateVerdict::Error => format!("Error: `{head}` could not be measured against `{base}`."),
         GateVerdict::Inconclusive => format!(
             "Inconclusive: `{head}` is proved neither within {tolerance} of `{base}` nor worse."
         ),

@@ -150,7 +150,7 @@ impl Judgement {
 
     pub fn wants_rounds(&self) -> bool {
         match self.verdict() {
-            GateVerdict::Regression => false,
+            GateVerdict::Regression | GateVerdict::Error => false,
             GateVerdict::Inconclusive => true,
             GateVerdict::Pass => self.stalls.as_ref().is_some_and(|stalls| stalls.leaning),
         }
@@ -163,6 +163,7 @@ pub fn worst(verdicts: impl Iterator<Item = GateVerdict>) -> GateVerdict {
         GateVerdict::Pass => 0,
         GateVerdict::Inconclusive => 1,
         GateVerdict::Regression => 2,
+        GateVerdict::Error => 3,
     };
     verdicts
         .max_by_key(gravity)

@@ -30,6 +30,7 @@ pub fn of(comparison: Comparison) -> Measurement {
         rounds: rounds.collect(),
         latency: comparison.pool(Metric::P99),
         stalls: comparison.pool(Metric::StallP99),
+        timeline: Vec::new(),
         judged_by_cpu: comparison.judged_by_cpu(),
         warnings: warnings(comparison),
     }

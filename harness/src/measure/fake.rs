@@ -193,7 +193,7 @@ impl Contender for Fake {
         Ok(Slice {
             operations: operations as u64,
             elapsed,
-            system_calls: None,
+            ..Slice::default()
         })
     }
 
@@ -203,6 +203,10 @@ impl Contender for Fake {
         } else {
             self.cpu
         }
+    }
+
+    fn memory(&mut self) -> Option<crate::sys::Memory> {
+        None
     }
 
     fn suspend(&mut self) {

@@ -16,6 +16,7 @@ use ringmark_workloads::{Error, Slice, Subject, Turn, Workload};
 
 use crate::plan::Plan;
 use crate::result::{Absence, Ending, Figures, Goal, Group, RunResult};
+use crate::sys::Memory;
 use round::{Fault, Outcome};
 pub use schedule::progress;
 
@@ -47,6 +48,8 @@ pub trait Contender {
 
     /// Its CPU time so far, on and off its turns.
     fn cpu(&self) -> Duration;
+
+    fn memory(&mut self) -> Option<Memory>;
 
     fn suspend(&mut self);
 

@@ -7,7 +7,7 @@ use ringmark_workloads::{Error, SliceShape, SubjectKind, Turn};
 
 use super::{Contender, Stage};
 use crate::plan::Contest;
-use crate::result::{Goal, Group, Round, Setup};
+use crate::result::{Figures, Goal, Group, Round, Setup};
 
 /// The machine's speed drifts over tens of milliseconds; taking turns faster cancels that. A slice
 /// this short also fits inside one grant of the kernel's scheduler, so neighbours run between slices.
@@ -134,7 +134,9 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     let mut figures = vec![None; group.subjects.len()];
     for mut player in players {
         player.wake();
-        figures[player.subject] = Some(player.contender.finish().map_err(blame(player.subject))?);
+        let peak_memory = player.contender.memory().map(|memory| memory.peak);
+        let own = player.contender.finish().map_err(blame(player.subject))?;
+        figures[player.subject] = Some(Figures { peak_memory, ..own });
     }
     let took_s = (stage.now() - began).as_secs_f64();
     Ok(Outcome::Measured(Round {

@@ -12,6 +12,8 @@ const STORED_DIGITS: u8 = 2;
 /// Durations in nanoseconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Distribution {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean: Option<f64>,
     pub p50: u64,
     pub p99: u64,
     pub p999: u64,
@@ -43,6 +45,7 @@ impl Distribution {
             .serialize(&coarse, &mut bytes)
             .expect("the counts fit in 63 bits");
         Some(Self {
+            mean: Some(samples.mean()),
             p50: samples.value_at_quantile(0.5),
             p99: samples.value_at_quantile(0.99),
             p999: samples.value_at_quantile(0.999),

@@ -20,6 +20,15 @@ pub struct Figures {
     pub system_calls: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub latency: Option<Distribution>,
+    /// Its latencies are those of steady load. In format 1 they were not.
+    #[serde(default)]
+    pub steady: bool,
+    /// The operations that a closed loop keeps in flight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_flight: Option<f64>,
+    /// The most resident memory of the subject's processes, in bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_memory: Option<u64>,
     /// How late the ticker woke.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stalls: Option<Distribution>,
@@ -67,6 +76,9 @@ impl Figures {
             cpu_ns: cpu.as_nanos() as u64,
             system_calls: summary.total.system_calls,
             latency: Distribution::of(&summary.latency),
+            steady: true,
+            in_flight: None,
+            peak_memory: None,
             stalls: summary.stalls.as_ref().and_then(Distribution::of),
             least_served: Some(summary.least_served),
             client_busy: summary.client.as_ref().map(|client| client.busy),
@@ -83,6 +95,8 @@ impl Figures {
             Metric::TimePerOp => Some(per_operation(self.elapsed_ns.get())),
             Metric::CpuPerOp => (self.cpu_ns > 0).then(|| per_operation(self.cpu_ns)),
             Metric::SyscallsPerOp => self.system_calls.map(per_operation),
+            Metric::Mean => self.latency.as_ref()?.mean,
+            Metric::PeakMemory => self.peak_memory.map(|bytes| bytes as f64),
             Metric::P50 => Some(self.latency.as_ref()?.p50 as f64),
             Metric::P99 => Some(self.latency.as_ref()?.p99 as f64),
             Metric::P999 => Some(self.latency.as_ref()?.p999 as f64),

@@ -8,7 +8,7 @@ use super::note_threads;
 use super::process::Process;
 use crate::measure::{Contender, Identity};
 use crate::result::Figures;
-use crate::sys::tree::{Census, Tree};
+use crate::sys::tree::{Census, Memory, Tree};
 use crate::worker::protocol::{Reply, Request};
 
 pub struct Inside {
@@ -50,6 +50,10 @@ impl Contender for Inside {
 
     fn cpu(&self) -> Duration {
         self.tree.cpu()
+    }
+
+    fn memory(&mut self) -> Option<Memory> {
+        self.tree.memory()
     }
 
     fn suspend(&mut self) {

@@ -8,7 +8,7 @@ use super::server::EchoServer;
 use super::{note_threads, pin};
 use crate::measure::{Contender, Identity};
 use crate::result::Figures;
-use crate::sys::tree::Census;
+use crate::sys::tree::{Census, Memory};
 
 /// After a burst a server has connections to close, for at most this many milliseconds.
 const MOST_SETTLING: usize = 100;
@@ -81,6 +81,10 @@ impl Contender for Served {
 
     fn cpu(&self) -> Duration {
         self.server.tree.cpu()
+    }
+
+    fn memory(&mut self) -> Option<Memory> {
+        self.server.tree.memory()
     }
 
     fn suspend(&mut self) {

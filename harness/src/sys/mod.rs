@@ -43,6 +43,14 @@ pub struct Shortcoming {
     pub effect: &'static str,
 }
 
+/// The memory of a tree's processes, in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Memory {
+    pub resident: u64,
+    /// The most that has been resident.
+    pub peak: u64,
+}
+
 /// What a look at a tree found.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Census {

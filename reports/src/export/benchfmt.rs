@@ -52,6 +52,8 @@ fn unit(metric: Metric) -> &'static str {
         Metric::P99 => "p99-ns",
         Metric::P999 => "p999-ns",
         Metric::StallP99 => "stall-p99-ns",
+        Metric::Mean => "mean-ns",
+        Metric::PeakMemory => "peak-bytes",
     }
 }
 

@@ -119,7 +119,7 @@ fn comparisons(report: &Report) -> Vec<Test> {
             name: format!("{} {}", check.workload, check.name),
             outcome: match check.verdict {
                 GateVerdict::Pass => Outcome::Pass,
-                GateVerdict::Regression => Outcome::Failure,
+                GateVerdict::Regression | GateVerdict::Error => Outcome::Failure,
                 GateVerdict::Inconclusive => Outcome::Skip,
             },
             message: format!(

@@ -54,6 +54,8 @@ pub struct Measurement {
     pub latency: Option<Histogram<u64>>,
     /// The ticker's lateness in nanoseconds, pooled over the rounds.
     pub stalls: Option<Histogram<u64>>,
+    /// Its sustained round, turn by turn. Empty if it had none.
+    pub timeline: Vec<Moment>,
     /// The client or the offered rate set the pace, so CPU per operation stands in for time.
     pub judged_by_cpu: bool,
     pub warnings: Vec<String>,
@@ -141,6 +143,17 @@ pub struct Round {
     pub values: BTreeMap<Metric, f64>,
 }
 
+/// One turn of a sustained round.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    /// Since the round began, the other subjects' turns included.
+    pub at: Duration,
+    pub mean_latency: Duration,
+    pub slowest: Duration,
+    /// Resident bytes, where the system can tell.
+    pub memory: Option<u64>,
+}
+
 /// Every metric is a cost: less is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -148,21 +161,25 @@ pub enum Metric {
     TimePerOp,
     CpuPerOp,
     SyscallsPerOp,
+    Mean,
     P50,
     P99,
     P999,
     StallP99,
+    PeakMemory,
 }
 
 impl Metric {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::TimePerOp,
         Self::CpuPerOp,
         Self::SyscallsPerOp,
+        Self::Mean,
         Self::P50,
         Self::P99,
         Self::P999,
         Self::StallP99,
+        Self::PeakMemory,
     ];
 
     /// The name in JSON and the other exports.
@@ -175,6 +192,8 @@ impl Metric {
             Self::P99 => "p99",
             Self::P999 => "p999",
             Self::StallP99 => "stall_p99",
+            Self::Mean => "mean",
+            Self::PeakMemory => "peak_memory",
         }
     }
 
@@ -188,6 +207,8 @@ impl Metric {
             Self::P99 => "p99 latency",
             Self::P999 => "p99.9 latency",
             Self::StallP99 => "p99 loop stall",
+            Self::Mean => "mean latency",
+            Self::PeakMemory => "peak memory",
         }
     }
 
@@ -201,12 +222,15 @@ impl Metric {
             Self::P99 => "p99",
             Self::P999 => "p99.9",
             Self::StallP99 => "Stall p99",
+            Self::Mean => "Mean",
+            Self::PeakMemory => "Peak memory",
         }
     }
 
     pub fn unit(self) -> &'static str {
         match self {
             Self::SyscallsPerOp => "calls",
+            Self::PeakMemory => "bytes",
             _ => "ns",
         }
     }

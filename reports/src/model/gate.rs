@@ -29,6 +29,8 @@ pub enum GateVerdict {
     Pass,
     Regression,
     Inconclusive,
+    /// A subject crashed, hung or answered wrongly, or the machine was in the way.
+    Error,
 }
 
 impl GateVerdict {
@@ -37,6 +39,7 @@ impl GateVerdict {
             Self::Pass => "pass",
             Self::Regression => "regression",
             Self::Inconclusive => "inconclusive",
+            Self::Error => "error",
         }
     }
 }

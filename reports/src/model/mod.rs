@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
-pub use cell::{Cell, Measurement, Metric, Round, Verdict, Workload};
+pub use cell::{Cell, Measurement, Metric, Moment, Round, Verdict, Workload};
 pub use conformance::{Case, CaseStatus, Tally};
 pub use gate::{Check, Gate, GateVerdict};
 pub use sweep::{Crossover, Sweep, SweepPoint};

@@ -28,7 +28,7 @@ pub fn render(report: &Report) -> Markup {
 pub fn gate_pill(verdict: GateVerdict) -> Markup {
     let tone = match verdict {
         GateVerdict::Pass => Tone::Good,
-        GateVerdict::Regression => Tone::Bad,
+        GateVerdict::Regression | GateVerdict::Error => Tone::Bad,
         GateVerdict::Inconclusive => Tone::Open,
     };
     tone.pill(verdict.name())

@@ -87,7 +87,7 @@ fn an_unfinished_gate_never_passes() {
         crash_at: Duration::from_millis(150),
         ..costing(1.0)
     };
-    assert_eq!(Scene::gate(crashing).verdict(), Inconclusive);
+    assert_eq!(Scene::gate(crashing).verdict(), GateVerdict::Error);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rustix::process::{Signal, kill_process};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::{affinity, pid, raw, read};
-pub use crate::sys::Census;
+pub use crate::sys::{Census, Memory};
 
 const LONGEST_STOP: Duration = Duration::from_secs(10);
 
@@ -97,6 +97,10 @@ impl Tree {
             .iter()
             .filter_map(|&member| raw::cpu_time(member))
             .sum()
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        None
     }
 
     pub fn suspend(&mut self) {

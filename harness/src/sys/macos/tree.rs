@@ -7,8 +7,8 @@ use rustix::process::{Signal, kill_process};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::raw;
-pub use crate::sys::Census;
 use crate::sys::unix::pid;
+pub use crate::sys::{Census, Memory};
 
 const LONGEST_STOP: Duration = Duration::from_secs(10);
 
@@ -47,6 +47,10 @@ impl Tree {
         let used = raw::process(self.0)
             .map(|info| info.ptinfo.pti_total_user + info.ptinfo.pti_total_system);
         raw::mach_duration(used.unwrap_or(0))
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        None
     }
 
     pub fn suspend(&mut self) {

@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::affinity;
-pub use crate::sys::Census;
+pub use crate::sys::{Census, Memory};
 
 // Undocumented, and the only way to stop all threads without a race with their creation.
 #[link(name = "ntdll")]
@@ -88,6 +88,10 @@ impl Tree {
         process
             .and_then(|process| exact_cpu_time(Some(process.as_handle())))
             .unwrap_or_default()
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        None
     }
 
     pub fn suspend(&mut self) {
