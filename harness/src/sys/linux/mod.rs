@@ -3,6 +3,7 @@ pub mod child;
 pub mod facts;
 pub mod file;
 pub mod keeper;
+mod memory;
 #[allow(unsafe_code)]
 mod raw;
 pub mod trace;
@@ -16,5 +17,11 @@ pub fn shortcomings() -> Vec<super::Shortcoming> {
 
 /// The contents of a small file of the kernel's, if it has that file.
 fn read(path: impl AsRef<std::path::Path>) -> Option<String> {
-    Some(std::fs::read_to_string(path).ok()?.trim().to_owned())
+    // The name of a process or a mount may be any bytes.
+    let bytes = std::fs::read(path).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+fn parse<T: procfs::FromBufRead>(path: impl AsRef<std::path::Path>) -> Option<T> {
+    T::from_buf_read(read(path)?.as_bytes()).ok()
 }

@@ -1,5 +1,6 @@
 //! A process and its descendants, seen from outside.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -7,7 +8,7 @@ use std::{fs, io, thread};
 use rustix::process::{Signal, kill_process};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{affinity, pid, raw, read};
+use super::{affinity, memory, pid, raw, read};
 pub use crate::sys::{Census, Memory};
 
 const LONGEST_STOP: Duration = Duration::from_secs(10);
@@ -19,6 +20,8 @@ pub struct Tree {
     members: Vec<u32>,
     /// What members had used by the time that they were found.
     found_late: Duration,
+    /// The kernel forgets the peak of a process that has ended.
+    peak_memory: Cell<u64>,
 }
 
 pub fn own_cpu() -> Duration {
@@ -32,6 +35,7 @@ impl Tree {
             with_root: true,
             members: vec![root],
             found_late: Duration::ZERO,
+            peak_memory: Cell::default(),
         }
     }
 
@@ -41,6 +45,7 @@ impl Tree {
             with_root: false,
             members: Vec::new(),
             found_late: Duration::ZERO,
+            peak_memory: Cell::default(),
         }
     }
 
@@ -73,10 +78,15 @@ impl Tree {
         }
     }
 
+    fn processes(&self) -> Vec<u32> {
+        let mut processes = descendants(self.root);
+        processes.extend(self.with_root.then_some(self.root));
+        processes
+    }
+
     fn refresh(&mut self) {
         let known: HashSet<u32> = self.members.iter().copied().collect();
-        self.members = descendants(self.root);
-        self.members.extend(self.with_root.then_some(self.root));
+        self.members = self.processes();
         let new = self.members.iter().filter(|member| !known.contains(member));
         self.found_late += new
             .filter_map(|&member| raw::cpu_time(member))
@@ -100,7 +110,16 @@ impl Tree {
     }
 
     pub fn memory(&self) -> Option<Memory> {
-        None
+        // Not the members: a process that was born since the census counts too.
+        let now = (self.processes().into_iter())
+            .filter_map(memory::of)
+            .reduce(|sum, one| Memory {
+                resident: sum.resident + one.resident,
+                peak: sum.peak + one.peak,
+            })?;
+        let peak = self.peak_memory.get().max(now.peak);
+        self.peak_memory.set(peak);
+        Some(Memory { peak, ..now })
     }
 
     pub fn suspend(&mut self) {

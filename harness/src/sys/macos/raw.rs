@@ -26,6 +26,16 @@ pub fn process(id: u32) -> Option<libc::proc_taskallinfo> {
     }
 }
 
+pub fn usage(id: u32) -> Option<libc::rusage_info_v4> {
+    // SAFETY: zeroes are a valid value, and the call writes the version of the record that it is asked for.
+    unsafe {
+        let mut usage: libc::rusage_info_v4 = mem::zeroed();
+        let record = (&raw mut usage).cast();
+        (libc::proc_pid_rusage(id.cast_signed(), libc::RUSAGE_INFO_V4, record) == 0)
+            .then_some(usage)
+    }
+}
+
 /// Mach's unit of time is a nanosecond on Intel only.
 pub fn mach_duration(units: u64) -> Duration {
     let mut ratio = [1, 1];

@@ -50,7 +50,11 @@ impl Tree {
     }
 
     pub fn memory(&self) -> Option<Memory> {
-        None
+        // The footprint is the only measure of which macOS keeps a peak.
+        raw::usage(self.0).map(|usage| Memory {
+            resident: usage.ri_phys_footprint,
+            peak: usage.ri_lifetime_max_phys_footprint,
+        })
     }
 
     pub fn suspend(&mut self) {

@@ -10,6 +10,7 @@ use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
     OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_SET_INFORMATION, PROCESS_SUSPEND_RESUME,
 };
@@ -91,7 +92,14 @@ impl Tree {
     }
 
     pub fn memory(&self) -> Option<Memory> {
-        None
+        let mut counters = PROCESS_MEMORY_COUNTERS::default();
+        let size = size_of_val(&counters) as u32;
+        // SAFETY: the call writes at most `size` bytes. The system checks the handle.
+        let read = unsafe { K32GetProcessMemoryInfo(self.handle(), &mut counters, size) };
+        (read != 0).then_some(Memory {
+            resident: counters.WorkingSetSize as u64,
+            peak: counters.PeakWorkingSetSize as u64,
+        })
     }
 
     pub fn suspend(&mut self) {
