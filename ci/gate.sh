@@ -2,24 +2,29 @@
 # Builds a base revision and the working tree, and gates the second against the first.
 #
 # Usage: ci/gate.sh [REVISION] [OPTION...]
-#   REVISION   the base; HEAD if left out, which gates the uncommitted changes
+#   REVISION   the base. If left out it is HEAD, which gates the uncommitted changes, or in a
+#              pull request on GitHub the merge commit's first parent.
 #   OPTION...  passed on to `ringmark gate`, such as -w pipe
 #   SUBJECT    in the environment: what to run in both builds (default: poll)
 #
 # The exit code is the gate's. A build that fails is 4, never the 1 of a regression.
 set -Eeuo pipefail
-trap 'exit 4' ERR
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-revision=HEAD
+# shellcheck source=ci/action/common.sh
+source "$root/ci/action/common.sh"
+trap '((BASH_SUBSHELL > 0)) || give_up 4 "the two sides could not be built"' ERR
+
+pushd "$root" >/dev/null
 if [[ $# -gt 0 && $1 != -* ]]; then
-  revision=$1
+  find_commit "$1"
   shift
+elif [[ ${GITHUB_EVENT_NAME:-} == pull_request* ]]; then
+  find_first_parent
+else
+  find_commit HEAD
 fi
-if ! commit=$(git -C "$root" rev-parse --verify --quiet "$revision^{commit}"); then
-  echo "error: there is no revision $revision here; in a shallow clone, fetch it first" >&2
-  exit 2
-fi
+popd >/dev/null
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 work=$target/gate

@@ -1,19 +1,16 @@
 #!/usr/bin/env bash
-# The gate's script and recipes, on scripted workers: nothing here is timed.
+# The gate's script and GitLab's recipe, on scripted workers: nothing here is timed.
 set -euo pipefail
 
 root=$PWD
 ci/install.sh make git shellcheck
-lint=$root/target/actionlint
-[ -x "$lint/bin/actionlint" ] || micromamba create --quiet --yes --prefix "$lint" --channel conda-forge actionlint
-"$lint/bin/actionlint" ci/recipes/github-actions.yml
-shellcheck ci/gate.sh harness/tests/data/fake-worker.sh
+shellcheck -x ci/gate.sh harness/tests/data/fake-worker.sh
 
 cargo build --quiet --package ringmark
 sandbox=$(mktemp -d)
 trap 'rm -rf "$sandbox"' EXIT
 cd "$sandbox"
-unset CARGO_TARGET_DIR GITHUB_STEP_SUMMARY GITHUB_OUTPUT
+unset CARGO_TARGET_DIR GITHUB_STEP_SUMMARY GITHUB_OUTPUT GITHUB_EVENT_NAME
 mkdir bin ci
 PATH=$sandbox/bin:$PATH
 ln -s "$root/target/debug/ringmark" bin/ringmark
@@ -30,17 +27,13 @@ expect() {
 }
 
 # larql 287: a regression stays red through tee, and through make, which turns every failure into 2.
-grep -q '^ *shell: bash$' "$root/ci/recipes/github-actions.yml"
-sed -n 's/^ *run: \(ringmark gate .*\)/\1/p' "$root/ci/recipes/github-actions.yml" >github.sh
 sed -n 's/^ *- \(ringmark gate .*\)/\1/p' "$root/ci/recipes/gitlab-ci.yml" >gitlab.sh
-printf 'github gitlab:\n\tbash -eo pipefail $@.sh\n.PHONY: github gitlab\n' >Makefile
+printf 'gitlab:\n\tbash -eo pipefail $@.sh\n.PHONY: gitlab\n' >Makefile
 export BASE=poll:binary=bin/steady
-for recipe in github gitlab; do
-  HEAD=poll:binary=bin/steady expect 0 make $recipe
-  HEAD=poll:binary=bin/slower expect 1 bash -eo pipefail $recipe.sh
-  HEAD=poll:binary=bin/slower expect 2 bash -eo pipefail -c "make $recipe | tee piped"
-  grep -q Regression piped
-done
+HEAD=poll:binary=bin/steady expect 0 make gitlab
+HEAD=poll:binary=bin/slower expect 1 bash -eo pipefail gitlab.sh
+HEAD=poll:binary=bin/slower expect 2 bash -eo pipefail -c "make gitlab | tee piped"
+grep -q Regression piped
 
 # This cargo builds a ringmark whose workers behave as the source tree's one file says.
 cat >bin/cargo <<'CARGO'
@@ -53,11 +46,13 @@ printf '#!/bin/sh\n[ "$1" = worker ] && exec %s\nexec ringmark "$@"\n' "$behavio
 chmod +x "$built"
 CARGO
 chmod +x bin/cargo
-cp "$root/ci/gate.sh" ci/
+cp -r "$root/ci/gate.sh" "$root/ci/action" ci/
 echo steady >source
 git init --quiet
 git add source
-git -c user.name=test -c user.email=test@example.invalid commit --quiet --message base
+git config user.name test
+git config user.email test@example.invalid
+git commit --quiet --message base
 
 expect 0 ci/gate.sh -w pipe
 expect 2 ci/gate.sh no-such-revision
@@ -65,3 +60,13 @@ for case in shifted:0 slower:1 crashing:4 broken:4; do
   echo "${case%:*}" >source
   expect "${case#*:}" ci/gate.sh HEAD -w pipe
 done
+GITHUB_OUTPUT=output expect 4 ci/gate.sh HEAD -w pipe
+[ "$(cat output)" = verdict=error ]
+
+# In a pull request nothing is uncommitted, so HEAD as the base would pass every change.
+git switch --quiet --create change
+echo slower >source
+git commit --quiet --all --message change
+git switch --quiet -
+git merge --quiet --no-ff --no-edit change
+GITHUB_EVENT_NAME=pull_request GITHUB_SHA=$(git rev-parse HEAD) expect 1 ci/gate.sh -w pipe
