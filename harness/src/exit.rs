@@ -47,7 +47,11 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on Ctrl-C and SIGTERM ask for an orderly end. SIGHUP is left alone, for `nohup`.
 pub fn catch_interrupts() -> std::io::Result<()> {
-    for signal in [SIGINT, SIGTERM] {
+    interrupt_on(&[SIGINT, SIGTERM])
+}
+
+pub fn interrupt_on(signals: &[i32]) -> std::io::Result<()> {
+    for &signal in signals {
         signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
     }
     Ok(())

@@ -22,20 +22,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use exit::Exit;
-
 fn main() -> ExitCode {
-    let cli = commands::Cli::parse();
-    let json = cli.json;
-    let exit = cli.run().unwrap_or_else(|error| {
-        let message = format!("{error:#}");
-        terminal::complain("error", &message);
-        if json {
-            let failure = serde_json::json!({"complete": false, "error": message});
-            // The exit code already tells of the failure.
-            let _ = terminal::print(&format!("{failure}\n"));
-        }
-        Exit::of(&error)
-    });
-    exit.into()
+    commands::Cli::parse().run().into()
 }

@@ -47,8 +47,11 @@ fn explain(error: &io::Error, action: &str) -> Error {
             "free some space, or point --dir elsewhere"
         }
         io::ErrorKind::ReadOnlyFilesystem => "point --dir at a writable directory",
+        io::ErrorKind::NetworkUnreachable | io::ErrorKind::NetworkDown => {
+            "the loopback interface is down; bring it up with `ip link set lo up`"
+        }
         io::ErrorKind::AddrNotAvailable => {
-            "use fewer connections, or widen net.ipv4.ip_local_port_range"
+            "use fewer connections, widen net.ipv4.ip_local_port_range, or give loopback its address"
         }
         io::ErrorKind::OutOfMemory => "use fewer connections or tasks, or a smaller size",
         _ if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {

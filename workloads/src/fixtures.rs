@@ -16,6 +16,7 @@ use crate::{Error, Workload};
 /// of the same user.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setting {
+    #[serde(with = "crate::any_path")]
     pub(crate) dir: PathBuf,
     pub(crate) data_file: Option<PathBuf>,
     pub(crate) seed: u64,

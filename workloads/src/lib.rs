@@ -9,6 +9,7 @@
 //! Either way a round is one call or one client, and ends in a [`Summary`]. Nothing here pins
 //! threads, starts processes or draws conclusions.
 
+pub mod any_path;
 mod buffer;
 mod client;
 mod crew;

@@ -71,14 +71,7 @@ fn text(diagnosis: &Diagnosis) -> String {
             ])
         ));
     }
-    let distortions = distortions.iter().map(|it| {
-        let remedy = it
-            .remedy
-            .as_ref()
-            .map(|remedy| format!(" Remedy: {remedy}"))
-            .unwrap_or_default();
-        format!("- {}: {}{remedy}", it.name, it.effect)
-    });
+    let distortions = distortions.iter().map(|it| format!("- {it}"));
     blocks.push(match paragraphs(distortions) {
         none if none.is_empty() => {
             "Nothing was found that would distort a benchmark here.\n".into()

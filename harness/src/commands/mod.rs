@@ -12,9 +12,10 @@ mod shell;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use ringmark_reports::GateVerdict;
 
 use crate::exit::Exit;
-use crate::worker;
+use crate::{terminal, worker};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine; 1 a regression or a conformance failure; 2 a wrong call; \
                           3 inconclusive; 4 could not measure; 130 interrupted.";
@@ -25,7 +26,7 @@ const EXIT_CODES: &str = "Exit codes: 0 fine; 1 a regression or a conformance fa
 pub struct Cli {
     /// Print JSON in place of text
     #[arg(long, global = true, display_order = 100)]
-    pub json: bool,
+    json: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -64,7 +65,26 @@ enum Command {
 }
 
 impl Cli {
-    pub fn run(self) -> Result<Exit> {
+    /// Runs the command, and tells of its error in every place where its answer was awaited.
+    pub fn run(self) -> Exit {
+        let (json, is_gate) = (self.json, matches!(self.command, Command::Gate(_)));
+        self.dispatch().unwrap_or_else(|error| {
+            let (message, exit) = (format!("{error:#}"), Exit::of(&error));
+            terminal::complain("error", &message);
+            let mut failure = serde_json::json!({"complete": false, "error": message});
+            if is_gate && exit == Exit::CouldNotMeasure {
+                failure["verdict"] = GateVerdict::Error.name().into();
+                gate::tell_error(&message);
+            }
+            if json {
+                // The exit code already tells of the failure.
+                let _ = terminal::print(&format!("{failure}\n"));
+            }
+            exit
+        })
+    }
+
+    fn dispatch(self) -> Result<Exit> {
         let json = self.json;
         match self.command {
             Command::Run(args) => run::run(args, json),

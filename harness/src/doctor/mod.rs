@@ -18,6 +18,20 @@ use trials::{IO_URING, TRIALS};
 
 use crate::result::{Machine, Setup};
 
+/// What would silently distort a run on these CPUs: the subjects', then the load client's if it has one.
+pub fn warnings(machine: &Machine, cpus: &[usize]) -> Vec<String> {
+    let bench = distortions::Bench {
+        host: &Host::Real,
+        cpus,
+        facts: &machine.facts,
+        busy: None,
+    };
+    bench
+        .silent_distortions()
+        .map(|it| it.to_string())
+        .collect()
+}
+
 #[derive(Serialize)]
 pub struct Diagnosis {
     pub machine: Machine,
@@ -52,7 +66,7 @@ impl Diagnosis {
             busy,
         }
         .distortions();
-        distortions.extend(distortions::of_system());
+        distortions.extend(distortions::obstacles().chain(distortions::of_system()));
         let try_all = |features: bool| {
             let trials = TRIALS.iter().filter(|trial| trial.is_feature() == features);
             trials

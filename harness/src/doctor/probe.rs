@@ -94,7 +94,7 @@ pub fn in_own_process(trial: &Trial) -> Result<Outcome> {
         .args(["probe", trial.name])
         .stdin(Stdio::null())
         .output()
-        .context("cannot start a probe")?;
+        .map_err(|error| crate::stage::obstacles::cannot_start("a probe", &error))?;
     Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
         let error = format!("the probe ended with {}", output.status);
         if error.contains("SIGSYS") {
@@ -117,12 +117,13 @@ pub fn serve(name: &str) -> Result<()> {
         .find(|trial| trial.name == name)
         .context("no such trial")?;
     let print = |outcome: &Outcome| terminal::print(&serde_json::to_string(outcome)?);
-    std::thread::spawn(move || {
+    let watchdog = std::thread::Builder::new().spawn(move || {
         std::thread::sleep(PATIENCE);
         let _ = print(&Outcome::Failed {
             error: format!("no answer within {PATIENCE:?}"),
         });
         std::process::exit(0);
     });
+    watchdog.map_err(|error| crate::stage::obstacles::cannot_start("a thread", &error))?;
     print(&trial.make())
 }

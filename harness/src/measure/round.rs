@@ -176,7 +176,7 @@ fn restless(players: &mut [Player], turns: u32) -> Vec<usize> {
 
 fn blame(subject: usize) -> impl Fn(Error) -> Fault {
     move |error| Fault {
-        subject: Some(subject),
+        subject: Some(subject).filter(|_| !matches!(error, Error::MachineLimit(_))),
         error,
     }
 }

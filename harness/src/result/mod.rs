@@ -75,6 +75,7 @@ pub struct Setup {
     pub seed: u64,
     /// The subjects' CPU, then the load client's.
     pub cpus: Vec<usize>,
+    #[serde(with = "ringmark_workloads::any_path")]
     pub dir: PathBuf,
     /// How many times longer than usual the slices are.
     pub stretch: u32,

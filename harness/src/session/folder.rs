@@ -1,13 +1,17 @@
 //! The folder that gets `result.json` and `report.html`.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use ringmark_reports::Report;
 
 use crate::exit::wrong_call;
+use crate::result::{self, RunResult};
+use crate::sys;
 
 const DEFAULT_PARENT: &str = "ringmark-results";
 
@@ -15,6 +19,8 @@ const DEFAULT_PARENT: &str = "ringmark-results";
 pub struct Folder {
     pub result: PathBuf,
     pub page: PathBuf,
+    /// Held for as long as rounds may be saved here.
+    _claim: Option<Arc<File>>,
 }
 
 impl Folder {
@@ -28,9 +34,7 @@ impl Folder {
         };
         let Some(dir) = asked else {
             let parent = Path::new(DEFAULT_PARENT);
-            return Ok(Self::at(
-                &fresh_folder(parent).with_context(|| cannot(parent))?,
-            ));
+            return Self::at(&fresh_folder(parent).with_context(|| cannot(parent))?).claimed();
         };
         if dir.exists() && !dir.is_dir() {
             return Err(wrong_call(format!(
@@ -38,7 +42,8 @@ impl Folder {
                 dir.display()
             )));
         }
-        let folder = Self::at(dir);
+        fs::create_dir_all(dir).with_context(|| cannot(dir))?;
+        let folder = Self::at(dir).claimed()?;
         if let Some(earlier) = [&folder.result, &folder.page]
             .into_iter()
             .find(|file| file.exists())
@@ -48,8 +53,37 @@ impl Folder {
                 earlier.display()
             )));
         }
-        fs::create_dir_all(dir).with_context(|| cannot(dir))?;
         Ok(folder)
+    }
+
+    /// Keeps every other ringmark from measuring into it, since each would save over the other.
+    pub fn claimed(self) -> Result<Self> {
+        let dir = self
+            .result
+            .parent()
+            .filter(|dir| !dir.as_os_str().is_empty());
+        let dir = dir.unwrap_or(Path::new("."));
+        let claim = match sys::folder::claim(dir) {
+            Ok(claim) => Some(Arc::new(claim)),
+            Err(TryLockError::WouldBlock) => {
+                return Err(wrong_call(format!(
+                    "another ringmark is measuring into {}; wait until it has ended",
+                    dir.display()
+                )));
+            }
+            // Some file systems have no locks. Reading or saving tells of any other trouble.
+            Err(TryLockError::Error(_)) => None,
+        };
+        Ok(Self {
+            _claim: claim,
+            ..self
+        })
+    }
+
+    pub fn save(&self, result: &RunResult, report: &Report) -> Result<()> {
+        result::save(result, &self.result)?;
+        sys::file::replace(&self.page, ringmark_reports::html(report).as_bytes())
+            .with_context(|| format!("cannot write {}", self.page.display()))
     }
 
     /// The place of an earlier result, given as its folder or its file.
@@ -62,6 +96,7 @@ impl Folder {
             Self {
                 result: path.into(),
                 page: path.with_extension("html"),
+                _claim: None,
             }
         }
     }
@@ -70,6 +105,7 @@ impl Folder {
         Self {
             result: dir.join("result.json"),
             page: dir.join("report.html"),
+            _claim: None,
         }
     }
 }

@@ -4,6 +4,8 @@ use std::env::consts::{ARCH, OS};
 
 use ringmark_reports::Fact;
 
+use crate::doctor;
+use crate::plan::Plan;
 use crate::result::{Machine, Setup};
 use crate::sys::{self, affinity, facts};
 
@@ -43,12 +45,20 @@ pub fn describe(setup: &Setup) -> Machine {
 }
 
 /// What would distort every figure of a run.
-pub fn warnings() -> Vec<String> {
+pub fn warnings(plan: &Plan, setup: &Setup, machine: &Machine) -> Vec<String> {
     let debug = "this is a debug build, whose figures say little; build with --release";
     let lacks = sys::shortcomings().into_iter().map(|lack| lack.effect);
     let all = cfg!(debug_assertions)
         .then_some(debug)
         .into_iter()
         .chain(lacks);
-    all.map(str::to_owned).collect()
+    let needed = plan
+        .contests
+        .iter()
+        .map(|it| it.workload.needs().cpus())
+        .max();
+    let used = &setup.cpus[..setup.cpus.len().min(needed.unwrap_or(1))];
+    all.map(str::to_owned)
+        .chain(doctor::warnings(machine, used))
+        .collect()
 }

@@ -9,10 +9,11 @@
 mod folder;
 pub mod machine;
 pub mod options;
+pub mod programs;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ringmark_reports::Report;
 
 pub use folder::Folder;
@@ -23,7 +24,6 @@ use crate::measure;
 use crate::plan::{Plan, preflight};
 use crate::result::{self, Ending, RunResult};
 use crate::stage::Processes;
-use crate::sys;
 use crate::terminal::{self, Progress};
 
 /// Saving waits at least this long, and long enough to take no more than 2% of the time.
@@ -47,9 +47,10 @@ impl Session {
     /// Checks the plan against the machine, and saves a result that has no rounds yet.
     pub fn open(plan: &Plan, options: &Options) -> Result<(Self, RunResult)> {
         let setup = options.setup(plan)?;
+        let machine = machine::describe(&setup);
         let result = RunResult {
-            machine: machine::describe(&setup),
-            warnings: machine::warnings(),
+            warnings: machine::warnings(plan, &setup, &machine),
+            machine,
             ..RunResult::new(plan.goal, setup, plan.groups())
         };
         let session = Self::resume(
@@ -133,10 +134,7 @@ impl Session {
         } = self;
         drop((stage, progress));
         // The figures are printed even if they cannot be saved.
-        let saved = result::save(result, &folder.result).and_then(|()| {
-            sys::file::replace(&folder.page, ringmark_reports::html(report).as_bytes())
-                .with_context(|| format!("cannot write {}", folder.page.display()))
-        });
+        let saved = folder.save(result, report);
         terminal::print(output)?;
         for warning in &result.warnings {
             terminal::complain("warning", warning);

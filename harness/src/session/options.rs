@@ -1,6 +1,5 @@
 //! The options that every measuring command takes.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -79,7 +78,7 @@ impl Options {
             dir: std::path::absolute(self.dir.clone().unwrap_or(".".into()))?,
             stretch: self.stretch.unwrap_or(1),
             warm_up_s: self.warm_up.map(|time| time.as_secs_f64()),
-            programs: programs(plan),
+            programs: super::programs::named(plan),
             swept: self
                 .workloads
                 .iter()
@@ -100,29 +99,6 @@ fn repeatable(mut arguments: impl Iterator<Item = String>) -> Vec<String> {
         }
     }
     words
-}
-
-/// The size and time of this build, of other builds, and of files that outside commands name.
-pub fn programs(plan: &Plan) -> BTreeMap<String, String> {
-    let named = plan.subjects().flat_map(|subject| {
-        let words = subject.command().into_iter().flatten().map(PathBuf::from);
-        words.chain(subject.binary())
-    });
-    let named = named.map(|path| (path.display().to_string(), path));
-    let own = std::env::current_exe().map(|path| ("ringmark".to_owned(), path));
-    let stamp = |(name, path): (String, PathBuf)| {
-        let file = path.metadata().ok().filter(|file| file.is_file())?;
-        let modified = file
-            .modified()
-            .ok()?
-            .duration_since(SystemTime::UNIX_EPOCH)
-            .ok()?;
-        Some((
-            name,
-            format!("{} bytes, modified {}", file.len(), modified.as_nanos()),
-        ))
-    };
-    named.chain(own).filter_map(stamp).collect()
 }
 
 fn time_or_zero(text: &str) -> Result<Duration, String> {

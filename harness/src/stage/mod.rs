@@ -1,6 +1,8 @@
 //! The real stage: pinned processes.
 
 mod inside;
+mod loads;
+pub mod obstacles;
 mod process;
 mod served;
 mod server;

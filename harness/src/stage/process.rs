@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use ringmark_workloads::Error;
 use serde::Serialize;
 
+use super::obstacles;
 use crate::exit::interrupted;
 use crate::sys::child;
 use crate::worker::protocol::{self, Reply};
@@ -45,6 +46,7 @@ impl Process {
         Self::spawn(command, Role::Worker, timeout)
     }
 
+    /// It starts the program once it is [released](Self::release).
     pub fn keeper(words: &[String], port: u16, timeout: Duration) -> Result<Self, Error> {
         let port = port.to_string();
         let mut command = Command::new(own_binary()?);
@@ -62,12 +64,9 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.try_clone().map_err(no_log)?);
-        let mut child = child::detach(&mut command).spawn().map_err(|error| {
-            Error::Unavailable(format!(
-                "cannot start {}: {error}",
-                command.get_program().display()
-            ))
-        })?;
+        let mut child = child::detach(&mut command)
+            .spawn()
+            .map_err(|error| obstacles::cannot_start(command.get_program().display(), &error))?;
         let output = BufReader::new(child.stdout.take().expect("the output is piped"));
         Ok(Self {
             child,
@@ -83,12 +82,28 @@ impl Process {
         self.child.id()
     }
 
+    pub fn release(&mut self) {
+        self.tell(&());
+    }
+
     pub fn ask(&mut self, message: &impl Serialize) -> Result<Reply, Error> {
+        self.tell(message);
+        self.receive()
+    }
+
+    fn tell(&mut self, message: &impl Serialize) {
         if let Some(input) = &mut self.child.stdin {
             // If it has gone, its last words or its silence say more than a broken pipe.
             let _ = input.write_all(&protocol::line(message));
         }
-        self.receive()
+    }
+
+    /// Why a keeper that has stirred could not start its program, if it could not.
+    pub fn refusal(&mut self) -> Option<Error> {
+        match serde_json::from_slice(&self.read_line().ok()?) {
+            Ok(Reply::Failed(error)) => Some(error),
+            _ => None,
+        }
     }
 
     pub fn receive(&mut self) -> Result<Reply, Error> {
@@ -153,9 +168,16 @@ impl Process {
     /// Ends the process, and adds the end of its output to what went wrong.
     pub fn failure(&mut self, problem: &str) -> Error {
         self.end();
+        let problem = match obstacles::tight_process_limit() {
+            Some(limit) => format!(
+                "{problem}\nThe cause may be {limit}, which leaves only {}; raise it.",
+                limit.left()
+            ),
+            None => problem.into(),
+        };
         Error::Failed(match self.last_lines() {
             Ok(lines) if !lines.is_empty() => format!("{problem}\nThe end of its output:{lines}"),
-            _ => problem.into(),
+            _ => problem,
         })
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ringmark_workloads::{Error, Server};
 
 use super::process::Process;
-use super::{Cpus, pin};
+use super::{Cpus, obstacles, pin};
 use crate::exit::interrupted;
 use crate::measure::Identity;
 use crate::sys::tree::Tree;
@@ -45,14 +45,30 @@ impl EchoServer {
 
     /// Starts the program and waits until it listens.
     pub fn outside(command: &[String], cpus: Cpus, timeout: Duration) -> Result<Self, Error> {
+        Self::outside_after(|_| Ok(()), command, cpus, timeout)
+    }
+
+    /// `prepare` gets the id of the keeper, before that starts the program.
+    pub fn outside_after(
+        prepare: impl FnOnce(u32) -> Result<(), Error>,
+        command: &[String],
+        cpus: Cpus,
+        timeout: Duration,
+    ) -> Result<Self, Error> {
+        obstacles::require_loopback()?;
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .and_then(|listener| listener.local_addr())
             .map_err(|error| Error::MachineLimit(format!("cannot find a free port: {error}")))?;
         let mut process = Process::keeper(command, address.port(), timeout)?;
+        prepare(process.id())?;
+        process.release();
         let began = Instant::now();
         while !listens(address) {
             if process.stirs(KNOCK) {
-                return Err(process.failure("it ended before it listened"));
+                let refusal = process.refusal();
+                return Err(
+                    refusal.unwrap_or_else(|| process.failure("it ended before it listened"))
+                );
             }
             if interrupted() || began.elapsed() > timeout {
                 return Err(process.failure(&format!(

@@ -4,9 +4,10 @@
 //! - `child`: starting a child apart from the terminal, and reading from it with a timeout
 //! - `facts`: the description of the machine and of a file system
 //! - `file`: replacing a file in one step
+//! - `folder`: claiming a folder, and telling when a file in one last changed
 //! - `keeper`: running another program so that none of its processes can outlive us
 //! - `limits`: the limit on descriptors, and room for them
-//! - `trace`: counting a worker's system calls from outside
+//! - `trace`: counting a worker's system calls from outside, and seeing which files a program uses
 //! - `tree`: the CPU time and threads of a process with its descendants, and suspending them
 //! - `shortcomings`: what it lacks, which every result then says
 //!
@@ -24,6 +25,8 @@ mod unix;
 #[allow(unsafe_code)]
 mod windows;
 
+use std::fmt;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 #[cfg(target_os = "linux")]
@@ -33,7 +36,7 @@ pub use macos::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
 #[cfg(unix)]
-pub use unix::limits;
+pub use unix::{folder, limits};
 #[cfg(windows)]
 pub use windows::*;
 
@@ -60,4 +63,44 @@ pub struct Census {
     pub threads: usize,
     /// Threads that were free to run on another CPU and could not be pinned.
     pub strays: usize,
+}
+
+/// What a keeper finds when it looks for an ended process.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub enum Collected {
+    Ended(u32, ExitStatus),
+    NoneEnded,
+    NoneLeft,
+}
+
+/// The tightest limit on the number of processes and threads.
+pub struct ProcessLimit {
+    pub most: u64,
+    pub used: u64,
+    /// Where it is set.
+    pub name: &'static str,
+}
+
+impl ProcessLimit {
+    pub fn left(&self) -> u64 {
+        self.most.saturating_sub(self.used)
+    }
+}
+
+impl fmt::Display for ProcessLimit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { most, name, .. } = self;
+        write!(out, "the limit of {most} processes and threads ({name})")
+    }
+}
+
+/// What a program does with a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub enum Access {
+    /// It asks for the file's size or time, as Python does of a script that it has compiled before.
+    Look,
+    Read,
+    /// It adds to the file or replaces it, without regard to what was there.
+    Write,
 }

@@ -21,26 +21,38 @@ pub mod file {
 /// It starts nothing, so there is nothing to collect or to kill.
 pub mod keeper {
     use std::io;
-    use std::process::{Command, ExitStatus};
+    use std::process::Command;
+    use std::time::Duration;
+
+    pub use crate::sys::Collected;
 
     pub fn start(_command: Command) -> io::Result<u32> {
         Err(io::Error::other(super::NO_OUTSIDE_PROGRAMS))
     }
 
-    pub fn on_termination(_then: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        Ok(())
+    pub fn collect() -> Collected {
+        Collected::NoneLeft
     }
 
-    pub fn collect() -> Option<(u32, ExitStatus)> {
-        None
+    pub fn end_descendants() {}
+
+    pub fn input_closes(_within: Duration) -> bool {
+        true
     }
 
-    pub fn kill_descendants() {}
+    pub fn trim_log() {}
 }
 
 pub mod trace {
     use std::collections::BTreeMap;
     use std::io;
+    use std::path::PathBuf;
+
+    use crate::sys::Access;
+
+    pub fn watch_files(_keeper: u32, _seen: impl FnMut(PathBuf, Access)) -> io::Result<()> {
+        Err(io::Error::other("only Linux has it"))
+    }
 
     pub enum Tracer {}
 

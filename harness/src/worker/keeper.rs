@@ -1,88 +1,61 @@
 //! Runs an outside program until standard input closes, which also happens when the harness is
 //! killed, and then ends every process that the program started.
 //!
-//! The keeper's last act is to write how the program ended, and the end of what it printed, to
-//! standard error.
+//! The program prints straight into the keeper's standard error, which is a file. The keeper's
+//! last act is to add how the program ended. It has one thread, so it needs no more of a limit on
+//! processes than it must.
 
-use std::collections::VecDeque;
-use std::io::{self, PipeReader, Read, Write};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
+use std::io::{self, Write};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::sys::keeper;
+use super::protocol::{self, Reply};
+use crate::exit::interrupted;
+use crate::stage::obstacles;
+use crate::sys::keeper::{self, Collected};
 
-const KEPT_BYTES: usize = 4096;
-
-enum Event {
-    /// The harness is done, or the program has failed.
-    End(Option<String>),
-    AllEnded,
-}
+/// How often the keeper wakes, on the subject's CPU, to look for ended processes and to trim the log.
+const GLANCE: Duration = Duration::from_millis(100);
 
 pub fn keep(program: &str, arguments: &[String]) -> Result<()> {
-    let (events, next) = mpsc::channel();
-    let signalled = events.clone();
-    keeper::on_termination(move || drop(signalled.send(Event::End(Some("by a signal".into())))))?;
-    let (output, input) = io::pipe()?;
+    // The harness may want to trace the program from its start, so it says when.
+    if io::stdin().read_line(&mut String::new())? == 0 {
+        return Ok(());
+    }
     let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .stdin(Stdio::null())
-        .stdout(input.try_clone()?)
-        .stderr(input);
-    let first = match keeper::start(command) {
-        Ok(first) => first,
+    command.args(arguments).stdin(Stdio::null());
+    command.stdout(io::stderr());
+    match keeper::start(command) {
+        Ok(first) => {
+            let ending = watch(first);
+            keeper::end_descendants();
+            if let Some(ending) = ending {
+                eprintln!("\n{program} ended ({ending})");
+            }
+        }
         Err(error) => {
-            eprintln!("cannot start {program}: {error}");
-            return Ok(());
+            let failure = Reply::Failed(obstacles::cannot_start(program, &error));
+            io::stdout().write_all(&protocol::line(&failure))?;
         }
-    };
-    let tail = thread::spawn(|| tail(output));
-    let closed = events.clone();
-    thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        closed.send(Event::End(None))
-    });
-    thread::spawn(move || {
-        // A wrapper that exits with 0 may have left its server running.
-        while let Some((process, status)) = keeper::collect() {
-            if process == first && !status.success() {
-                events.send(Event::End(Some(status.to_string())))?;
-            }
-        }
-        events.send(Event::AllEnded)
-    });
-
-    let ending = match next.recv()? {
-        Event::AllEnded => Some("exit status: 0".into()),
-        Event::End(ending) => {
-            // Again and again, since a process may fork just as we look.
-            keeper::kill_descendants();
-            while !matches!(
-                next.recv_timeout(Duration::from_millis(10)),
-                Ok(Event::AllEnded)
-            ) {
-                keeper::kill_descendants();
-            }
-            ending
-        }
-    };
-    io::stderr().write_all(&tail.join().unwrap_or_default())?;
-    if let Some(ending) = ending {
-        eprintln!("\n{program} ended ({ending})");
     }
     Ok(())
 }
 
-fn tail(mut output: PipeReader) -> Vec<u8> {
-    let (mut kept, mut chunk) = (VecDeque::new(), vec![0; 1 << 16]);
-    while let Ok(count @ 1..) = output.read(&mut chunk) {
-        kept.extend(&chunk[count.saturating_sub(KEPT_BYTES)..count]);
-        kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
+/// Says how the program ended, unless the harness was done first.
+fn watch(first: u32) -> Option<String> {
+    loop {
+        match keeper::collect() {
+            // A wrapper that exits with 0 may have left its server running.
+            Collected::Ended(process, status) if process == first && !status.success() => {
+                return Some(status.to_string());
+            }
+            Collected::Ended(..) => {}
+            Collected::NoneLeft => return Some(ExitStatus::default().to_string()),
+            Collected::NoneEnded if interrupted() => return Some("by a signal".into()),
+            Collected::NoneEnded if keeper::input_closes(GLANCE) => return None,
+            Collected::NoneEnded => keeper::trim_log(),
+        }
     }
-    kept.into()
 }

@@ -66,12 +66,13 @@ fn work(
 /// The server never returns, so a second thread answers the harness.
 fn echo(subject: &Subject, workload: &Workload) -> Result<(), Error> {
     let counted = subject.clone();
-    std::thread::spawn(move || {
+    let answering = std::thread::Builder::new().spawn(move || {
         while let Request::CountCalls = receive() {
             send(&Reply::Calls(ringmark_workloads::system_calls(&counted)));
         }
         process::exit(0);
     });
+    answering.map_err(|error| crate::stage::obstacles::cannot_start("a thread", &error))?;
     Err(ringmark_workloads::echo(subject, workload, |ready| {
         announce(workload, ready)
     }))

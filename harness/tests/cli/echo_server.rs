@@ -47,6 +47,7 @@ fn echo(mut stream: TcpStream, habit: &str) -> std::io::Result<()> {
                 eprintln!("out of cheese");
                 std::process::exit(7);
             }
+            ("lazy", 0) => drop(std::fs::read("first-request")),
             ("chatty", _) => println!("{}", "chatter ".repeat(10_000)),
             ("sluggish", _) => thread::sleep(Duration::from_millis(2)),
             // Slow at first, so that the client's 5 ms of warm-up cannot reach the stall.

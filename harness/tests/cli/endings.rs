@@ -91,7 +91,7 @@ fn a_worker_that_crashes_hangs_or_answers_wrongly_gives_no_figure() {
         let json = sandbox.run(&arguments).exits(4).says(complaint).json();
         assert_eq!(
             (&json["complete"], &json["verdict"]),
-            (&false.into(), &"inconclusive".into())
+            (&false.into(), &"error".into())
         );
         assert_eq!(json["cells"], serde_json::json!([]));
         assert!(sandbox.processes().is_empty());

@@ -65,6 +65,20 @@ fn a_server_that_a_wrapper_leaves_behind_is_pinned_counted_and_ended() {
     );
 }
 
+/// A pipe would wake its reader for every line, on the server's CPU.
+#[test]
+fn a_server_prints_into_a_file_that_does_not_grow() {
+    let sandbox = Sandbox::new();
+    let script = r#"test -f /dev/stdout && test -f /dev/stderr || exit 8
+        head -c 20M /dev/zero
+        while [ "$(stat -L -c %b /proc/$$/fd/1)" -gt 1000 ]; do sleep 0.05; done
+        printf '\ntrimmed\n'; exit 9"#;
+    fs::write(sandbox.path("start.sh"), script).unwrap();
+    if let Some(ran) = serve(&sandbox, "sh start.sh", "") {
+        ran.exits(4).says("| trimmed | sh ended (exit status: 9)");
+    }
+}
+
 #[test]
 fn a_server_takes_a_burst() {
     let Some(ran) = serve(

@@ -8,9 +8,21 @@ use ringmark_reports::{GateVerdict, Report};
 use crate::terminal;
 
 pub fn tell(report: &Report, verdict: GateVerdict) {
-    append("GITHUB_STEP_SUMMARY", || {
-        ringmark_reports::markdown(report) + "\n"
+    publish(verdict, || ringmark_reports::markdown(report));
+}
+
+/// For a gate that has no report to show.
+pub fn tell_error(message: &str) {
+    // Indented, the message is code: nothing in it is markup.
+    let line = |line: &str| format!("    {}\n", line.replace(char::is_control, " "));
+    let lines: String = message.lines().map(line).collect();
+    publish(GateVerdict::Error, || {
+        format!("## Gate: error\n\nThe gate has no verdict:\n\n{lines}")
     });
+}
+
+fn publish(verdict: GateVerdict, summary: impl FnOnce() -> String) {
+    append("GITHUB_STEP_SUMMARY", || summary() + "\n");
     append("GITHUB_OUTPUT", || format!("verdict={}\n", verdict.name()));
 }
 

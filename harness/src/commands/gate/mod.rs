@@ -1,5 +1,6 @@
 //! `ringmark gate`
 
+mod ending;
 mod github;
 mod resume;
 
@@ -13,9 +14,10 @@ use crate::analysis::gate::{Judgement, rule};
 use crate::exit::Exit;
 use crate::plan::{Plan, defaults};
 use crate::result::{Ending, Goal, RunResult};
-use crate::session::{Options, Session};
+use crate::session::{Options, Session, programs};
 use crate::stats::Tolerance;
-use crate::{analysis, terminal};
+use crate::terminal;
+pub use github::tell_error;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +50,9 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
                 .tolerance
                 .unwrap_or_else(|| defaults::gate_tolerance(base, head, &workloads));
             let plan = Plan::gate(base, head, workloads, tolerance);
-            let (session, result) = Session::open(&plan, &args.options)?;
+            let (mut session, mut result) = Session::open(&plan, &args.options)?;
+            result.setup.programs = programs::loaded(&plan, &mut session.stage);
+            session.recorder.save_if_due(&result)?;
             (plan, session, result)
         }
         _ => resume::open(&args)?,
@@ -56,19 +60,13 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
     session.measure(&plan, &mut result);
     trace_regressions(&plan, &mut result, &mut session);
 
-    let report = analysis::report(&result);
-    let verdict = report
-        .gate
-        .as_ref()
-        .map_or(GateVerdict::Inconclusive, |gate| gate.verdict);
-    github::tell(&report, verdict);
     let saved = session
         .recorder
         .folder
         .result
         .to_string_lossy()
         .into_owned();
-    Ok(match (session.publish(&result, &report, json)?, verdict) {
+    Ok(match ending::publish(session, &mut result, json)? {
         (Exit::Fine, GateVerdict::Regression) => Exit::Failure,
         (Exit::Fine, GateVerdict::Inconclusive) => {
             let command = shell_words::join(["ringmark", "gate", "--resume", &saved]);

@@ -6,9 +6,10 @@ use ringmark_workloads::{SpecError, Subject, Workload};
 use super::Args;
 use crate::analysis::gate::{BASE, HEAD};
 use crate::exit::wrong_call;
-use crate::plan::{CpuList, Plan};
-use crate::result::{self, Goal, RunResult};
-use crate::session::{Folder, Session, machine, options};
+use crate::plan::{CpuList, Plan, preflight};
+use crate::result::{self, Ending, Goal, RunResult};
+use crate::session::{Folder, Session, machine, programs};
+use crate::stage::Processes;
 
 pub fn open(args: &Args) -> Result<(Plan, Session, RunResult)> {
     let named = args.resume.clone().flatten();
@@ -18,12 +19,25 @@ pub fn open(args: &Args) -> Result<(Plan, Session, RunResult)> {
         ));
     };
     let refuse = |why: String| wrong_call(format!("cannot resume {}: {why}", path.display()));
+    let stale = |why: String| refuse(format!("{why}, so start a new gate"));
+    // Before reading, or rounds that were saved meanwhile would be lost.
+    let earlier = Folder::of_result(path).claimed()?;
     let mut result = result::load(path)?;
     let plan = plan_of(&result).map_err(refuse)?;
     if let Some(what) = difference(args, &plan, &result)? {
-        return Err(refuse(format!(
-            "{what} is not what it was, so start a new gate"
-        )));
+        return Err(stale(format!("{what} is not what it was")));
+    }
+    let saved = earlier.result.metadata()?.modified()?;
+    if let Some(why) = programs::change(&result.setup.programs, saved) {
+        return Err(stale(why));
+    }
+    preflight::check(&plan, &result.setup)?;
+    let loaded = programs::loaded(
+        &plan,
+        &mut Processes::new(&result.setup, args.options.timeout)?,
+    );
+    if let Some(why) = programs::addition(&result.setup.programs, &loaded) {
+        return Err(stale(why));
     }
     if let Some(label) = &args.options.label {
         result.setup.label = Some(label.clone());
@@ -34,7 +48,7 @@ pub fn open(args: &Args) -> Result<(Plan, Session, RunResult)> {
     };
     let folder = || match args.options.out.as_deref() {
         Some(out) if !same_place(out) => Folder::create(Some(out)),
-        _ => Ok(Folder::of_result(path)),
+        _ => Ok(earlier.clone()),
     };
     let session = Session::resume(&plan, &result, folder, &args.options)?;
     Ok((plan, session, result))
@@ -51,6 +65,10 @@ fn plan_of(result: &RunResult) -> Result<Plan, String> {
             "`{}` failed in it, so start a new gate",
             failed.subject
         ));
+    }
+    // One that ran out of memory or descriptors is not listed as absent.
+    if let Ending::Failed { .. } = result.ending {
+        return Err("it ended in an error, so start a new gate".into());
     }
     let parse = || {
         let subject = |side: usize| result.groups[0].subjects[side].subject.parse::<Subject>();
@@ -114,14 +132,8 @@ fn difference(args: &Args, plan: &Plan, result: &RunResult) -> Result<Option<Str
             (&here.kernel, &here.cpu) != (&result.machine.kernel, &result.machine.cpu),
         ),
     ];
-    let programs = options::programs(plan);
-    let changed = setup
-        .programs
-        .iter()
-        .map(|(name, stamp)| (name.as_str(), programs.get(name) != Some(stamp)));
     Ok(fixed
         .into_iter()
-        .chain(changed)
         .find(|&(_, differs)| differs)
         .map(|(what, _)| what.to_owned()))
 }

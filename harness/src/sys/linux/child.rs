@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 pub use crate::sys::unix::child::*;
@@ -15,5 +15,8 @@ pub fn die_with_parent() -> io::Result<()> {
 
 /// A nameless file in memory for what a child prints, so that it never blocks on a full pipe.
 pub fn log_file() -> io::Result<File> {
-    Ok(memfd_create("ringmark-log", MemfdFlags::CLOEXEC)?.into())
+    let log = memfd_create("ringmark-log", MemfdFlags::CLOEXEC)?;
+    // Without it, processes that print at the same time would overwrite each other.
+    fcntl_setfl(&log, OFlags::APPEND)?;
+    Ok(log.into())
 }

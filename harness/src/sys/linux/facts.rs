@@ -3,9 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use procfs::Meminfo;
+use procfs::process::{Status, all_processes};
 use ringmark_reports::Fact;
+use rustix::process::{Resource, getrlimit, getuid};
 
-use super::read;
+use super::cgroup::Groups;
+use super::{parse, read};
+use crate::sys::ProcessLimit;
 
 pub fn kernel() -> String {
     rustix::system::uname()
@@ -24,18 +29,22 @@ pub fn details(cpu: usize) -> Vec<Fact> {
         "/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor"
     ));
     let seccomp = field("/proc/self/status", "Seccomp");
+    let groups = Groups::own();
     [
         ("virtualization", virtualization()),
         ("memory", field("/proc/meminfo", "MemTotal")),
         ("governor", Some(governor.unwrap_or("not exposed".into()))),
         ("mitigations", mitigations()),
-        ("cgroup CPU limit", cpu_quota()),
-        ("cgroup memory limit", memory_limit()),
+        ("cgroup CPU limit", groups.as_ref().map(cpu_quota)),
+        ("cgroup memory limit", groups.as_ref().map(memory_limit)),
         (
             "seccomp",
             seccomp.map(|mode| if mode == "0" { "off" } else { "on" }.into()),
         ),
-        ("listen backlog limit", read("/proc/sys/net/core/somaxconn")),
+        (
+            "listen backlog limit",
+            backlog_limit().map(|limit| limit.to_string()),
+        ),
         (
             "load average",
             read("/proc/loadavg").and_then(|load| Some(load.split_once(' ')?.0.into())),
@@ -93,37 +102,45 @@ fn mitigations() -> Option<String> {
     })
 }
 
-/// A file of this process's control group; `controller` is empty for cgroup v2.
-fn cgroup_file(controller: &str, name: &str) -> Option<String> {
-    let groups = read("/proc/self/cgroup")?;
-    let group = groups.lines().find_map(|line| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        controllers
-            .split(',')
-            .any(|listed| listed == controller)
-            .then_some(group)
-    })?;
-    // A container often has its own group mounted as the root.
-    read(format!("/sys/fs/cgroup/{controller}/{group}/{name}"))
-        .or_else(|| read(format!("/sys/fs/cgroup/{controller}/{name}")))
+fn cpu_quota(groups: &Groups) -> String {
+    (groups.cpu_quota()).map_or("none".into(), |cpus| format!("{cpus:.2} CPUs"))
 }
 
-fn cpu_quota() -> Option<String> {
-    let v1 = |name| cgroup_file("cpu", name);
-    let both = cgroup_file("", "cpu.max")
-        .or_else(|| Some(v1("cpu.cfs_quota_us")? + " " + &v1("cpu.cfs_period_us")?))?;
-    let (quota, period) = both.split_once(' ')?;
-    Some(match (quota.parse::<u32>(), period.parse::<u32>()) {
-        (Ok(quota), Ok(period)) => format!("{:.2} CPUs", f64::from(quota) / f64::from(period)),
-        _ => "none".into(),
+fn memory_limit(groups: &Groups) -> String {
+    (groups.memory_limit()).map_or("none".into(), |bytes| format!("{} MiB", bytes >> 20))
+}
+
+pub fn process_limit() -> Option<ProcessLimit> {
+    let of_group = Groups::own().and_then(|groups| groups.process_limit());
+    let limits = of_group.into_iter().chain(users_process_limit());
+    limits.min_by_key(ProcessLimit::left)
+}
+
+fn users_process_limit() -> Option<ProcessLimit> {
+    // The kernel does not hold root to it.
+    let most = getrlimit(Resource::Nproc)
+        .current
+        .filter(|_| !getuid().is_root())?;
+    let used = (all_processes().ok()?.flatten())
+        .filter_map(|process| parse::<Status>(format!("/proc/{}/status", process.pid)))
+        .filter(|status| status.ruid == getuid().as_raw())
+        .map(|status| status.threads)
+        .sum();
+    Some(ProcessLimit {
+        most,
+        used,
+        name: "`ulimit -u`",
     })
 }
 
-fn memory_limit() -> Option<String> {
-    let limit =
-        cgroup_file("", "memory.max").or_else(|| cgroup_file("memory", "memory.limit_in_bytes"))?;
-    Some(match limit.parse::<u64>() {
-        Ok(bytes) if bytes < 1 << 60 => format!("{} MiB", bytes >> 20),
-        _ => "none".into(),
-    })
+pub fn backlog_limit() -> Option<u64> {
+    read("/proc/sys/net/core/somaxconn")?.parse().ok()
+}
+
+/// In bytes: what is available, or less if a cgroup allows less.
+#[allow(dead_code)]
+pub fn usable_memory() -> Option<u64> {
+    let available = parse::<Meminfo>("/proc/meminfo").and_then(|memory| memory.mem_available);
+    let allowed = Groups::own().and_then(|groups| groups.memory_limit());
+    available.into_iter().chain(allowed).min()
 }

@@ -3,43 +3,66 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
+use rustix::fs::{FallocateFlags, fallocate, fstat};
 use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::{child, raw, tree};
+pub use crate::sys::Collected;
 
-/// Starts the program, and makes this process the heir of every orphan that it leaves.
+/// More than the harness shows of a log.
+const KEPT_BYTES: u64 = 64 << 10;
+
+/// Starts the program, and makes this process the heir of every orphan that it leaves. From now
+/// on a signal to end is an interrupt.
 pub fn start(mut command: Command) -> io::Result<u32> {
+    crate::exit::interrupt_on(&[SIGHUP, SIGINT, SIGTERM])?;
     set_child_subreaper(Some(getpid()))?;
     raw::tie_to_parent(&mut command);
     Ok(child::detach(&mut command).spawn()?.id())
 }
 
-/// Calls `then` when this process is asked to end, in place of ending at once.
-pub fn on_termination(then: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    std::thread::spawn(move || signals.forever().next().map(|_| then()));
-    Ok(())
+/// Collects one process that has ended, without waiting.
+pub fn collect() -> Collected {
+    collect_with(WaitOptions::NOHANG)
 }
 
-/// Collects one process that has ended, or gives `None` once there are no more.
-pub fn collect() -> Option<(u32, ExitStatus)> {
-    loop {
-        match wait(WaitOptions::empty()) {
-            Ok(Some((ended, status))) => {
-                let id = ended.as_raw_nonzero().get().cast_unsigned();
-                return Some((id, ExitStatus::from_raw(status.as_raw())));
-            }
-            Ok(None) | Err(Errno::INTR) => {}
-            Err(_) => return None,
+fn collect_with(options: WaitOptions) -> Collected {
+    match wait(options) {
+        Ok(Some((ended, status))) => {
+            let id = ended.as_raw_nonzero().get().cast_unsigned();
+            Collected::Ended(id, ExitStatus::from_raw(status.as_raw()))
         }
+        Ok(None) | Err(Errno::INTR) => Collected::NoneEnded,
+        Err(_) => Collected::NoneLeft,
     }
 }
 
-/// Kills every descendant that exists now.
-pub fn kill_descendants() {
-    tree::signal(&tree::descendants(std::process::id()), Signal::KILL);
+/// Returns when no descendant is left.
+pub fn end_descendants() {
+    // Again and again, since a process may fork just as we look.
+    loop {
+        tree::signal(&tree::descendants(std::process::id()), Signal::KILL);
+        if let Collected::NoneLeft = collect_with(WaitOptions::empty()) {
+            return;
+        }
+        while let Collected::Ended(..) = collect() {}
+    }
+}
+
+pub fn input_closes(within: Duration) -> bool {
+    child::wait_readable(&io::stdin(), within).unwrap_or(true)
+}
+
+/// Frees all but the end of standard error. The offsets stay, so no writer notices.
+pub fn trim_log() {
+    let size = fstat(io::stderr()).map_or(0, |log| log.st_size as u64);
+    if size > KEPT_BYTES {
+        let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        // Every file in memory allows it.
+        let _ = fallocate(io::stderr(), hole, 0, size - KEPT_BYTES);
+    }
 }

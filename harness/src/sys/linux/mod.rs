@@ -1,8 +1,10 @@
 pub mod affinity;
+mod cgroup;
 pub mod child;
 pub mod facts;
 pub mod file;
 pub mod keeper;
+mod loads;
 mod memory;
 #[allow(unsafe_code)]
 mod raw;

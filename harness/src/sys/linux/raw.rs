@@ -31,16 +31,25 @@ pub fn tie_to_parent(command: &mut Command) {
 pub enum Trace {
     /// Attach to the thread and to those that it starts.
     Seize,
+    /// The same, and to the processes that they start.
+    SeizeTree,
     Interrupt,
+    Detach,
+    /// Stay stopped until SIGCONT.
+    Listen,
     /// Run to the next system call, after delivering this signal unless it is 0.
     Resume(i32),
 }
 
 pub fn trace(thread: i32, request: Trace) -> io::Result<()> {
     let options = libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_TRACECLONE;
+    let processes = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACEEXEC;
     let (request, data) = match request {
         Trace::Seize => (libc::PTRACE_SEIZE, options),
+        Trace::SeizeTree => (libc::PTRACE_SEIZE, options | processes),
         Trace::Interrupt => (libc::PTRACE_INTERRUPT, 0),
+        Trace::Detach => (libc::PTRACE_DETACH, 0),
+        Trace::Listen => (libc::PTRACE_LISTEN, 0),
         Trace::Resume(signal) => (libc::PTRACE_SYSCALL, signal),
     };
     // SAFETY: none of these requests treats its last two arguments as pointers.
@@ -50,8 +59,15 @@ pub fn trace(thread: i32, request: Trace) -> io::Result<()> {
     }
 }
 
-/// The number of the system call that a stopped thread is entering, if it is entering one.
-pub fn entered_call(thread: i32) -> Option<u64> {
+#[repr(C)]
+#[derive(Default)]
+pub struct SystemCall {
+    pub number: u64,
+    pub arguments: [u64; 6],
+}
+
+/// The system call that a stopped thread is entering, if it is entering one.
+pub fn entered_call(thread: i32) -> Option<SystemCall> {
     const GET_SYSCALL_INFO: u16 = 0x420e;
     const ENTRY: u8 = 1;
     /// The start of the kernel's `ptrace_syscall_info`.
@@ -61,7 +77,7 @@ pub fn entered_call(thread: i32) -> Option<u64> {
         op: u8,
         _arch: u32,
         _instruction_and_stack: [u64; 2],
-        number: u64,
+        call: SystemCall,
     }
     let mut info = Info::default();
     // SAFETY: the kernel writes at most the given size, and any bytes are a valid `Info`.
@@ -73,7 +89,7 @@ pub fn entered_call(thread: i32) -> Option<u64> {
             &raw mut info,
         )
     };
-    (size > 0 && info.op == ENTRY).then_some(info.number)
+    (size > 0 && info.op == ENTRY).then_some(info.call)
 }
 
 pub enum Event {

@@ -19,11 +19,11 @@ pub fn details(_cpu: usize) -> Vec<Fact> {
         ("macOS", sysctl_text(c"kern.osproductversion")),
         (
             "memory",
-            sysctl_number(c"hw.memsize").map(|bytes| format!("{} MiB", bytes >> 20)),
+            usable_memory().map(|bytes| format!("{} MiB", bytes >> 20)),
         ),
         (
             "listen backlog limit",
-            sysctl_number(c"kern.ipc.somaxconn").map(|limit| limit.to_string()),
+            backlog_limit().map(|limit| limit.to_string()),
         ),
     ]
     .into_iter()
@@ -36,4 +36,18 @@ pub fn file_system(dir: &Path) -> Option<String> {
     let name = rustix::fs::statfs(dir).ok()?.f_fstypename;
     let letters = name.into_iter().take_while(|letter| *letter != 0);
     Some(letters.map(|letter| char::from(letter as u8)).collect())
+}
+
+/// Threads count against none here, and a worker starts no processes.
+pub fn process_limit() -> Option<crate::sys::ProcessLimit> {
+    None
+}
+
+pub fn backlog_limit() -> Option<u64> {
+    sysctl_number(c"kern.ipc.somaxconn")
+}
+
+/// In bytes: all of it, since macOS makes room by compressing the rest.
+pub fn usable_memory() -> Option<u64> {
+    sysctl_number(c"hw.memsize")
 }

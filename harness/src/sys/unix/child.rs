@@ -1,8 +1,9 @@
 //! Starting, killing and hearing a child, as every Unix does it.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStdout, Command};
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -21,7 +22,7 @@ pub fn kill_group(child: &Child) {
 }
 
 /// Waits until a read would not block. False after the timeout or a signal.
-pub fn wait_readable(output: &ChildStdout, timeout: Duration) -> io::Result<bool> {
+pub fn wait_readable(output: &impl AsFd, timeout: Duration) -> io::Result<bool> {
     let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
     match poll(&mut [PollFd::new(output, PollFlags::IN)], Some(&timeout)) {
         Err(Errno::INTR) => Ok(false),

@@ -1,4 +1,5 @@
 pub mod child;
+pub mod folder;
 pub mod limits;
 
 use rustix::process::Pid;

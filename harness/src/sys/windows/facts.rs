@@ -64,14 +64,31 @@ pub fn cpu_model() -> Option<String> {
     (error == 0).then(|| text(&name))
 }
 
-pub fn details(_cpu: usize) -> Vec<Fact> {
+fn memory() -> Option<MEMORYSTATUSEX> {
     let mut memory = MEMORYSTATUSEX {
         dwLength: size_of::<MEMORYSTATUSEX>() as u32,
         ..Default::default()
     };
     // SAFETY: the structure holds its own size.
     let known = check(unsafe { GlobalMemoryStatusEx(&mut memory) });
-    let fact = known.map(|()| Fact::new("memory", format!("{} MiB", memory.ullTotalPhys >> 20)));
+    known.ok().map(|()| memory)
+}
+
+/// In bytes.
+#[allow(dead_code)]
+pub fn usable_memory() -> Option<u64> {
+    memory().map(|memory| memory.ullAvailPhys)
+}
+
+/// Windows has no setting for it.
+#[allow(dead_code)]
+pub fn backlog_limit() -> Option<u64> {
+    None
+}
+
+pub fn details(_cpu: usize) -> Vec<Fact> {
+    let fact =
+        memory().map(|memory| Fact::new("memory", format!("{} MiB", memory.ullTotalPhys >> 20)));
     fact.into_iter().collect()
 }
 
@@ -106,4 +123,9 @@ fn text(letters: &[u16]) -> String {
         .trim_end_matches('\0')
         .trim()
         .to_owned()
+}
+
+/// Threads count against none here, and a worker starts no processes.
+pub fn process_limit() -> Option<crate::sys::ProcessLimit> {
+    None
 }

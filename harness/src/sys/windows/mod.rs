@@ -1,6 +1,7 @@
 pub mod affinity;
 pub mod child;
 pub mod facts;
+pub mod folder;
 pub mod tree;
 
 use std::io;

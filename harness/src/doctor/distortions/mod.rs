@@ -1,11 +1,13 @@
 //! What would distort a benchmark here, or keep it from running.
 
+use std::fmt;
 use std::time::Duration;
 
 use ringmark_reports::Fact;
 use serde::Serialize;
 
 use super::host::Host;
+use crate::stage::obstacles;
 
 /// How long the measured CPU is watched for other work.
 const WATCH: Duration = Duration::from_millis(300);
@@ -22,6 +24,13 @@ pub struct Distortion {
     /// `None` for what is part of the machine, and so belongs in the answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remedy: Option<String>,
+}
+
+impl fmt::Display for Distortion {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}: {}", self.name, self.effect)?;
+        (self.remedy.iter()).try_for_each(|remedy| write!(out, " Remedy: {remedy}"))
+    }
 }
 
 /// The place where a run would measure.
@@ -78,13 +87,44 @@ pub fn of_system() -> impl Iterator<Item = Distortion> {
     lacks.map(|lack| inherent(lack.name, format!("{}.", lack.effect)))
 }
 
+/// What would keep subjects from running.
+pub fn obstacles() -> impl Iterator<Item = Distortion> {
+    let loopback = obstacles::try_loopback().err().map(|error| {
+        let effect = format!("No connection can be made over the loopback interface ({error}), so no workload on sockets can run.");
+        fixable("loopback", effect, obstacles::LOOPBACK_REMEDY)
+    });
+    let processes = obstacles::tight_process_limit().map(|limit| {
+        let effect = format!(
+            "Only {} more fit under {limit}, so a subject may fail to start.",
+            limit.left()
+        );
+        fixable("processes", effect, "Raise it.")
+    });
+    loopback.into_iter().chain(processes)
+}
+
 impl Bench<'_> {
-    pub fn distortions(&self) -> Vec<Distortion> {
-        [self.processor(), self.storage_and_limits(), self.kernel()]
+    /// Those that a run would show no sign of, and that the user can remove.
+    pub fn silent_distortions(&self) -> impl Iterator<Item = Distortion> {
+        self.processor()
             .into_iter()
+            .chain(self.overheads())
             .flatten()
-            .flatten()
-            .collect()
+    }
+
+    pub fn distortions(&self) -> Vec<Distortion> {
+        [
+            self.room(),
+            self.processor(),
+            self.storage_and_limits(),
+            self.build(),
+            self.overheads(),
+            self.kernel(),
+        ]
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect()
     }
 
     fn fact(&self, name: &str) -> Option<&str> {
@@ -94,7 +134,7 @@ impl Bench<'_> {
             .map(|fact| fact.value.as_str())
     }
 
-    fn processor(&self) -> Vec<Option<Distortion>> {
+    fn room(&self) -> Vec<Option<Distortion>> {
         let cpu = self.cpus[0];
         let busy = self.busy.filter(|busy| *busy >= BUSY).map(|busy| {
             let effect = format!("Other work takes {:.0}% of CPU {cpu}. Ratios hold, but need more rounds, and tails suffer.", busy * 100.0);
@@ -107,6 +147,11 @@ impl Bench<'_> {
                 "Give the container or taskset a second.",
             )
         });
+        vec![busy, single]
+    }
+
+    fn processor(&self) -> Vec<Option<Distortion>> {
+        let cpu = self.cpus[0];
         let quota = self
             .fact("cgroup CPU limit")
             .and_then(|limit| limit.strip_suffix(" CPUs")?.parse::<f64>().ok());
@@ -126,7 +171,7 @@ impl Bench<'_> {
             let effect = format!("CPUs {cpu} and {client} are one core, so the load client of `serve` and `accept-burst` slows the subject.");
             fixable("shared core", effect, "Name CPUs of two cores with `--cpus`, if the machine has them.")
         });
-        vec![busy, single, quota, governor, shared_core]
+        vec![quota, governor, shared_core]
     }
 
     fn storage_and_limits(&self) -> Vec<Option<Distortion>> {
@@ -149,7 +194,7 @@ impl Bench<'_> {
         vec![storage, descriptors, backlog]
     }
 
-    fn kernel(&self) -> Vec<Option<Distortion>> {
+    fn build(&self) -> Vec<Option<Distortion>> {
         let debug = self.fact("build").filter(|build| build.contains("debug"));
         let debug = debug.map(|_| {
             fixable(
@@ -158,6 +203,10 @@ impl Bench<'_> {
                 "Build with `--release`.",
             )
         });
+        vec![debug]
+    }
+
+    fn overheads(&self) -> Vec<Option<Distortion>> {
         let traced = self.host.status("TracerPid").filter(|tracer| tracer != "0");
         let traced = traced.map(|_| {
             fixable(
@@ -173,6 +222,10 @@ impl Bench<'_> {
             let effect = format!("The clock source is {clock}, so timing an operation is slow, and every ratio is pulled towards 1.");
             fixable("clock source", effect, "Choose tsc, if /sys/devices/system/clocksource/clocksource0/available_clocksource lists it.")
         });
+        vec![traced, clock]
+    }
+
+    fn kernel(&self) -> Vec<Option<Distortion>> {
         let filter = self.host.has_seccomp_filter().then(|| {
             inherent(
                 "seccomp",
@@ -185,84 +238,9 @@ impl Bench<'_> {
         let isolation = isolation.map(|_| inherent("mitigations", "Page table isolation adds to the cost of each system call, which favours batching."));
         let guest = self.fact("virtualization").filter(|kind| *kind != "none");
         let guest = guest.map(|_| inherent("virtual machine", "Its speed drifts, and its disk may acknowledge a sync early. Trust the ratios of one run, not times across runs."));
-        vec![debug, traced, clock, filter, isolation, guest]
+        vec![filter, isolation, guest]
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn names(
-        cpus: &[usize],
-        busy: f64,
-        facts: &[(&str, &str)],
-        files: &[(&'static str, &'static str)],
-    ) -> Vec<&'static str> {
-        let facts: Vec<Fact> = facts
-            .iter()
-            .map(|(name, value)| Fact::new(*name, *value))
-            .collect();
-        let bench = Bench {
-            host: &Host::Scripted(files.iter().copied().collect()),
-            cpus,
-            facts: &facts,
-            busy: Some(busy),
-        };
-        bench
-            .distortions()
-            .into_iter()
-            .map(|distortion| distortion.name)
-            .collect()
-    }
-
-    #[test]
-    fn a_quiet_machine_has_none() {
-        let facts = [
-            ("governor", "performance"),
-            ("cgroup CPU limit", "none"),
-            ("file system", "ext4"),
-            ("virtualization", "none"),
-        ];
-        assert_eq!(
-            names(
-                &[0, 1],
-                0.03,
-                &facts,
-                &[("/proc/self/status", "TracerPid:\t0\nSeccomp:\t0")]
-            ),
-            [""; 0]
-        );
-    }
-
-    #[test]
-    fn each_one_is_found() {
-        let facts = [
-            ("cgroup CPU limit", "0.50 CPUs"),
-            ("governor", "powersave"),
-            ("file system", "tmpfs"),
-            ("listen backlog limit", "128"),
-            ("build", "ringmark 0.1.0, debug"),
-            ("mitigations", "meltdown, spectre_v1"),
-            ("virtualization", "virtual machine"),
-        ];
-        let files = [
-            (
-                "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list",
-                "0-1",
-            ),
-            (
-                "/proc/self/limits",
-                "Max open files            1024                 1024                 files",
-            ),
-            ("/proc/self/status", "TracerPid:\t77\nSeccomp:\t2"),
-            (
-                "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                "hpet",
-            ),
-        ];
-        let expected = "busy CPU,CPU quota,CPU frequency,shared core,file system,descriptors,listen backlog,debug build,tracer,clock source,seccomp,mitigations,virtual machine";
-        assert_eq!(names(&[0, 1], 0.5, &facts, &files).join(","), expected);
-        assert_eq!(names(&[0], 0.0, &[], &[]), ["one CPU"]);
-    }
-}
+mod tests;

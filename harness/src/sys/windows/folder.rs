@@ -1,0 +1,24 @@
+//! Claiming a folder, and telling when a file last changed.
+
+use std::fs::{File, Metadata, TryLockError};
+use std::os::windows::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
+
+/// The claim ends with the file, and so with the process. A folder itself cannot be locked here.
+pub fn claim(dir: &Path) -> Result<File, TryLockError> {
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .custom_flags(FILE_FLAG_DELETE_ON_CLOSE)
+        .open(dir.join("ringmark.lock"))
+        .map_err(TryLockError::Error)?;
+    file.try_lock().map(|()| file)
+}
+
+pub fn changed_at(file: &Metadata) -> Option<SystemTime> {
+    file.modified().ok()
+}
