@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ringmark_engine::worker::{self, Connection, Next, Workers, await_all, offload};
 use ringmark_engine::{
-    BackendKind, MixedQueue, PollQueue, Ring, Scheduler, SchedulerBuilder, Watchdog, sleep,
+    BackendKind, MixedQueue, PollQueue, Ring, Scheduler, SchedulerBuilder, Watchdog,
 };
 
 const USAGE: &str = "\
@@ -54,7 +54,7 @@ fn handle(connection: &mut Connection) -> io::Result<Next> {
         ("GET", "/events") => return send_events(connection),
         ("HEAD", "/events") => (OK, String::new()),
         ("GET" | "HEAD", "/health") => (OK, "ok\n".to_owned()),
-        ("GET" | "HEAD", "/slow") => slow(query),
+        ("GET" | "HEAD", "/slow") => slow(connection, query)?,
         ("GET" | "HEAD", "/parallel") => {
             parallel().unwrap_or_else(|error| ("503 Service Unavailable", format!("{error}\n")))
         }
@@ -78,18 +78,19 @@ fn handle(connection: &mut Connection) -> io::Result<Next> {
     Ok(next)
 }
 
-fn slow(query: &str) -> (&'static str, String) {
+fn slow(connection: &Connection, query: &str) -> io::Result<(&'static str, String)> {
     let ms = query.split('&').find_map(|pair| pair.strip_prefix("ms="));
-    match ms.and_then(|ms| ms.parse().ok()) {
+    Ok(match ms.and_then(|ms| ms.parse().ok()) {
         Some(ms @ ..=MAX_SLEEP_MS) => {
-            sleep(Duration::from_millis(ms));
+            // Unlike a plain sleep, this keeps no slot for a client that has gone.
+            connection.sleep(Duration::from_millis(ms))?;
             (OK, format!("slept for {ms} ms\n"))
         }
         _ => (
             BAD_REQUEST,
             format!("add ?ms=N, with N from 0 to {MAX_SLEEP_MS}\n"),
         ),
-    }
+    })
 }
 
 fn parallel() -> io::Result<(&'static str, String)> {
@@ -119,7 +120,7 @@ fn send_events(connection: &mut Connection) -> io::Result<Next> {
     for count in (0u64..).take_while(|_| !worker::is_shutting_down()) {
         connection.write_all(format!("data: {{\"count\": {count}}}\n\n").as_bytes())?;
         // However many subscribe, they take no slots between events.
-        worker::idle(|| sleep(Duration::from_millis(500)));
+        worker::idle(|| connection.sleep(Duration::from_millis(500)))?;
     }
     Ok(Next::Close)
 }
@@ -267,7 +268,6 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
 
 #[cfg(target_os = "linux")]
 fn until_stopped(start: impl FnOnce() -> io::Result<Workers>) -> io::Result<()> {
-    // Before the workers start, so that they leave these signals to this thread.
     let signals = ringmark_engine::Signals::new(&[libc::SIGINT, libc::SIGTERM])?;
     let workers = start()?;
     while workers.is_running() && signals.wait(Some(Duration::from_secs(1))).is_err() {}
@@ -292,6 +292,9 @@ fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
+    use ringmark_engine::sleep;
+    use ringmark_engine::socket2::SockRef;
+
     use super::*;
 
     /// Sends the parts one by one, and returns all that comes back.
@@ -318,6 +321,34 @@ mod tests {
             .map(|body| body.split(" took").next().unwrap())
             .collect();
         assert_eq!(bodies, ["slept for 1 ms\n", "", "users and orders", "ok\n"]);
+    }
+
+    #[test]
+    fn clients_that_leave_during_a_sleep_keep_no_other_waiting() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        let options = Workers::options().threads(1).max_in_flight(1);
+        let workers = options.serve(listener, |_| handle).unwrap();
+        let ask = |target: &str| {
+            let mut client = std::net::TcpStream::connect(address).unwrap();
+            client
+                .set_read_timeout(Some(Duration::from_secs(30)))
+                .unwrap();
+            (client.write_all(format!("GET {target} HTTP/1.0\r\n\r\n").as_bytes())).unwrap();
+            client
+        };
+        for linger in [Some(Duration::ZERO), None] {
+            let leaver = ask("/slow?ms=60000");
+            sleep(Duration::from_millis(20));
+            SockRef::from(&leaver).set_linger(linger).unwrap();
+            drop(leaver);
+            assert!(
+                io::read_to_string(ask("/health"))
+                    .unwrap()
+                    .ends_with("ok\n")
+            );
+        }
+        workers.shutdown(Duration::ZERO).unwrap();
     }
 
     #[test]

@@ -23,6 +23,21 @@
 //! assert_eq!(reply, "hello");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Thread-locals
+//!
+//! All the fibers of a thread share its thread-locals; a [`FiberLocal`] belongs to one fiber.
+//!
+//! **Never suspend while a scoped thread-local is set.** `scoped-tls`, and any library that keeps a
+//! pointer to its stack in a thread-local for the length of a call, assumes that such calls end in
+//! the reverse of the order in which they began. Among fibers they do not, and the pointer is left
+//! dangling: undefined behaviour, which no stackful runtime can detect. Any call that can wait can
+//! suspend, even when data is ready. Run such a library with [`worker::offload`], or keep the
+//! engine's calls out of its scope.
+//!
+//! For the same reason, do not suspend inside [`std::thread::scope`] while its threads borrow a
+//! thread-local. And drop a [`Scheduler`] before its thread ends: one that is kept in a thread-local
+//! has to leak the fibers that are still suspended.
 
 #![warn(missing_docs)]
 

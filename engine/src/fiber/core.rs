@@ -5,15 +5,17 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{self, Arc};
 use std::thread::Thread;
 use std::time::Duration;
 
 use super::JoinHandle;
+use super::abandon::ThreadEnd;
 use super::cells::{fill, peek};
 use super::deliveries::{self, Deliveries};
 use super::remote::{NOTIFIER_TAG, Remote};
 use super::run_queue::RunQueue;
+use super::running::{Link, Running};
 use super::stacks::Stacks;
 use super::task::{State, Task};
 use super::turn::CallSettings;
@@ -39,7 +41,11 @@ pub(crate) struct Core {
     pub(super) deliveries: Deliveries,
     pub(super) remote: Remote,
     pub(super) running: Cell<bool>,
+    pub(super) next_running: Link,
+    pub(super) thread_end: ThreadEnd,
     pub(super) entered_while_panicking: Cell<bool>,
+    /// Alive until the kill that was last raised has been caught and dropped.
+    pub(super) last_kill: RefCell<sync::Weak<()>>,
     /// The scheduler has been dropped.
     pub(super) closing: Cell<bool>,
 }
@@ -93,7 +99,15 @@ impl Core {
     #[inline]
     pub(super) fn finish(&self, task: Rc<Task>) {
         self.fibers.on_turn.set(None);
-        task.state.set(State::Finished);
+        self.end(&task, State::Finished);
+        if !task.has_handle.get() {
+            self.recycle(task);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn end(&self, task: &Task, state: State) {
+        task.state.set(state);
         self.fibers.live.update(|live| live - 1);
         if let Some(joiner) = task
             .joiner
@@ -101,9 +115,6 @@ impl Core {
             .filter(|joiner| joiner.state.get() == State::Joining)
         {
             self.wake(joiner);
-        }
-        if !task.has_handle.get() {
-            self.recycle(task);
         }
     }
 
@@ -130,7 +141,8 @@ impl Core {
         match task.state.get() {
             State::Parked | State::Joining => {}
             State::Waiting(token) | State::ParkedUntil(token) => self.cancel(token),
-            State::New | State::Runnable | State::Answered(_) | State::Finished => return,
+            State::New | State::Runnable | State::Answered(_) => return,
+            State::Finished | State::Abandoned => return,
         }
         self.wake(Rc::clone(task));
     }
@@ -184,6 +196,20 @@ impl Core {
     /// The fiber whose operations have that tag, unless its record has been recycled.
     pub(super) fn find(&self, tag: u64) -> Option<Rc<Task>> {
         owner(&self.fibers.all.borrow(), tag).cloned()
+    }
+
+    /// Every record, in use or not.
+    pub(super) fn all_fibers(&self) -> Vec<Rc<Task>> {
+        self.fibers.all.borrow().clone()
+    }
+
+    pub(super) fn retain_ready(&self, keep: impl Fn(&Task) -> bool) {
+        let Fibers { ready, yielded, .. } = &self.fibers;
+        self.release_yielded();
+        std::iter::from_fn(|| ready.pop())
+            .filter(|task| keep(task))
+            .for_each(|task| yielded.push(task));
+        self.release_yielded();
     }
 
     #[inline(always)]
@@ -294,6 +320,7 @@ impl Core {
         is_done: &dyn Fn() -> bool,
     ) -> Result<(), QueueError> {
         let _running = Running::enter(self);
+        self.abandon_if_thread_ends();
         self.release_yielded();
         loop {
             self.run_ready();
@@ -322,10 +349,10 @@ impl Core {
     /// Kills every fiber, and frees what holds the core alive.
     pub(super) fn close(self: &Rc<Self>) {
         self.closing.set(true);
-        let all = self.fibers.all.borrow().clone();
-        all.iter().for_each(|task| self.kill(task));
+        self.all_fibers().iter().for_each(|task| self.kill(task));
         // If one of its own fibers dropped the scheduler, whoever drives it calls again.
         if !self.running.get() {
+            self.abandon_if_thread_ends();
             self.unwind_until(&|| self.live_fibers() == 0);
             self.stacks.borrow_mut().retire_all();
         }
@@ -336,23 +363,4 @@ impl Core {
 fn owner(all: &[Rc<Task>], tag: u64) -> Option<&Rc<Task>> {
     all.get(tag as u32 as usize)
         .filter(|task| task.tag() == tag)
-}
-
-struct Running<'a>(&'a Core);
-
-impl<'a> Running<'a> {
-    fn enter(core: &'a Core) -> Self {
-        assert!(
-            !core.running.replace(true),
-            "a scheduler cannot be run from one of its own fibers"
-        );
-        core.entered_while_panicking.set(std::thread::panicking());
-        Self(core)
-    }
-}
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        self.0.running.set(false);
-    }
 }

@@ -28,7 +28,7 @@ impl Fiber {
     /// Whether it has returned, panicked or unwound after a kill.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.life != self.task.life.get() || self.task.state.get() == State::Finished
+        self.life != self.task.life.get() || self.task.state.get().has_ended()
     }
 
     /// Ends its [`park`](super::park), or else its next one.
@@ -46,6 +46,10 @@ impl Fiber {
     ///
     /// Its destructors run. In them, a call that would wait fails, and a sleep returns at once.
     /// As with a panic, a `Mutex` that it holds is poisoned.
+    ///
+    /// If it catches the unwinding, its next wait unwinds it again. After 100 catches it is never
+    /// resumed, and what it owns is leaked. The fiber of a [`block_on`](super::Scheduler::block_on)
+    /// borrows from its caller and cannot be leaked, so there the process aborts.
     pub fn kill(&self) {
         if !self.is_finished()
             && let Some(core) = self.task.core.upgrade()
@@ -136,7 +140,7 @@ impl<T: 'static> JoinHandle<T> {
         self.task
             .parcel
             .take()
-            .unwrap_or(Err(JoinError::CannotWait))
+            .unwrap_or_else(|| Err(why_no_outcome(&self.task)))
     }
 
     /// See [`Fiber::kill`].
@@ -147,13 +151,21 @@ impl<T: 'static> JoinHandle<T> {
     /// Whether [`join`](Self::join) would return at once.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.task.state.get() == State::Finished
+        self.task.state.get().has_ended()
     }
 
     /// The fiber itself.
     #[inline]
     pub fn fiber(&self) -> Fiber {
         Fiber::of(&self.task)
+    }
+}
+
+#[cold]
+fn why_no_outcome(task: &Task) -> JoinError {
+    match task.state.get() {
+        State::Abandoned => JoinError::Killed,
+        _ => JoinError::CannotWait,
     }
 }
 
@@ -171,7 +183,7 @@ fn wait_for(task: &Rc<Task>) -> Result<(), JoinError> {
                 .upgrade()
                 .filter(|core| !core.running.get())
                 .ok_or(JoinError::CannotWait)?;
-            let driven = core.drive(None, &|| task.state.get() == State::Finished);
+            let driven = core.drive(None, &|| task.state.get().has_ended());
             if core.closing.get() {
                 core.close();
             }

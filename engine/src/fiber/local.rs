@@ -54,7 +54,9 @@ impl<T: 'static> FiberLocal<T> {
     pub fn with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> R {
         let value = with_turn(|turn| match turn {
             Some(turn) => self.find_or_make(&turn.task.belongings().values),
-            None => OUTSIDE_FIBERS.with(|values| self.find_or_make(values)),
+            None => (OUTSIDE_FIBERS.try_with(|values| self.find_or_make(values)))
+                // The thread is ending, and its own values are gone.
+                .unwrap_or_else(|_| Rc::new((self.make)())),
         });
         visit(value.downcast_ref().expect("an address has one type"))
     }

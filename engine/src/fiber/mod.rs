@@ -3,6 +3,8 @@
 //! Outside a fiber, and inside a coroutine that the program made itself, every call here blocks
 //! the thread instead.
 
+#[allow(unsafe_code)]
+mod abandon;
 mod cells;
 mod core;
 mod deliveries;
@@ -15,6 +17,7 @@ mod remote;
 mod run_queue;
 #[allow(unsafe_code)]
 mod runner;
+mod running;
 mod scheduler;
 mod stacks;
 mod task;
@@ -38,6 +41,9 @@ pub use watchdog::{Stall, Watchdog};
 use crate::{Operation, Request, Status};
 
 /// Starts a fiber on the calling fiber's scheduler. It first runs once the caller suspends.
+///
+/// Fibers share their thread's thread-locals. **Never suspend while a scoped thread-local
+/// (`scoped-tls` and its like) is set**: see [the crate's first page](crate#thread-locals).
 ///
 /// # Panics
 /// Outside a fiber, where [`Scheduler::spawn`] serves, and if [`try_spawn`] would fail.

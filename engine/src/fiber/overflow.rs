@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use super::local::Label;
-use super::runner::with_interrupted_turn;
+use super::runner::with_faulting_turn;
 
 /// Writes the message, if `address` is in the running fiber's stack, where only the guard faults.
 ///
 /// It runs in a fault handler, so it neither allocates nor locks.
 pub(super) fn explain(address: usize, message: &mut dyn Write) -> bool {
-    with_interrupted_turn(|turn| {
-        let Some(turn) = turn.filter(|turn| turn.stack.contains(&address)) else {
+    with_faulting_turn(address, |turn| {
+        let Some(turn) = turn else {
             return false;
         };
         let name = (turn.task.belongings.get()).and_then(|own| own.name.try_borrow().ok());

@@ -173,17 +173,23 @@ impl<'a> Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         let Self(core, task) = self;
-        task.awaits_waker.set(false);
-        core.remote.waiting.update(|waiting| waiting - 1);
-        if !core.remote.is_awaited()
-            && let Some(token) = core.remote.poll.take()
-        {
-            core.cancel(token);
-        }
+        core.stop_awaiting_waker(task);
     }
 }
 
 impl Core {
+    pub(super) fn stop_awaiting_waker(&self, task: &Task) {
+        if !task.awaits_waker.take() {
+            return;
+        }
+        self.remote.waiting.update(|waiting| waiting - 1);
+        if !self.remote.is_awaited()
+            && let Some(token) = self.remote.poll.take()
+        {
+            self.cancel(token);
+        }
+    }
+
     /// A poll of the queue that a waker can end.
     #[inline(never)]
     pub(super) fn poll_with_inbox(&self, timeout: Option<Duration>) -> Result<(), QueueError> {

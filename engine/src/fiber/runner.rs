@@ -9,14 +9,17 @@ use std::rc::Rc;
 
 use corosensei::{Coroutine, Yielder};
 
-use super::{Core, Turn};
+use super::task::State;
+use super::{Core, Turn, running};
 use crate::sys::Stack;
 
 /// Nothing is handed over in a switch: the core says whose turn it is.
 pub(super) type Switch = Yielder<(), ()>;
 
 thread_local! {
-    /// The turn of the innermost running fiber, which lives on that fiber's stack.
+    /// A short cut: null, or the turn of some fiber that is on turn, which lives on that fiber's stack.
+    ///
+    /// It is never restored to an earlier value, since that fiber may have ended meanwhile.
     static CURRENT: Cell<*const Turn<'static>> = const { Cell::new(ptr::null()) };
 }
 
@@ -30,6 +33,7 @@ impl Runner {
             move |switch: &Switch, ()| {
                 while let Some(task) = core.fiber_on_turn() {
                     let turn = Turn::new(core, task, switch, addresses.clone());
+                    turn.task.turn.set(ptr::from_ref(&turn).cast());
                     enter(&turn);
                     turn.task.body.get()(&turn.task);
                     CURRENT.set(ptr::null());
@@ -46,16 +50,8 @@ impl Runner {
     /// Goes on with the runner's own fiber. An idle runner starts the fiber that is on turn.
     #[inline(always)]
     pub fn resume(&mut self) {
-        /// A scheduler may itself run inside a fiber.
-        struct Restore(*const Turn<'static>);
-        impl Drop for Restore {
-            #[inline(always)]
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
-        let _outer = Restore(CURRENT.get());
         self.0.resume(());
+        CURRENT.set(ptr::null());
     }
 
     /// Ends an idle runner, while no fiber is on turn.
@@ -80,18 +76,39 @@ pub(super) fn suspend(turn: &Turn<'_>, switch: &Switch) {
 /// Calls `visit` with the calling fiber's turn, or with none if the caller is not on a fiber's stack.
 #[inline(always)]
 pub(crate) fn with_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
-    // SAFETY: the pointer is set only while its fiber runs, and the fiber's frame holds the turn.
-    // If the caller is on that stack, it is called from that frame and cannot outlive it; otherwise
-    // the reference ends here.
-    let turn = unsafe { CURRENT.get().as_ref() };
     let marker = std::mem::MaybeUninit::<u8>::uninit();
-    visit(turn.filter(|turn| turn.stack.contains(&marker.as_ptr().addr())))
+    // SAFETY: the caller is on the stack that holds the turn, so it is called from that frame and cannot outlive it.
+    visit(unsafe { turn_at(marker.as_ptr().addr()).as_ref() })
 }
 
-/// For a fault handler, which is on a stack of its own: the turn of the fiber that it interrupted.
-pub(super) fn with_interrupted_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
-    // SAFETY: the pointer is set only while its fiber runs, and the fiber stands still until the handler returns.
-    visit(unsafe { CURRENT.get().as_ref() })
+/// For a fault handler, which is on a stack of its own: the turn of the fiber whose stack has that address.
+pub(super) fn with_faulting_turn<T>(
+    address: usize,
+    visit: impl FnOnce(Option<&Turn<'_>>) -> T,
+) -> T {
+    // SAFETY: every fiber of this thread stands still until the handler returns.
+    visit(unsafe { turn_at(address).as_ref() })
+}
+
+/// Of the fibers that are on turn, the one whose stack has that address; or null.
+#[inline(always)]
+fn turn_at(address: usize) -> *const Turn<'static> {
+    // SAFETY: it is cleared whenever a fiber suspends or ends.
+    match unsafe { CURRENT.get().as_ref() } {
+        Some(turn) if turn.stack.contains(&address) => turn,
+        _ => search_turns(address),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn search_turns(address: usize) -> *const Turn<'static> {
+    let found = running::find_map(|core| {
+        let task = (core.fiber_on_turn()).filter(|task| task.state.get() != State::New)?;
+        // SAFETY: a fiber notes its turn as it starts, and is no longer on turn once it has ended.
+        unsafe { task.turn.get().as_ref() }.filter(|turn| turn.stack.contains(&address))
+    });
+    (found.inspect(|turn| enter(turn))).map_or(ptr::null(), ptr::from_ref)
 }
 
 /// Runs `work` as a `'static` closure, although it borrows.
@@ -106,6 +123,9 @@ pub(super) fn with_borrowing<R>(
     impl Drop for AbortIfShared {
         fn drop(&mut self) {
             if Rc::strong_count(&self.0) > 1 {
+                eprintln!(
+                    "the fiber of `block_on` keeps catching its kill; pass it on with `resume_unwind`"
+                );
                 std::process::abort();
             }
         }

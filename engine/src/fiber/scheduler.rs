@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::abandon::ThreadEnd;
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
 use super::turn::CallSettings;
@@ -20,6 +21,10 @@ const STACK_SIZES: RangeInclusive<usize> = 16 * 1024..=1024 * 1024 * 1024;
 ///
 /// A pass runs the fibers that are ready, then asks the queue once. Dropping the scheduler kills
 /// the fibers that are left, lets them unwind, and then drops the queue.
+///
+/// Drop it before its thread ends. From the destructor of a thread-local, no suspended fiber is
+/// resumed or unwound, since it may borrow a thread-local that is gone. It counts as killed, and
+/// what it owns is leaked.
 pub struct Scheduler {
     core: Rc<Core>,
 }
@@ -149,6 +154,9 @@ impl SchedulerBuilder {
             deliveries: Default::default(),
             remote: Default::default(),
             running: Cell::new(false),
+            next_running: Cell::new(None),
+            thread_end: ThreadEnd::watch(),
+            last_kill: RefCell::default(),
             entered_while_panicking: Cell::new(false),
             closing: Cell::new(false),
         };
@@ -178,6 +186,8 @@ impl Scheduler {
     }
 
     /// Starts a fiber. It first runs when the scheduler does.
+    ///
+    /// It must [never suspend while a scoped thread-local is set](crate#thread-locals).
     ///
     /// # Panics
     /// If [`try_spawn`](Self::try_spawn) would fail.

@@ -15,6 +15,8 @@ pub(super) struct Stacks {
     arena: StackArena,
     /// One for every fiber that has been alive at once, so that starting one cannot fail.
     reserved: usize,
+    /// Of those, the ones that abandoned fibers have kept.
+    leaked: usize,
     /// Address space only.
     cold: Vec<Stack>,
     /// Idle, with their memory. The most recently used is last.
@@ -34,6 +36,7 @@ impl Stacks {
         Self {
             arena: StackArena::new(stack_bytes),
             reserved: 0,
+            leaked: 0,
             cold: Vec::new(),
             warm: Vec::new(),
             warm_bound,
@@ -77,6 +80,16 @@ impl Stacks {
         self.warm.push(runner);
     }
 
+    /// Whether some fiber has started and not ended.
+    #[inline]
+    pub fn any_in_use(&self) -> bool {
+        self.cold.len() + self.warm.len() + self.leaked < self.reserved
+    }
+
+    pub fn note_leak(&mut self) {
+        self.leaked += 1;
+    }
+
     /// Gives back the memory of spare stacks that have long been unused, and says when to call again.
     #[inline]
     pub fn trim(&mut self) -> Option<Duration> {
@@ -110,5 +123,9 @@ impl Stacks {
     pub fn retire_all(&mut self) {
         self.cold
             .extend(self.warm.drain(..).map(|runner| runner.retire()));
+        // A leaked stack keeps its neighbours mapped.
+        if self.leaked > 0 {
+            self.cold.iter_mut().for_each(Stack::release_memory);
+        }
     }
 }

@@ -3,12 +3,13 @@
 use std::cell::{Cell, OnceCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 use super::local::{Belongings, DropBelongings};
 use super::parcel::{Parcel, fits};
 use super::runner::Runner;
 use super::warm_up::WorkingSet;
-use super::{Core, JoinError};
+use super::{Core, JoinError, Turn};
 use crate::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +26,8 @@ pub(super) enum State {
     ParkedUntil(Token),
     Joining,
     Finished,
+    /// It will never run again, and its record is not recycled.
+    Abandoned,
 }
 
 impl State {
@@ -32,10 +35,17 @@ impl State {
     pub fn is_parked(self) -> bool {
         matches!(self, Self::Parked | Self::ParkedUntil(_))
     }
+
+    #[inline(always)]
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Finished | Self::Abandoned)
+    }
 }
 
 /// What a killed fiber unwinds with.
-pub(super) struct Killed;
+pub(super) struct Killed {
+    pub _in_flight: Arc<()>,
+}
 
 /// The fields that every switch touches come first, to share a cache line.
 #[repr(C)]
@@ -46,8 +56,7 @@ pub(super) struct Task {
     /// Behind it in its run queue.
     pub next: Cell<Option<Rc<Task>>>,
     pub killed: Cell<bool>,
-    /// Its kill has been raised.
-    pub unwinding: Cell<bool>,
+    pub kills_raised: Cell<u8>,
     pub unparked: Cell<bool>,
     pub has_handle: Cell<bool>,
     pub index: u32,
@@ -55,6 +64,8 @@ pub(super) struct Task {
     pub life: Cell<u64>,
     pub working_set: WorkingSet,
     pub core: Weak<Core>,
+    /// On its stack. Stale until it has started, and once it has ended.
+    pub turn: Cell<*const Turn<'static>>,
     pub body: Cell<fn(&Task)>,
     pub joiner: Cell<Option<Rc<Task>>>,
     /// It may have a name or local state to drop.
@@ -71,13 +82,14 @@ impl Task {
             runner: Cell::new(None),
             next: Cell::new(None),
             killed: Cell::new(false),
-            unwinding: Cell::new(false),
+            kills_raised: Cell::new(0),
             unparked: Cell::new(false),
             has_handle: Cell::new(false),
             index,
             life: Cell::new(0),
             working_set: WorkingSet::default(),
             core,
+            turn: Cell::new(std::ptr::null()),
             body: Cell::new(|_| {}),
             joiner: Cell::new(None),
             has_belongings: Cell::new(false),
@@ -92,7 +104,7 @@ impl Task {
         self.life.update(|life| life + 1);
         self.state.set(State::New);
         self.killed.set(false);
-        self.unwinding.set(false);
+        self.kills_raised.set(0);
         self.unparked.set(false);
         self.has_handle.set(true);
         if fits::<F>() {

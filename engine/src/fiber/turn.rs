@@ -5,6 +5,7 @@ use std::hint::cold_path;
 use std::io;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::deliveries::Delivered;
@@ -24,11 +25,14 @@ pub(crate) enum Cost {
 /// Makes 512 bytes count as one call.
 const BYTES_PER_COST: usize = 64;
 
+/// A fiber that has caught its kill this often is taken to be in a loop, and is abandoned.
+const MOST_KILLS_RAISED: u8 = 100;
+
 /// A fiber, while it runs.
 pub(crate) struct Turn<'a> {
     pub core: Rc<Core>,
     pub(super) task: Rc<Task>,
-    switch: &'a Switch,
+    pub(super) switch: &'a Switch,
     pub(super) stack: Range<usize>,
     spent: Cell<u64>,
     /// A copy, which spares a call that succeeds at once a look at the core.
@@ -173,14 +177,25 @@ impl<'a> Turn<'a> {
 
     #[inline(always)]
     pub fn is_unwinding(&self) -> bool {
-        std::thread::panicking()
-            && (self.task.unwinding.get() || !self.core.entered_while_panicking.get())
+        std::thread::panicking() && self.owns_the_panic()
+    }
+
+    /// A scheduler that a destructor runs, or drops, finds the thread panicking already.
+    #[cold]
+    fn owns_the_panic(&self) -> bool {
+        !self.core.entered_while_panicking.get()
+            || (self.task.kills_raised.get() > 0 && self.core.last_kill.borrow().strong_count() > 0)
     }
 
     #[cold]
     fn unwind(&self) -> ! {
-        self.task.unwinding.set(true);
-        std::panic::resume_unwind(Box::new(Killed))
+        if self.task.kills_raised.get() == MOST_KILLS_RAISED {
+            self.abandon();
+        }
+        self.task.kills_raised.update(|raised| raised + 1);
+        let _in_flight = Arc::new(());
+        self.core.last_kill.replace(Arc::downgrade(&_in_flight));
+        std::panic::resume_unwind(Box::new(Killed { _in_flight }))
     }
 
     #[inline(always)]

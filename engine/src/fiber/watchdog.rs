@@ -12,7 +12,7 @@ use std::{fmt, io};
 
 use super::local::Label;
 use crate::sync::lock;
-use crate::sys;
+use crate::sys::{self, SignalMask};
 
 /// A report is late by at most two of these parts of the limit.
 const LOOKS_PER_LIMIT: u32 = 4;
@@ -47,8 +47,9 @@ impl Watchdog {
     pub(super) fn start(self) -> io::Result<Pulse> {
         let shared = Arc::new(Shared::default());
         let (watched, seen) = (thread::current(), Arc::clone(&shared));
-        let watcher =
-            sys::spawn_quiet_thread("ringmark-watchdog", move || self.watch(&seen, &watched))?;
+        let mask = SignalMask::current();
+        let watch = move || self.watch(&seen, &watched, mask);
+        let watcher = sys::spawn_quiet_thread("ringmark-watchdog", watch)?;
         Ok(Pulse {
             shared,
             turns: Cell::new(0),
@@ -56,7 +57,7 @@ impl Watchdog {
         })
     }
 
-    fn watch(&self, shared: &Shared, watched: &Thread) {
+    fn watch(&self, shared: &Shared, watched: &Thread, mask: SignalMask) {
         let (mut last, mut since) = (BETWEEN_TURNS, None);
         loop {
             thread::park_timeout((self.limit / LOOKS_PER_LIMIT).max(SHORTEST_INTERVAL));
@@ -70,12 +71,14 @@ impl Watchdog {
             } else if let Some(since) = since.take_if(|since| now - *since >= self.limit) {
                 let number = turn as u32;
                 let name = lock(&shared.names).get(&number).cloned();
-                (self.report)(&Stall {
+                let stall = Stall {
                     name: name.map(Cow::into_owned),
                     number,
                     thread: watched.name().map(str::to_owned),
                     held: now - since,
-                });
+                };
+                // A child that the report starts, such as a debugger, inherits the mask.
+                mask.during(|| (self.report)(&stall));
             }
         }
     }

@@ -25,7 +25,27 @@ pub(super) enum Job {
     AnyChild,
 }
 
+/// Each kind of job has threads of its own, so that a stuck name server or disk delays no other kind.
+#[derive(Clone, Copy)]
+enum Lane {
+    Files,
+    Lookups,
+    Children,
+}
+
+impl Lane {
+    const ALL: [Self; 3] = [Self::Files, Self::Lookups, Self::Children];
+}
+
 impl Job {
+    fn lane(&self) -> Lane {
+        match self {
+            Self::Call(_) => Lane::Files,
+            Self::Addresses(_) | Self::Name(_) => Lane::Lookups,
+            Self::AnyChild => Lane::Children,
+        }
+    }
+
     fn run(self) -> io::Result<Output> {
         match self {
             Self::Call(call) => call.make(),
@@ -45,11 +65,47 @@ impl Job {
     }
 }
 
+/// A pool for each [`Lane`].
+pub(super) struct Workers {
+    pools: [Pool; Lane::ALL.len()],
+    /// Spares a pass with no jobs a look at each pool.
+    has_batch: bool,
+}
+
+impl Workers {
+    /// `limit` bounds the threads of each pool.
+    pub fn new(limit: usize, mailbox: Arc<Mailbox>) -> Self {
+        Self {
+            pools: Lane::ALL.map(|_| Pool::new(limit, Arc::clone(&mailbox))),
+            has_batch: false,
+        }
+    }
+
+    pub fn start(&mut self, token: Token, job: Job) {
+        self.has_batch = true;
+        self.pools[job.lane() as usize].batch.push((token, job));
+    }
+
+    #[inline]
+    pub fn flush(&mut self) {
+        if self.has_batch {
+            self.has_batch = false;
+            self.pools.iter_mut().for_each(Pool::flush);
+        }
+    }
+
+    /// Takes a job back, unless it has begun.
+    pub fn withdraw(&mut self, token: Token) -> bool {
+        self.flush();
+        self.pools.iter().any(|pool| pool.withdraw(token))
+    }
+}
+
 /// Threads start on demand and end with the Ring.
 ///
 /// They wake in a chain: whoever takes a job and sees more wakes one other. Short jobs are
 /// therefore done by one thread in a batch, while jobs that block each get their own.
-pub(super) struct Workers {
+struct Pool {
     shared: Arc<Shared>,
     /// Not yet handed over.
     batch: Vec<(Token, Job)>,
@@ -72,8 +128,8 @@ struct State {
     closing: bool,
 }
 
-impl Workers {
-    pub fn new(limit: usize, mailbox: Arc<Mailbox>) -> Self {
+impl Pool {
+    fn new(limit: usize, mailbox: Arc<Mailbox>) -> Self {
         let shared = Shared {
             state: Mutex::default(),
             bell: Bell::default(),
@@ -86,12 +142,7 @@ impl Workers {
         }
     }
 
-    pub fn start(&mut self, token: Token, job: Job) {
-        self.batch.push((token, job));
-    }
-
-    #[inline]
-    pub fn flush(&mut self) {
+    fn flush(&mut self) {
         if !self.batch.is_empty() {
             let mut state = lock(&self.shared.state);
             state.jobs.extend(self.batch.drain(..));
@@ -99,9 +150,7 @@ impl Workers {
         }
     }
 
-    /// Takes a job back, unless it has begun.
-    pub fn withdraw(&mut self, token: Token) -> bool {
-        self.flush();
+    fn withdraw(&self, token: Token) -> bool {
         let mut state = lock(&self.shared.state);
         let position = state.jobs.iter().position(|(queued, _)| *queued == token);
         position
@@ -129,7 +178,8 @@ impl Shared {
                 Err(error) if state.threads.is_empty() => {
                     let failed = || {
                         Reply::Done(Err(io::Error::other(format!(
-                            "cannot start a worker thread: {error}"
+                            "cannot start a worker thread: {error}; raise the limit on processes \
+                             (`ulimit -u`, or the cgroup's pids.max)"
                         ))))
                     };
                     self.mailbox.post(
@@ -166,7 +216,7 @@ impl Shared {
     }
 }
 
-impl Drop for Workers {
+impl Drop for Pool {
     fn drop(&mut self) {
         let mut state = lock(&self.shared.state);
         state.closing = true;

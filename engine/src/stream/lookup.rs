@@ -10,6 +10,8 @@ use crate::fiber::{self, with_turn};
 use crate::{Lookup, Operation, Output, Request, Status};
 
 /// Answers lookups, blocking for as long as it needs. On a Ring it is called on a worker thread.
+///
+/// That thread blocks every signal, and a child that is started from it inherits the mask.
 pub trait Resolver: Send + Sync {
     /// The host's addresses, best first.
     fn addresses(&self, host: &str) -> io::Result<Vec<IpAddr>>;

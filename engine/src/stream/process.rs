@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Source;
 use super::perform::{Action, Plan, Repeat, invalid_answer};
-use crate::sys::process::{self, Reap};
+use crate::sys::process::{self, Reap, SignalSet};
 use crate::{
     Capabilities, ChildExit, Descriptor, DescriptorKind, Interest, Operation, Output, Request,
     Signal, Status, fiber,
@@ -98,29 +98,39 @@ impl Action for WaitingForChild {
 
 /// A set of signals to wait for.
 #[derive(Debug)]
-pub struct Signals(Source);
+pub struct Signals {
+    source: Source,
+    set: SignalSet,
+}
 
 impl Signals {
-    /// Blocks these signals on the calling thread, for good.
+    /// Catches these signals from now on, for good, whichever thread they are delivered to.
     ///
-    /// The engine's own threads block all signals. The program's other threads must block these
-    /// too, or one of them may take a signal first: call this before starting them.
+    /// Each goes to one wait, of any `Signals` that has its number. One that comes while there is
+    /// no such `Signals` is kept for the next. Repeats of a pending signal are merged with it,
+    /// except that up to 4,096 of a real-time signal wait in line while a `Signals` has its number.
+    ///
+    /// This replaces the signals' handlers, and unblocks them on the calling thread. Children are
+    /// not affected: in them, after a plain `fork` too, the signals have their default actions.
+    ///
+    /// # Errors
+    /// For `SIGKILL`, `SIGSTOP`, and the signals that report a fault, such as `SIGSEGV`.
     pub fn new(numbers: &[i32]) -> io::Result<Self> {
-        Ok(Self(Source::new(Descriptor::new(
-            process::open_signals(numbers)?,
-            DescriptorKind::Pipe,
-        ))))
+        let (set, handle) = SignalSet::open(numbers)?;
+        let source = Source::new(Descriptor::new(handle, DescriptorKind::Pipe));
+        Ok(Self { source, set })
     }
 
     /// Takes the next signal, or fails with [`io::ErrorKind::TimedOut`].
     pub fn wait(&self, timeout: Option<Duration>) -> io::Result<Signal> {
-        self.0.set_read_timeout(timeout);
-        self.0.perform(&mut WaitingForSignal)
+        self.set.check_process()?;
+        self.source.set_read_timeout(timeout);
+        self.source.perform(&mut WaitingForSignal)
     }
 
-    /// The descriptor for an [`Operation::SigWait`].
+    /// The descriptor for an [`Operation::SigWait`]. It serves for as long as this lives.
     pub fn descriptor(&self) -> io::Result<Descriptor> {
-        self.0.descriptor()
+        self.source.descriptor()
     }
 }
 

@@ -5,7 +5,8 @@
 //! - handles: an owned one, a borrowed one and the plain number ([`RawHandle`]);
 //! - the non-blocking calls on sockets and pipes, and the blocking ones on files;
 //! - `poll`, and a [`Notifier`] that `poll` and the selectors can watch;
-//! - `catch_overflows`, which has a fiber's stack overflow explained before the process ends;
+//! - `catch_overflows`, which has a fiber's stack overflow explained before the process ends, and
+//!   `has_signal_stack`;
 //! - threads that take no signals, and a way to notice a fork;
 //! - what a wait of the `polling` crate costs there.
 //!
@@ -49,6 +50,11 @@ pub(crate) use unix::{fork, handle::*, io::*, overflow::*, poll::*, thread::*};
 pub(crate) use windows::*;
 #[cfg(windows)]
 pub use windows::{BorrowedHandle, Handle};
+
+/// Below every fiber's stack. C that is built without stack probes steps over a guard that is
+/// smaller than its frame. On Windows all code probes.
+#[cfg(unix)]
+const GUARD_BYTES: usize = 64 * 1024;
 
 /// The time left until `deadline`; `None` for no deadline.
 pub(crate) fn time_left(deadline: Option<Instant>) -> Option<Duration> {

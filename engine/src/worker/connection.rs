@@ -3,13 +3,17 @@
 use std::io::{self, BufRead, Read, Write};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
-use super::thread::Worker;
+use super::thread::{Worker, idle};
 use crate::stream::kind::Tcp;
-use crate::{BufStream, Released, TcpStream};
+use crate::{BufStream, Events, Interest, Released, TcpStream, select, sys};
 
 /// Every idle connection holds one.
 const BUFFER_BYTES: usize = 4096;
+
+/// A socket with unread bytes, or at its end, is always ready. Then no wait announces a reset.
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What becomes of a connection when its handler returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +50,62 @@ impl Connection {
         self.stream().close();
     }
 
+    /// Suspends for that long, but fails as soon as the client has reset the connection.
+    ///
+    /// A client that has closed the connection looks the same as one that has only ended its side
+    /// and awaits the response. For those the sleep goes on, but [`idle`], holding no slot.
+    pub fn sleep(&self, duration: Duration) -> io::Result<()> {
+        let deadline = Instant::now().checked_add(duration);
+        if self.wait_until_end(deadline)? {
+            idle(|| {
+                while pause_before(deadline)? {
+                    self.look()?;
+                }
+                io::Result::Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Suspends until the client has ended its side of the connection, or for `timeout`, and says
+    /// whether it has. A reset is an error. Bytes that come meanwhile stay to be read.
+    ///
+    /// It is for protocols whose clients never end their side while they want more. With a timeout
+    /// of zero, a long job can ask between its steps.
+    pub fn wait_for_end(&self, timeout: Option<Duration>) -> io::Result<bool> {
+        self.wait_until_end(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+    }
+
+    fn wait_until_end(&self, deadline: Option<Instant>) -> io::Result<bool> {
+        let readable = [(&**self.stream(), Interest::Read)];
+        if select(&readable, sys::time_left(deadline))?.is_empty() {
+            return Ok(false);
+        }
+        while !self.look()? {
+            if !pause_before(deadline)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the client has ended its side.
+    fn look(&self) -> io::Result<bool> {
+        let (descriptor, mut events) = (self.stream().descriptor()?, Events::empty());
+        let watched = [(descriptor.raw(), Interest::Read)];
+        sys::poll(&watched, Some(Duration::ZERO), |_, seen| events = seen)?;
+        // The error itself is reported only once, perhaps to a read that ran ahead.
+        if events.contains(Events::ERROR)
+            || (events.contains(Events::HANG_UP) && self.stream().peer_addr().is_err())
+        {
+            return Err(io::Error::new(
+                io::ErrorKind::ConnectionReset,
+                "the client has gone",
+            ));
+        }
+        Ok(events.intersects(Events::HANG_UP | Events::READ_HANG_UP))
+    }
+
     /// Takes it off this thread.
     pub(super) fn release(self) -> io::Result<Released> {
         let (stream, mut unread) = self.stream.into_parts();
@@ -62,6 +122,13 @@ impl Connection {
         }
         Ok(Self::new(stream, worker))
     }
+}
+
+/// Suspends until it is time for the next look. False if the deadline has passed.
+fn pause_before(deadline: Option<Instant>) -> io::Result<bool> {
+    let pause = sys::time_left(deadline).map_or(LOOK_INTERVAL, |left| left.min(LOOK_INTERVAL));
+    // Unlike a sleep, this fails in a fiber that is unwinding.
+    select(&[], Some(pause)).map(|_| !pause.is_zero())
 }
 
 struct Counted(Rc<Worker>);

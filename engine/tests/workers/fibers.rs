@@ -85,3 +85,15 @@ fn an_overflow_outside_a_fiber_is_left_to_rust() {
     let said = String::from_utf8_lossy(&child.stderr);
     assert!(said.contains("has overflowed its stack") && !said.contains("`stack_size`"));
 }
+
+#[test]
+fn a_block_on_whose_fiber_catches_every_kill_aborts_and_says_why() {
+    let child = in_own_process(|| {
+        let _ = Scheduler::new(PollQueue::new().unwrap()).block_on(|| {
+            fiber::current().unwrap().kill();
+            while std::panic::catch_unwind(park).is_err() {}
+        });
+    });
+    assert!(!child.status.success());
+    assert!(String::from_utf8_lossy(&child.stderr).contains("keeps catching its kill"));
+}

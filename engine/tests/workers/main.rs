@@ -3,12 +3,16 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod fibers;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod guards;
 mod jobs;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 mod limits;
 mod offload;
 mod serve;
+mod thread_end;
 
 use std::process::{self, Command, Output};
 use std::sync::Arc;

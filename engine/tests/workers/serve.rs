@@ -24,6 +24,10 @@ fn obey(connection: &mut Connection, number: usize, gate: &Gate) -> io::Result<N
     match line.trim() {
         "hold" => gate.pass(),
         "idle" => worker::idle(|| gate.pass()),
+        "sleep" => connection.sleep(PATIENCE * 2)?,
+        "nap" => connection.sleep(Duration::from_millis(120))?,
+        "end" => assert!(connection.wait_for_end(None)?),
+        "glance" => assert!(!connection.wait_for_end(Some(Duration::ZERO))?),
         "panic" => panic!("as asked"),
         "finish" => {
             connection.finish();
@@ -90,6 +94,10 @@ impl Server {
 impl Client {
     fn send(&mut self, text: &str) {
         self.0.get_mut().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn end(&mut self) {
+        (self.0.get_ref().shutdown(std::net::Shutdown::Write)).unwrap();
     }
 
     /// Empty once the server has closed.
@@ -208,5 +216,44 @@ fn a_shutdown_closes_the_port_and_the_idle_and_answers_the_rest() {
         assert_eq!([running.answer(), running.answer()], ["hold 0", ""]);
         assert_eq!([queued.answer(), queued.answer()], ["a 0", ""]);
         assert_eq!(shutdown.join().unwrap(), Shutdown::default());
+    });
+}
+
+#[test]
+fn a_reset_ends_a_handlers_wait_also_behind_unread_bytes_or_an_end() {
+    on_each_queue(capped(1, 1), |server| {
+        let before_the_reset: [(&str, fn(&mut Client)); 4] = [
+            ("end\n", |_| {}),
+            ("sleep\n", |_| {}),
+            ("sleep\n", |client| client.send("more\n")),
+            ("sleep\n", Client::end),
+        ];
+        for (errors, (request, prepare)) in (1..).zip(before_the_reset) {
+            let mut client = server.client(request);
+            server.wait_for(1, 0);
+            prepare(&mut client);
+            let socket = ringmark_engine::socket2::SockRef::from(client.0.get_ref());
+            socket.set_linger(Some(Duration::ZERO)).unwrap();
+            drop(client);
+            eventually(|| server.workers.counters().connections == 0);
+            server.wait_for(0, 0);
+            if cfg!(target_os = "linux") {
+                assert_eq!(server.workers.counters().errors, errors);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_client_that_has_only_ended_its_side_gets_its_answers() {
+    on_each_queue(capped(1, 1), |server| {
+        let mut client = server.client("glance\n");
+        assert_eq!(client.answer(), "glance 0");
+        let began = std::time::Instant::now();
+        client.send("nap\nend\nlast\n");
+        client.end();
+        let answers = [(); 3].map(|()| client.answer());
+        assert_eq!(answers, ["nap 0", "end 0", "last 0"]);
+        assert!(began.elapsed() >= Duration::from_millis(120));
     });
 }

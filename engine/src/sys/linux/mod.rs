@@ -4,6 +4,8 @@ mod create;
 mod file;
 mod notifier;
 pub(crate) mod process;
+mod signal_box;
+mod signals;
 mod stack;
 
 pub(crate) use create::*;

@@ -8,7 +8,7 @@ use corosensei::stack::{DefaultStack, Stack as _, StackPointer};
 use crate::sys::count;
 
 /// Reserving, then setting up the guard.
-const CALLS_PER_STACK: u64 = if cfg!(windows) { 3 } else { 2 };
+const CALLS_PER_STACK: u64 = 3;
 
 /// Makes stacks of one size.
 pub(crate) struct StackArena {
@@ -23,10 +23,29 @@ impl StackArena {
     pub fn allocate(&mut self) -> io::Result<Stack> {
         count(CALLS_PER_STACK);
         Ok(Stack {
-            memory: DefaultStack::new(self.stack_bytes)?,
+            memory: guarded(self.stack_bytes)?,
             stack_bytes: self.stack_bytes,
         })
     }
+}
+
+#[cfg(windows)]
+fn guarded(stack_bytes: usize) -> io::Result<DefaultStack> {
+    DefaultStack::new(stack_bytes)
+}
+
+/// `corosensei`'s guard is a single page.
+#[cfg(unix)]
+fn guarded(stack_bytes: usize) -> io::Result<DefaultStack> {
+    use rustix::mm::{MprotectFlags, mprotect};
+
+    use crate::sys::GUARD_BYTES;
+
+    let stack = DefaultStack::new(stack_bytes + GUARD_BYTES)?;
+    let start = std::ptr::with_exposed_provenance_mut(stack.limit().get());
+    // SAFETY: these are the lowest pages of a stack that nothing uses yet.
+    unsafe { mprotect(start, GUARD_BYTES, MprotectFlags::empty()) }?;
+    Ok(stack)
 }
 
 pub(crate) struct Stack {

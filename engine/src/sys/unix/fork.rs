@@ -1,6 +1,7 @@
 //! Noticing a fork, and keeping a Ring's own descriptors out of the child.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once};
 
@@ -11,8 +12,9 @@ static FORKS_SINCE_START: AtomicU32 = AtomicU32::new(0);
 static PRIVATE_HANDLES: Mutex<Vec<RawHandle>> = Mutex::new(Vec::new());
 
 thread_local! {
-    /// Held across `fork`, so that the child finds the list whole.
-    static HELD: RefCell<Option<MutexGuard<'static, Vec<RawHandle>>>> = const { RefCell::new(None) };
+    /// Held across `fork`, so that the child finds the list whole. It has no destructor, as one may fork.
+    static HELD: ManuallyDrop<Cell<Option<MutexGuard<'static, Vec<RawHandle>>>>> =
+        const { ManuallyDrop::new(Cell::new(None)) };
 }
 
 /// The process in which something was made.
@@ -55,16 +57,17 @@ impl Drop for KeptFromChildren {
 }
 
 extern "C" fn before() {
-    HELD.set(Some(lock(&PRIVATE_HANDLES)));
+    HELD.with(|held| held.set(Some(lock(&PRIVATE_HANDLES))));
 }
 
 extern "C" fn in_parent() {
-    HELD.take();
+    HELD.with(|held| held.take());
 }
 
 extern "C" fn in_child() {
     FORKS_SINCE_START.fetch_add(1, Relaxed);
-    for handle in HELD.take().iter_mut().flat_map(|handles| handles.drain(..)) {
+    let mut held = HELD.with(|held| held.take());
+    for handle in held.iter_mut().flat_map(|handles| handles.drain(..)) {
         // SAFETY: the handle's owner is never used or dropped in a child.
         unsafe { libc::close(handle.number()) };
     }

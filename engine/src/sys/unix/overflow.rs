@@ -48,6 +48,10 @@ pub(crate) fn catch_overflows(explain: Explain) {
     }
 }
 
+pub(crate) fn has_signal_stack() -> bool {
+    crate::sys::counted(SignalStack::exchange(None)).ss_flags & libc::SS_DISABLE == 0
+}
+
 fn default_action() -> libc::sigaction {
     // SAFETY: all zeroes is `SIG_DFL` with no flags and an empty mask.
     unsafe { mem::zeroed() }
@@ -105,7 +109,7 @@ struct SignalStack(Vec<u8>);
 
 impl SignalStack {
     fn if_missing() -> Option<Self> {
-        if Self::exchange(None).ss_flags & libc::SS_DISABLE == 0 {
+        if has_signal_stack() {
             return None;
         }
         let mut stack = Self(Vec::with_capacity(SIGNAL_STACK_BYTES));

@@ -1,27 +1,57 @@
-//! Threads that never take the program's signals.
+//! Signal masks, and threads that never take the program's signals.
 
-use std::mem::MaybeUninit;
 use std::thread::{self, JoinHandle};
-use std::{io, ptr};
+use std::{io, mem, ptr};
+
+/// The signals that report a thread's own faults. They can be neither blocked nor put off.
+pub(crate) const FAULT_SIGNALS: [i32; 4] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+/// The signals that a thread blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct SignalMask(libc::sigset_t);
+
+impl SignalMask {
+    pub fn current() -> Self {
+        Self::exchange(None)
+    }
+
+    fn all_but_faults() -> Self {
+        // SAFETY: `sigfillset` initialises the set.
+        unsafe {
+            let mut set = mem::zeroed();
+            libc::sigfillset(&mut set);
+            for fault in FAULT_SIGNALS {
+                libc::sigdelset(&mut set, fault);
+            }
+            Self(set)
+        }
+    }
+
+    /// Runs `work` with this as the thread's mask. If that panics, the mask stays.
+    pub fn during<T>(self, work: impl FnOnce() -> T) -> T {
+        let before = Self::exchange(Some(&self.0));
+        let value = work();
+        Self::exchange(Some(&before.0));
+        value
+    }
+
+    fn exchange(new: Option<&libc::sigset_t>) -> Self {
+        let new = new.map_or(ptr::null(), ptr::from_ref);
+        // SAFETY: all zeroes is a valid set, and both pointers are valid or null.
+        unsafe {
+            let mut old = mem::zeroed();
+            libc::pthread_sigmask(libc::SIG_SETMASK, new, &mut old);
+            Self(old)
+        }
+    }
+}
 
 /// Starts a thread with every signal blocked, apart from those that report its own faults.
 pub(crate) fn spawn_quiet_thread(
     name: &str,
     body: impl FnOnce() + Send + 'static,
 ) -> io::Result<JoinHandle<()>> {
-    let mut blocked = MaybeUninit::uninit();
-    let mut before = MaybeUninit::uninit();
-    // SAFETY: `sigfillset` initialises `blocked`, and `pthread_sigmask` initialises `before`.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE] {
-            libc::sigdelset(blocked.as_mut_ptr(), fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
-    }
     // The thread inherits the mask, so there is no moment at which it could take a signal.
-    let thread = thread::Builder::new().name(name.into()).spawn(body);
-    // SAFETY: `before` was initialised above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    thread
+    SignalMask::all_but_faults().during(|| thread::Builder::new().name(name.into()).spawn(body))
 }

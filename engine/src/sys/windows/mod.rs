@@ -18,7 +18,7 @@ pub use handle::{BorrowedHandle, Handle};
 pub(crate) use handle::{PortId, RawHandle, borrow_handle, duplicate, set_nonblocking};
 pub(crate) use io::*;
 pub(crate) use notifier::Notifier;
-pub(crate) use overflow::catch_overflows;
+pub(crate) use overflow::{catch_overflows, has_signal_stack};
 pub(crate) use poll::{poll, wait_millis};
 
 pub(crate) const POLLING_SEES_PRIORITY: bool = true;
@@ -36,6 +36,20 @@ pub(crate) fn check(succeeded: bool) -> std::io::Result<()> {
 /// Each poll request answers once, and is made again.
 pub(crate) fn calls_per_polling_wait(_has_timeout: bool, events: usize) -> u64 {
     1 + events as u64
+}
+
+/// There are no signals to block.
+#[derive(Clone, Copy)]
+pub(crate) struct SignalMask;
+
+impl SignalMask {
+    pub fn current() -> Self {
+        Self
+    }
+
+    pub fn during<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
 }
 
 /// No thread takes signals here.

@@ -39,11 +39,13 @@ pub fn offload_fallible<T: Send + 'static, E: Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<Promise<T, E>, OffloadError> {
     let (promise, task) = Promise::of(work);
-    CHOSEN.with_borrow(|chosen| {
-        let default = || &OffloadPool::global().0.0;
-        chosen.as_ref().unwrap_or_else(default).submit(task)
-    })?;
+    let default = || &OffloadPool::global().0.0;
+    chosen().as_ref().unwrap_or_else(default).submit(task)?;
     Ok(promise)
+}
+
+fn chosen() -> Option<Arc<Threads>> {
+    CHOSEN.try_with(|chosen| chosen.borrow().clone()).ok()?
 }
 
 /// The settings of an [`OffloadPool`].

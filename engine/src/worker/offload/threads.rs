@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::{CHOSEN, OffloadCounters, OffloadError, OffloadOptions};
+use super::{CHOSEN, OffloadCounters, OffloadError, OffloadOptions, chosen};
 use crate::sync::lock;
 use crate::sys::{self, fork::Birthplace};
 
@@ -43,7 +43,12 @@ pub(super) fn note_withdrawal() {
 
 /// In an offloaded task: whether its promise has been dropped or has timed out, so that it may stop early.
 pub fn is_cancelled() -> bool {
-    RUNNING.with_borrow(|task| task.as_ref().is_some_and(|task| task.is_cancelled()))
+    running_task().is_some_and(|task| task.is_cancelled())
+}
+
+/// The destructor of another thread-local may ask, after this one is gone.
+fn running_task() -> Option<Arc<dyn Task>> {
+    RUNNING.try_with(|task| task.borrow().clone()).ok()?
 }
 
 pub(super) struct Threads {
@@ -106,7 +111,7 @@ impl Threads {
             state.rejected += 1;
             return Err(error);
         }
-        if RUNNING.with_borrow(Option::is_some) {
+        if running_task().is_some() {
             state.subtasks.push_back(task);
         } else {
             state.queue.push_back(task);
@@ -274,7 +279,7 @@ impl Threads {
 
 /// Whether the caller is a task that is not awaiting yet, and may well await what it submits.
 fn is_unblocked_task() -> bool {
-    RUNNING.with_borrow(Option::is_some) && WAITS.get() == 0
+    running_task().is_some() && WAITS.get() == 0
 }
 
 fn run(task: Option<Arc<dyn Task>>) -> Option<Arc<dyn Task>> {
@@ -297,9 +302,7 @@ pub(super) struct Awaiting(Arc<Threads>);
 
 impl Awaiting {
     pub fn begin() -> Option<Self> {
-        // A destructor of the thread's own may await, after these are gone.
-        let is_task = RUNNING.try_with(|task| task.borrow().is_some()).ok()?;
-        let pool = is_task.then(|| CHOSEN.with_borrow(Clone::clone))??;
+        let pool = running_task().and_then(|_| chosen())?;
         if WAITS.replace(WAITS.get() + 1) == 0 {
             let mut state = lock(&pool.state);
             state.awaiting += 1;

@@ -117,4 +117,21 @@ cases!(
                 .for_each(|asker| same("the addresses", asker.join().unwrap(), [LOOPBACK]));
         });
     }
+
+    /// However many lookups are stuck, or have been given up, file work goes on.
+    #[case(AnyRing)]
+    fn stuck_lookups_delay_no_file(subject: &Subject) {
+        let mut ring = subject.tuned_queue(|options| options.workers(2));
+        let gate = Gate::closed();
+        let lookups = [gate.lookup("a"), gate.reverse_lookup(), gate.lookup("b")]
+            .map(|request| ring.start(request));
+        ring.pass();
+        gate.until_asked(2);
+        ring.cancel(lookups[0]).unwrap();
+        let file = file_holding("contents").descriptor().unwrap();
+        same_bytes(received(ring.finish(read(&file, 64, None))), "contents");
+        gate.open();
+        ring.take(2);
+        ring.settle_all();
+    }
 );

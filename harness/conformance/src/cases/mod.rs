@@ -10,6 +10,8 @@ mod depth;
 mod environment;
 mod fault;
 mod fiber;
+mod fiber_scopes;
+mod fiber_thread_end;
 mod file;
 mod file_linux;
 mod fork;
@@ -27,6 +29,7 @@ mod registration;
 mod select;
 mod sharing;
 mod signal;
+mod signal_sets;
 mod stack_memory;
 mod stacks;
 mod teardown;
@@ -64,7 +67,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("file", &[file::CASES, file_linux::CASES]),
     group("lookup", &[lookup::CASES]),
     group("child", &[child::CASES]),
-    group("signal", &[signal::CASES]),
+    group("signal", &[signal::CASES, signal_sets::CASES]),
     group_with_variants("cancel", &[cancel::CASES]),
     group_with_variants("orphan", &[orphan::CASES]),
     group("teardown", &[teardown::CASES, teardown_linux::CASES]),
@@ -75,7 +78,10 @@ pub(crate) static GROUPS: &[Group] = &[
     group("accept", &[accept::CASES, accept_linux::CASES]),
     group_with_variants("select", &[select::CASES]),
     group_with_variants("sharing", &[sharing::CASES]),
-    group("fiber", &[fiber::CASES]),
+    group(
+        "fiber",
+        &[fiber::CASES, fiber_scopes::CASES, fiber_thread_end::CASES],
+    ),
     group_with_variants("model", &[model::CASES]),
     group("iocp", &[iocp::CASES]),
     group("fault", &[fault::CASES]),

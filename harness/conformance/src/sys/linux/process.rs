@@ -94,6 +94,11 @@ impl Forked {
         same("the child's wait status", self.wait(), 0);
     }
 
+    #[track_caller]
+    pub fn join_killed_by(self, signal: i32) {
+        same("the child's wait status", self.wait(), signal);
+    }
+
     pub fn kill(self) {
         kill_process(self.0, Signal::KILL).unwrap();
         self.wait();
@@ -137,12 +142,22 @@ pub fn signals_handled() -> usize {
 }
 
 pub fn signal_process() {
-    kill_process(rustix::process::getpid(), Signal::USR1).unwrap();
+    send_to_process(SIGNAL);
 }
 
 pub fn signal_this_thread() {
+    raise(SIGNAL);
+}
+
+/// Sends the signal to this thread.
+pub fn raise(signal: i32) {
     // SAFETY: it has no preconditions.
-    unsafe { libc::raise(SIGNAL) };
+    unsafe { libc::raise(signal) };
+}
+
+pub fn send_to_process(signal: i32) {
+    let signal = Signal::from_named_raw(signal).unwrap();
+    kill_process(rustix::process::getpid(), signal).unwrap();
 }
 
 /// Returns the sender's id.
