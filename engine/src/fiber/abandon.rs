@@ -75,6 +75,13 @@ impl Core {
         });
     }
 
+    /// The fibers that have not started will end without dropping their closures.
+    pub(super) fn leak_unstarted(&self) {
+        (self.all_fibers().iter())
+            .filter(|task| task.state.get() == State::New)
+            .for_each(|task| task.parcel.put(()));
+    }
+
     /// Counts the fiber as ended. Its record and its stack keep each other alive.
     ///
     /// # Safety

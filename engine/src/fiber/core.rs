@@ -28,6 +28,9 @@ const EXTRA_TURNS_PER_PASS: usize = 128;
 /// With fewer fibers woken at once, they are in the cache anyway.
 const WARM_UP_FROM_FIBERS: usize = 8;
 
+/// One pass unwinds every fiber. The rest are for those that destructors spawn, which may never stop.
+const MOST_PASSES_TO_CLOSE: usize = 16;
+
 pub(crate) struct Core {
     pub queue: RefCell<Box<dyn OperationQueue>>,
     pub settings: CallSettings,
@@ -353,6 +356,9 @@ impl Core {
         // If one of its own fibers dropped the scheduler, whoever drives it calls again.
         if !self.running.get() {
             self.abandon_if_thread_ends();
+            let passes = Cell::new(0);
+            self.unwind_until(&|| passes.replace(passes.get() + 1) == MOST_PASSES_TO_CLOSE);
+            self.leak_unstarted();
             self.unwind_until(&|| self.live_fibers() == 0);
             self.stacks.borrow_mut().retire_all();
         }

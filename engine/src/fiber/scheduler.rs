@@ -248,7 +248,8 @@ impl Scheduler {
 
     /// Runs the ready fibers, then asks the queue once, waiting at most `timeout` if none is ready.
     ///
-    /// The fibers that this wakes run in the next pass.
+    /// The fibers that this wakes run in the next pass. While any is suspended, each call makes one
+    /// system call more than a pass of [`run`](Self::run), to see that the thread is not ending.
     ///
     /// # Panics
     /// If it is called from one of this scheduler's fibers.

@@ -221,8 +221,12 @@ fn a_shutdown_closes_the_port_and_the_idle_and_answers_the_rest() {
 
 #[test]
 fn a_reset_ends_a_handlers_wait_also_behind_unread_bytes_or_an_end() {
+    if cfg!(windows) && std::env::var_os("WINEPREFIX").is_some() {
+        return crate::common::skip::skip("a reset during a wait", &"Wine's poll forgets resets");
+    }
     on_each_queue(capped(1, 1), |server| {
-        let before_the_reset: [(&str, fn(&mut Client)); 4] = [
+        type Prepare = fn(&mut Client);
+        let before_the_reset: [(&str, Prepare); 4] = [
             ("end\n", |_| {}),
             ("sleep\n", |_| {}),
             ("sleep\n", |client| client.send("more\n")),

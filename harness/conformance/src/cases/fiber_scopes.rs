@@ -93,4 +93,14 @@ cases!(
         }));
         expect!(panicked, Err::<(), _>(_));
     }
+
+    /// Dropping a scheduler ends, though a destructor replaces each fiber that is dropped.
+    #[case(Every)]
+    fn drop_outlasts_replacements(subject: &Subject) {
+        fn keep_one_alive() {
+            let replace = OnDrop(keep_one_alive);
+            spawn(move || (park(), replace).0);
+        }
+        subject.run(keep_one_alive);
+    }
 );
