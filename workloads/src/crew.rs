@@ -1,22 +1,27 @@
-//! The tasks of a workload. They are spawned once a round and wait between slices, so a slice
-//! pays for one wake-up per task and for no spawn.
+//! The tasks of a workload. They are spawned once a round, so a slice pays for no spawn.
 
 use std::cell::{Cell, RefCell};
 use std::f64::consts::GOLDEN_RATIO;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::error::{Doing, Result};
-use crate::round::{Round, Tally, Work};
+use crate::round::{Round, Work};
 use crate::runtime::{Runtime, Signal};
+use crate::tally::Tally;
+use crate::window::Rest;
 use crate::{Error, Slice, Summary, Turn};
 
 const TICK: Duration = Duration::from_millis(1);
+/// The ticker, among the indices of the tasks.
+const TICKER: usize = usize::MAX;
 
 /// What one step of a task did.
 pub struct Done {
     pub operations: u64,
-    /// Where latency runs from, if not from the start of the step.
+    /// Where latency runs from, if not from the end of the task's last step.
     pub since: Option<Instant>,
     /// There is no work left for this slice, for any task.
     pub exhausted: bool,
@@ -32,6 +37,10 @@ impl Done {
 
 /// Something that repeats an operation for as long as a slice lasts.
 pub trait Task: 'static {
+    /// Whether a subject may do a whole step without waiting. The task then yields, or it would keep
+    /// the loop to itself and the others' wait would be nobody's latency.
+    const MAY_NOT_WAIT: bool = false;
+
     /// `began` is the present, which saves a look at the clock.
     async fn step(&mut self, began: Instant) -> Result<Done>;
 
@@ -41,8 +50,11 @@ pub trait Task: 'static {
 
 struct Shared<S> {
     tally: RefCell<Tally>,
-    /// Tasks that have not finished this slice.
+    /// Whether the tasks go on through the end of a slice.
+    pausing: Cell<bool>,
+    /// Tasks that have not come to rest.
     working: Cell<usize>,
+    last_to_run: Cell<usize>,
     slice_began: Cell<Instant>,
     slice_ended: Cell<Option<Instant>>,
     ticking: Cell<bool>,
@@ -64,9 +76,11 @@ pub struct Crew<R: Runtime> {
 
 impl<R: Runtime> Crew<R> {
     /// A crew that will be given exactly `tasks` tasks.
-    pub fn new(runtime: &R, tasks: usize) -> Self {
+    pub fn new(runtime: &R, round: &Round<'_>, tasks: usize, rest: Rest) -> Self {
         let shared = Shared {
-            tally: RefCell::new(Tally::new(tasks)),
+            tally: RefCell::new(Tally::new(tasks, rest, round.heartbeat())),
+            pausing: Cell::new(rest == Rest::Paused),
+            last_to_run: Cell::new(TICKER),
             working: Cell::new(0),
             slice_began: Cell::new(Instant::now()),
             slice_ended: Cell::new(None),
@@ -105,12 +119,12 @@ impl<R: Runtime> Crew<R> {
 
     pub fn add_task(&mut self, mut task: impl Task) {
         let (shared, start) = (self.shared.clone(), Rc::new(R::Signal::default()));
-        let index = self.starts.len();
+        let (runtime, index) = (self.runtime.clone(), self.starts.len());
         self.starts.push(start.clone());
         self.add_helper(async move {
             while shared.next_slice(&start).await {
                 // Filed before the task is dropped, or its far end could fail first and hide the cause.
-                if let Err(error) = shared.work(index, &mut task).await {
+                if let Err(error) = shared.work(&runtime, index, &mut task).await {
                     shared.fail(error);
                     break;
                 }
@@ -123,7 +137,7 @@ impl<R: Runtime> Crew<R> {
     pub fn add_ticker(&mut self) {
         let (runtime, shared) = (self.runtime.clone(), self.shared.clone());
         let start = self.ticker.insert(Rc::default()).clone();
-        shared.tally.borrow_mut().expect_stalls();
+        shared.tally.borrow_mut().ledger.expect_stalls();
         self.add_helper(async move {
             while shared.next_slice(&start).await {
                 shared.tick(&runtime).await;
@@ -142,7 +156,7 @@ impl<R: Runtime> Crew<R> {
         self.shared.dismissed.set(true);
         self.wake_all();
         self.shared.until(|shared| shared.alive.get() == 0).await?;
-        Ok(self.shared.tally.borrow().summary(total))
+        Ok(self.shared.tally.borrow().ledger.summary(total))
     }
 
     fn wake_all(&self) {
@@ -162,21 +176,27 @@ impl<R: Runtime> Work for Crew<R> {
 
     async fn slice(&mut self, turn: Turn) -> Result<Slice> {
         self.slices += 1;
-        let shared = &self.shared;
-        shared.working.set(self.starts.len());
-        shared.ticking.set(self.ticker.is_some());
-        shared.slice_ended.set(None);
-        let began = shared.tally.borrow_mut().begin(turn);
-        shared.slice_began.set(began);
-        self.wake_all();
-        shared
-            .until(|shared| shared.working.get() == 0 && !shared.ticking.get())
-            .await?;
-        let ended = shared
-            .slice_ended
-            .get()
-            .expect("the last task notes the time");
-        Ok(shared.tally.borrow().slice(ended - began))
+        let (shared, began) = (&self.shared, Instant::now());
+        shared.tally.borrow_mut().begin(turn, began);
+        if shared.working.get() == 0 {
+            shared.working.set(self.starts.len());
+            shared.ticking.set(self.ticker.is_some());
+            shared.slice_began.set(began);
+            shared.slice_ended.set(None);
+            self.wake_all();
+        }
+        if shared.pausing.get() {
+            shared.until(|it| it.tally.borrow().is_over()).await?;
+        } else {
+            shared.until(Shared::is_at_rest).await?;
+        }
+        let ended = shared.slice_ended.get().unwrap_or_else(Instant::now);
+        Ok(shared.tally.borrow_mut().end(ended))
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        self.shared.pausing.set(false);
+        self.shared.until(Shared::is_at_rest).await
     }
 
     fn system_calls(&self) -> Option<u64> {
@@ -202,25 +222,42 @@ impl<S: Signal> Shared<S> {
         }
     }
 
+    fn is_at_rest(&self) -> bool {
+        self.working.get() == 0 && !self.ticking.get()
+    }
+
     async fn next_slice(&self, start: &S) -> bool {
         start.wait().await;
         !self.dismissed.get()
     }
 
-    /// One task's part in a slice. One look at the clock ends a step and begins the next.
-    async fn work(&self, index: usize, task: &mut impl Task) -> Result<()> {
+    /// One task's work until it comes to rest. One look at the clock ends a step and begins the next.
+    async fn work<T: Task>(
+        &self,
+        runtime: &impl Runtime,
+        index: usize,
+        task: &mut T,
+    ) -> Result<()> {
         let mut began = Instant::now();
         loop {
-            let done = task.step(began).await?;
-            let mut tally = self.tally.borrow_mut();
-            if done.exhausted {
-                tally.end_early();
+            let (done, waited) = if T::MAY_NOT_WAIT {
+                self.watch(index, task.step(began)).await?
+            } else {
+                (task.step(began).await?, true)
+            };
+            began = Instant::now();
+            if self.record(index, &done, began) {
+                if !self.pausing.get() {
+                    break;
+                }
+                self.changed.raise();
             }
-            let now = Instant::now();
-            if !tally.record(index, done.operations, done.since.unwrap_or(began), now) {
-                break;
+            if !waited && (self.working.get() > 1 || self.ticking.get()) {
+                runtime.yield_now().await;
+                if self.tally.borrow().is_over() {
+                    break;
+                }
             }
-            began = now;
         }
         task.drain().await;
         self.working.update(|working| working - 1);
@@ -231,15 +268,45 @@ impl<S: Signal> Shared<S> {
         Ok(())
     }
 
+    /// Says whether the slice is over.
+    #[inline]
+    fn record(&self, index: usize, done: &Done, now: Instant) -> bool {
+        let mut tally = self.tally.borrow_mut();
+        if done.exhausted {
+            tally.run_out();
+        }
+        let latency = done.since.map(|since| now - since);
+        tally.record(index, done.operations, latency, now);
+        tally.is_over()
+    }
+
+    /// Also says whether the step waited. A fiber's future does not show that, but another's run does.
+    #[inline]
+    async fn watch(
+        &self,
+        index: usize,
+        step: impl Future<Output = Result<Done>>,
+    ) -> Result<(Done, bool)> {
+        self.last_to_run.set(index);
+        let (mut step, mut polls) = (pin!(step), 0);
+        let done = poll_fn(|context| {
+            polls += 1;
+            step.as_mut().poll(context)
+        })
+        .await?;
+        Ok((done, self.last_to_run.replace(index) != index || polls > 1))
+    }
+
     async fn tick(&self, runtime: &impl Runtime) {
         let mut due = self.slice_began.get() + TICK;
         loop {
             runtime.sleep_until(due).await;
+            self.last_to_run.set(TICKER);
             let ended = self.slice_ended.get();
             // A tick that was overdue at the end counts, or a loop that never turned would look perfect.
             let woke = ended.unwrap_or_else(Instant::now);
             if let Some(lateness) = woke.checked_duration_since(due) {
-                self.tally.borrow_mut().record_stall(lateness);
+                self.tally.borrow_mut().ledger.note_stall(lateness);
             }
             if ended.is_some() {
                 break;
@@ -251,8 +318,8 @@ impl<S: Signal> Shared<S> {
     }
 }
 
-/// The task that is woken first. Where calls never wait, the first few use a slice up, so the lead
-/// must change; steps of the golden ratio spread it evenly, however few slices there are.
+/// The task that is woken first. The lead changes, so that no task is favoured; steps of the golden
+/// ratio spread it evenly, however few slices there are.
 fn lead(slice: u32, tasks: usize) -> usize {
     ((f64::from(slice) * GOLDEN_RATIO).fract() * tasks as f64) as usize
 }

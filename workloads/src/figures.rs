@@ -14,21 +14,33 @@ pub(crate) fn histogram() -> Histogram {
     Histogram::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are valid")
 }
 
+#[inline]
+pub(crate) const fn nanoseconds(duration: Duration) -> u64 {
+    if duration.as_secs() < u64::MAX / 1_000_000_000 {
+        duration.as_nanos() as u64
+    } else {
+        u64::MAX
+    }
+}
+
 /// Adds `count` samples. One that is beyond the histogram's range counts as an hour.
 #[inline]
-pub(crate) fn record(histogram: &mut Histogram, duration: Duration, count: u64) {
-    let nanoseconds = duration.as_nanos().min(LONGEST_NS.into()) as u64;
-    histogram.saturating_record_n(nanoseconds, count);
+pub(crate) fn record(histogram: &mut Histogram, nanoseconds: u64, count: u64) {
+    histogram.saturating_record_n(nanoseconds.min(LONGEST_NS), count);
 }
 
 /// One turn's figures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slice {
-    /// Verified operations: never zero.
+    /// The verified operations that count: never zero.
     pub operations: u64,
-    /// From the first operation's start to the last one's end, plus what `slow=` adds.
+    /// Those that only brought the load up, or held it up, around the ones that count.
+    #[serde(default)]
+    pub uncounted: u64,
+    /// The time that the counted operations took, plus what `slow=` adds.
     pub elapsed: Duration,
-    /// The subject's system calls, where it counts them. A [`Client`](crate::Client) cannot see them.
+    /// The subject's system calls in the whole turn, where it counts them. A
+    /// [`Client`](crate::Client) cannot see them.
     pub system_calls: Option<u64>,
     #[serde(default)]
     pub mean_latency: Duration,
@@ -47,6 +59,8 @@ pub struct Summary {
     pub total: Slice,
     /// One sample for each operation.
     pub latency: Histogram,
+    /// The operations that the loop keeps in flight, if it is closed and its latencies fill its time.
+    pub in_flight: Option<u64>,
     /// How late the ticker woke, where there is one.
     pub stalls: Option<Histogram>,
     /// The operations of the least-served connection or task, over the mean: 1 is fair.
@@ -128,8 +142,19 @@ impl fmt::Display for Warning {
 }
 
 impl Slice {
+    /// The share of the turn's operations that count, and so of its CPU time and system calls.
+    pub fn counted_share(&self) -> f64 {
+        self.operations as f64 / (self.operations + self.uncounted).max(1) as f64
+    }
+
     pub(crate) fn add(&mut self, slice: Slice) {
+        let waited = |slice: &Slice| slice.mean_latency.as_nanos() * u128::from(slice.operations);
+        let waited = waited(self) + waited(&slice);
         self.operations += slice.operations;
+        self.uncounted += slice.uncounted;
+        self.mean_latency = Duration::from_nanos((waited / self.operations.max(1) as u128) as u64);
+        self.slowest = self.slowest.max(slice.slowest);
+        self.longest_silence = self.longest_silence.max(slice.longest_silence);
         self.elapsed += slice.elapsed;
         self.system_calls = slice
             .system_calls
@@ -149,6 +174,7 @@ impl Summary {
         Self {
             total,
             latency,
+            in_flight: None,
             stalls: None,
             least_served,
             client: None,
@@ -173,9 +199,9 @@ mod tests {
     #[test]
     fn long_samples_keep_their_size() {
         let mut samples = histogram();
-        record(&mut samples, Duration::from_secs(2), 1);
+        record(&mut samples, nanoseconds(Duration::from_secs(2)), 1);
         assert!(samples.equivalent(samples.max(), 2_000_000_000));
-        record(&mut samples, Duration::MAX, 1);
+        record(&mut samples, nanoseconds(Duration::MAX), 1);
         assert!(samples.equivalent(samples.max(), LONGEST_NS));
     }
 }

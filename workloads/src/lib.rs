@@ -18,13 +18,17 @@ mod endpoint;
 mod error;
 mod figures;
 mod fixtures;
+mod heartbeat;
+mod ledger;
 mod payload;
 mod round;
 mod runtime;
 mod slow;
 mod spec;
 mod sys;
+mod tally;
 mod turn;
+mod window;
 mod workload;
 
 pub use client::Client;

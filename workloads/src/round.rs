@@ -3,95 +3,13 @@
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::figures::{self, Histogram};
-use crate::{Driver, Ready, Setting, Slice, Summary, Turn, slow};
+use crate::heartbeat::Heartbeat;
+use crate::{Driver, Ready, Setting, Slice, Turn, slow};
 
-/// The first pass allocates and starts threads; the second runs as the measured ones will.
+/// The first lap allocates and starts threads; the rest runs as the measured turns will.
 const WARM_UP: [Duration; 2] = [Duration::ZERO, Duration::from_millis(2)];
-
-/// The score of a round in progress.
-pub struct Tally {
-    deadline: Instant,
-    counted: bool,
-    operations: u64,
-    latency: Histogram,
-    stalls: Option<Histogram>,
-    served: Vec<u64>,
-}
-
-impl Tally {
-    pub fn new(tasks: usize) -> Self {
-        Self {
-            deadline: Instant::now(),
-            counted: false,
-            operations: 0,
-            latency: touched_histogram(),
-            stalls: None,
-            served: vec![0; tasks],
-        }
-    }
-
-    /// Starts a slice, and returns when.
-    pub fn begin(&mut self, turn: Turn) -> Instant {
-        let began = Instant::now();
-        self.deadline = began + turn.length;
-        self.counted = !turn.lead_in;
-        self.operations = 0;
-        began
-    }
-
-    /// Scores operations that ran from `since` to `now`, and says whether the task should go on.
-    #[inline]
-    pub fn record(&mut self, task: usize, operations: u64, since: Instant, now: Instant) -> bool {
-        self.operations += operations;
-        if self.counted {
-            self.served[task] += operations;
-            figures::record(
-                &mut self.latency,
-                now.saturating_duration_since(since),
-                operations,
-            );
-        }
-        now < self.deadline
-    }
-
-    pub fn record_stall(&mut self, lateness: Duration) {
-        if let Some(stalls) = self.stalls.as_mut().filter(|_| self.counted) {
-            figures::record(stalls, lateness, 1);
-        }
-    }
-
-    pub fn expect_stalls(&mut self) {
-        self.stalls = Some(touched_histogram());
-    }
-
-    /// Lets no further operation start in this slice.
-    pub fn end_early(&mut self) {
-        self.deadline = Instant::now();
-    }
-
-    pub fn slice(&self, elapsed: Duration) -> Slice {
-        Slice {
-            operations: self.operations,
-            elapsed,
-            ..Slice::default()
-        }
-    }
-
-    pub fn summary(&self, total: Slice) -> Summary {
-        Summary {
-            stalls: self.stalls.clone(),
-            ..Summary::new(total, self.latency.clone(), &self.served)
-        }
-    }
-}
-
-/// Takes the page faults now, not in a slice.
-fn touched_histogram() -> Histogram {
-    let mut histogram = figures::histogram();
-    std::hint::black_box(&mut histogram).reset();
-    histogram
-}
+/// After a first lap this long, the costs of starting are lost in it.
+const AMPLE_WARM_UP: Duration = Duration::from_millis(100);
 
 /// A workload that is set up on a subject.
 pub trait Work {
@@ -100,8 +18,11 @@ pub trait Work {
         Ok(())
     }
 
-    /// Ends with nothing in flight.
+    /// Returns once the load is paused or drained.
     async fn slice(&mut self, turn: Turn) -> Result<Slice>;
+
+    /// Lets a load that is paused run out, after the last slice.
+    async fn finish(&mut self) -> Result<()>;
 
     /// A running count, where the subject keeps one.
     fn system_calls(&self) -> Option<u64>;
@@ -116,11 +37,19 @@ pub struct Round<'a> {
 }
 
 impl Round<'_> {
+    pub fn heartbeat(&self) -> Heartbeat {
+        Heartbeat::new(self.driver.heartbeat())
+    }
+
     /// Returns the sum of the measured slices.
     pub async fn take_turns(self, work: &mut impl Work) -> Result<Slice> {
         for length in WARM_UP {
             work.prepare()?;
+            let began = Instant::now();
             work.slice(Turn::lead_in(length)).await?;
+            if began.elapsed() > AMPLE_WARM_UP {
+                break;
+            }
         }
         self.driver.ready(self.ready);
 
@@ -135,13 +64,17 @@ impl Round<'_> {
                 .zip(calls_before)
                 .map(|(after, before)| after - before);
             if let Some(share) = self.slow {
-                slice.elapsed += slow::spin(slice.elapsed.mul_f64(share));
+                // The uncounted operations pay too, as the turn's CPU time is shared out over all.
+                let counted = slice.counted_share();
+                let spun = slow::spin(slice.elapsed.mul_f64(share / counted));
+                slice.elapsed += spun.mul_f64(counted);
             }
             self.driver.slice_ends(slice);
             if !turn.lead_in {
                 total.add(slice);
             }
         }
+        work.finish().await?;
         Ok(total)
     }
 }
@@ -162,6 +95,10 @@ mod tests {
                 elapsed: turn.length,
                 ..Slice::default()
             })
+        }
+
+        async fn finish(&mut self) -> Result<()> {
+            Ok(())
         }
 
         fn system_calls(&self) -> Option<u64> {

@@ -10,8 +10,8 @@ use crate::Slice;
 /// A request for one slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
-    /// No operation starts after this long, except that every task performs at least one.
-    /// A burst ignores it.
+    /// The least time that counts. A turn is longer where steady load needs it, and every task
+    /// performs at least one operation. A burst ignores it.
     pub length: Duration,
     /// A lead-in is run and verified, but stays out of the [`Summary`](crate::Summary).
     pub lead_in: bool,
@@ -59,8 +59,8 @@ pub struct Ready {
     pub port: Option<u16>,
 }
 
-/// Directs [`run`](crate::run). Every method is called on the subject's thread with nothing in
-/// flight, possibly on a fiber's stack.
+/// Directs [`run`](crate::run). Every method is called on the subject's thread, possibly on a
+/// fiber's stack, while its loop stands still.
 pub trait Driver {
     /// Set-up and warm-up are over.
     fn ready(&mut self, ready: Ready);
@@ -73,6 +73,11 @@ pub trait Driver {
 
     /// The slice is over. The subject uses no CPU until [`Self::next_turn`] returns.
     fn slice_ends(&mut self, slice: Slice);
+
+    /// What to call about ten times a second while a long set-up or turn is making progress.
+    fn heartbeat(&self) -> fn() {
+        || {}
+    }
 }
 
 /// The process behind the port that a [`Client`](crate::Client) drives.

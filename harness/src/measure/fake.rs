@@ -231,6 +231,7 @@ impl Contender for Fake {
             latency.record(100_000).unwrap();
         }
         let summary = Summary {
+            in_flight: None,
             total: Slice {
                 system_calls: Some(script.calls * self.total.operations),
                 ..self.total

@@ -60,6 +60,7 @@ pub struct Note {
 }
 
 impl Figures {
+    /// `cpu` is that of the whole turns, of which the counted operations get their share.
     pub fn new(summary: &Summary, cpu: Duration) -> Result<Self, Error> {
         let positive =
             |total| NonZeroU64::new(total).ok_or(Error::Failed("it measured nothing".into()));
@@ -70,14 +71,15 @@ impl Figures {
             .and_then(|client| client.lateness.as_ref());
         let keeps_rate =
             lateness.is_some() && !warned(|warning| matches!(warning, Warning::Overloaded { .. }));
+        let counted = |whole: u64| (whole as f64 * summary.total.counted_share()).round() as u64;
         Ok(Self {
             operations: positive(summary.total.operations)?,
             elapsed_ns: positive(summary.total.elapsed.as_nanos() as u64)?,
-            cpu_ns: cpu.as_nanos() as u64,
-            system_calls: summary.total.system_calls,
+            cpu_ns: counted(cpu.as_nanos() as u64),
+            system_calls: summary.total.system_calls.map(counted),
             latency: Distribution::of(&summary.latency),
             steady: true,
-            in_flight: None,
+            in_flight: summary.in_flight.map(|operations| operations as f64),
             peak_memory: None,
             stalls: summary.stalls.as_ref().and_then(Distribution::of),
             least_served: Some(summary.least_served),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use ringmark_workloads::{Error, Slice, Turn};
 
-use super::note_threads;
 use super::process::Process;
+use super::{ask_patiently, note_threads};
 use crate::measure::{Contender, Identity};
 use crate::result::Figures;
 use crate::sys::tree::{Census, Memory, Tree};
@@ -42,7 +42,7 @@ impl Contender for Inside {
     }
 
     fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
-        match self.process.ask(&Request::Turn(turn))? {
+        match ask_patiently(&mut self.process, &Request::Turn(turn))? {
             Reply::Slice(slice) => Ok(slice),
             other => Err(self.process.unexpected(&other)),
         }
@@ -66,7 +66,7 @@ impl Contender for Inside {
 
     fn finish(mut self: Box<Self>) -> Result<Figures, Error> {
         let after = self.tree.census(self.cpu);
-        match self.process.ask(&Request::Finish)? {
+        match ask_patiently(&mut self.process, &Request::Finish)? {
             Reply::Figures(mut figures) => {
                 note_threads(&mut figures, self.before, after);
                 Ok(*figures)

@@ -11,6 +11,7 @@ use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
 use ringmark_workloads::{Error, Fixtures, Load, Ready, Subject, Turn, Workload};
+use serde::Serialize;
 
 use crate::measure::{Contender, Identity, Stage};
 use crate::result::{Figures, Note, Setup, Trace};
@@ -135,7 +136,7 @@ impl Processes {
                 fallback,
                 port,
             },
-        ) = match process.ask(&assignment)? {
+        ) = match ask_patiently(&mut process, &assignment)? {
             Reply::Ready { definition, ready } => (Some(definition), ready),
             other => return Err(process.unexpected(&other)),
         };
@@ -183,6 +184,18 @@ impl Drop for Processes {
         // Staying pinned would only slow the report down.
         let _ = affinity::pin(&self.allowed_cpus);
     }
+}
+
+/// Waits for as long as the worker shows progress, as only silence is a hang.
+fn ask_patiently(process: &mut Process, message: &impl Serialize) -> Result<Reply, Error> {
+    let mut reply = process.ask(message)?;
+    while matches!(reply, Reply::Working) {
+        if crate::exit::interrupted() {
+            return Err(process.failure("it was interrupted"));
+        }
+        reply = process.receive()?;
+    }
+    Ok(reply)
 }
 
 fn pin(cpu: usize) -> Result<(), Error> {

@@ -71,7 +71,7 @@ impl Contender for Served {
     fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
         let slice = self.client.slice(turn, &mut self.server);
         let slice = slice.map_err(|error| self.server.explain(error))?;
-        self.operations += slice.operations;
+        self.operations += slice.operations + slice.uncounted;
         if !turn.lead_in {
             self.cpu += self.server.slice_cpu;
         }
@@ -112,13 +112,15 @@ impl Contender for Served {
             .map(|(after, before)| after.saturating_sub(before));
         let summary = client.finish().map_err(|error| server.explain(error))?;
         // These two totals cover the lead-ins too.
-        let measured_share = summary.total.operations as f64 / operations.max(1) as f64;
+        let share = |some: u64| some as f64 / operations.max(1) as f64;
+        let measured = summary.total.operations + summary.total.uncounted;
         let unseen = after
             .unseen_cpu
             .saturating_sub(before.unseen_cpu)
-            .mul_f64(measured_share);
+            .mul_f64(share(measured));
         let mut figures = Figures::new(&summary, cpu + unseen)?;
-        figures.system_calls = calls.map(|calls| (calls as f64 * measured_share) as u64);
+        figures.system_calls =
+            calls.map(|calls| (calls as f64 * share(summary.total.operations)) as u64);
         note_threads(&mut figures, before, after);
         Ok(figures)
     }

@@ -116,6 +116,10 @@ impl Driver for PipeDriver<'_> {
         }
         send(&Reply::Slice(slice));
     }
+
+    fn heartbeat(&self) -> fn() {
+        || send(&Reply::Working)
+    }
 }
 
 /// Once the harness has gone there is nobody to tell, here and in `send`.

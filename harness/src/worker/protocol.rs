@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::result::Figures;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The harness's first line.
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,6 +42,8 @@ pub enum Reply {
     Slice(Slice),
     Calls(Option<u64>),
     Figures(Box<Figures>),
+    /// May come, many times, before any other reply: the work is slow, but it is getting on.
+    Working,
     /// May come in place of any other reply.
     Failed(Error),
 }

@@ -80,7 +80,7 @@ fn a_worker_that_crashes_hangs_or_answers_wrongly_gives_no_figure() {
         ("hanging", "--timeout 2s", "it hung: no answer in 2s"),
         ("lying", "", "wrong bytes: byte 3 differs"),
         ("stranger", "", "it is no ringmark worker"),
-        ("newer", "", "speaks version 2 of the worker protocol"),
+        ("newer", "", "speaks version 3 of the worker protocol"),
         ("redefined", "", "not comparable"),
     ] {
         let sandbox = Sandbox::new();

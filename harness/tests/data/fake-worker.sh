@@ -1,12 +1,12 @@
 #!/bin/sh
 # A worker whose figures are scripted. It behaves as the name that it is called by says.
 behaviour=${0##*/}
-protocol=1 definition=first ns=1000 calls=4 round=0
+protocol=2 definition=first ns=1000 calls=4 round=0
 case $behaviour in
   slower) ns=1100 calls=5 ;;
   shifted) ns=1034 ;;
   redefined) definition=second ;;
-  newer) protocol=2 ;;
+  newer) protocol=3 ;;
   stranger) echo "usage: stranger FILE"; exit 2 ;;
   erratic)
     # Twice as fast in one round, half as fast in the next.

@@ -8,6 +8,7 @@ use super::connection::Connection;
 use super::watch::{LONGEST_SILENCE, Pace, Watch};
 use super::{Client, Driven};
 use crate::error::{Doing, Result};
+use crate::figures::nanoseconds;
 use crate::workload::read_capacity;
 use crate::{Error, Server, Turn};
 
@@ -30,14 +31,17 @@ impl Client {
 
         server.slice_begins();
         let mut pace = Pace::new();
-        let began = self.tally.begin(turn);
+        self.tally.ledger.begin(!turn.lead_in);
+        let began = Instant::now();
         server.resume().doing("resuming the server")?;
         let (mut unserved, mut served) = (connections.len(), Vec::with_capacity(connections.len()));
         let (mut moved, mut ended) = (0, began);
         while unserved > 0 {
             let mut worked = waiting.pass(&mut connections, |index, _| {
+                let (ledger, last) = (&mut self.tally.ledger, ended);
                 ended = Instant::now();
-                self.tally.record(index, 1, began, ended);
+                ledger.note_silence(nanoseconds(ended - last));
+                ledger.count(index, 1, nanoseconds(ended - began));
                 served.push(index);
                 unserved -= 1;
                 Ok(())
@@ -67,10 +71,7 @@ impl Client {
             .try_for_each(|&index| self.adopt(&waiting, &mut connections[index]))?;
         self.watch.collect(&mut connections, moved)?;
         self.watch.close(connections)?;
-        Ok(Driven {
-            elapsed: ended - began,
-            busy: pace.busy,
-        })
+        Ok(pace.driven(self.tally.ledger.end(ended - began)))
     }
 
     fn queue(&self, waiting: &Watch) -> Result<Vec<Connection>> {

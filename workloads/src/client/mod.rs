@@ -12,8 +12,10 @@ use open_loop::Schedule;
 use watch::{Pace, Watch};
 
 use crate::error::Doing;
+use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
-use crate::round::Tally;
+use crate::tally::Tally;
+use crate::window::Rest;
 use crate::workload::{Serve, Traffic, read_capacity};
 use crate::{ClientFigures, Error, Server, Slice, Summary, Turn, Warning, Workload};
 
@@ -35,12 +37,14 @@ pub struct Client {
     tally: Tally,
     total: Slice,
     busy: Duration,
+    watched: Duration,
 }
 
-/// A slice, and how much of it the client worked.
+/// A slice, and for how much of the time that it was watched the client worked.
 struct Driven {
-    elapsed: Duration,
+    slice: Slice,
     busy: Duration,
+    watched: Duration,
 }
 
 impl Client {
@@ -62,9 +66,10 @@ impl Client {
                 Traffic::OpenLoop { rate } => Some(Schedule::new(rate, plan.connections)),
                 _ => None,
             },
-            tally: Tally::new(plan.connections),
+            tally: Tally::new(plan.connections, Rest::Drained, Heartbeat::new(|| {})),
             total: Slice::default(),
             busy: Duration::ZERO,
+            watched: Duration::ZERO,
         };
         let warm_up = Turn::lead_in(WARM_UP);
         if let Traffic::Burst { .. } = plan.traffic {
@@ -100,37 +105,36 @@ impl Client {
                     turn,
                     &mut self.watch,
                     &mut self.connections,
-                    &mut self.tally,
+                    &mut self.tally.ledger,
                 ),
                 None => self.closed_loop(turn),
             };
             server.slice_ends();
             driven?
         };
-        let slice = self.tally.slice(driven.elapsed);
         if !turn.lead_in {
-            self.total.add(slice);
+            self.total.add(driven.slice);
             self.busy += driven.busy;
+            self.watched += driven.watched;
         }
-        Ok(slice)
+        Ok(driven.slice)
     }
 
     fn closed_loop(&mut self, turn: Turn) -> Result<Driven, Error> {
-        let mut pace = Pace::new();
-        let began = self.tally.begin(turn);
-        let (mut unstarted, mut working) = (0..self.connections.len(), self.connections.len());
+        let began = Instant::now();
+        self.tally.begin(turn, began);
+        for connection in &mut self.connections {
+            connection.send(began)?;
+        }
+        let (mut pace, mut working) = (Pace::new(), self.connections.len());
         while working > 0 {
-            // Started a few at a time, so that the first replies do not wait for the last request.
-            let mut worked = false;
-            for index in unstarted.by_ref().take(16) {
-                self.connections[index].send(Instant::now())?;
-                worked = true;
-            }
-            worked |= self
+            pace.counting = self.tally.is_counting();
+            let worked = self
                 .watch
                 .pass(&mut self.connections, |index, connection| {
                     let now = Instant::now();
-                    if self.tally.record(index, 1, connection.since, now) {
+                    self.tally.record(index, 1, None, now);
+                    if !self.tally.is_over() {
                         return connection.send(now);
                     }
                     working -= 1;
@@ -138,28 +142,21 @@ impl Client {
                 })?;
             pace.note(worked)?;
         }
-        Ok(Driven {
-            elapsed: pace.now - began,
-            busy: pace.busy,
-        })
+        Ok(pace.driven(self.tally.end(pace.now)))
     }
 
     /// Closes the connections, checking that the server sent nothing more. Call it while the server runs.
     pub fn finish(mut self) -> Result<Summary, Error> {
         self.watch.close(self.connections)?;
-        let mut summary = self.tally.summary(self.total);
-        let busy = self.busy.div_duration_f64(
-            self.total
-                .elapsed
-                .max(self.busy)
-                .max(Duration::from_nanos(1)),
-        );
+        let mut summary = self.tally.ledger.summary(self.total);
+        let busy = (self.busy).div_duration_f64(self.watched.max(Duration::from_nanos(1)));
         // A burst is timed by its first replies, which the client attends to before anything else.
         if busy > BOUND && !matches!(self.plan.traffic, Traffic::Burst { .. }) {
             summary.warnings.push(Warning::ClientBound { busy });
         }
         let lateness = self.schedule.map(|schedule| schedule.finish(&mut summary));
         Ok(Summary {
+            in_flight: self.plan.needs().in_flight,
             client: Some(ClientFigures { busy, lateness }),
             ..summary
         })

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Registry};
 
+use super::Driven;
 use super::connection::Connection;
-use crate::Error;
 use crate::error::{Doing, Result};
+use crate::{Error, Slice};
 
 /// A server that owes a reply and completes none for this long has hung.
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(10);
@@ -100,8 +101,10 @@ impl Watch {
 pub struct Pace {
     /// When the last pass ended.
     pub now: Instant,
-    pub busy: Duration,
-    pub longest_wait: Duration,
+    /// Whether the next pass is part of what is measured.
+    pub counting: bool,
+    busy: Duration,
+    watched: Duration,
     last_work: Instant,
 }
 
@@ -110,8 +113,9 @@ impl Pace {
         let now = Instant::now();
         Self {
             now,
+            counting: true,
             busy: Duration::ZERO,
-            longest_wait: Duration::ZERO,
+            watched: Duration::ZERO,
             last_work: now,
         }
     }
@@ -119,18 +123,32 @@ impl Pace {
     /// Accounts for the pass that has just ended.
     pub fn note(&mut self, worked: bool) -> Result<()> {
         let began = std::mem::replace(&mut self.now, Instant::now());
-        let waited = self.now - self.last_work;
-        self.longest_wait = self.longest_wait.max(waited);
-        if worked {
-            self.busy += self.now - began;
-            self.last_work = self.now;
-        } else if began - self.last_work > LONGEST_SILENCE {
-            return Err(Error::Failed(format!(
-                "the server has not answered for {LONGEST_SILENCE:?}"
-            )));
+        let took = (self.now - began) * u32::from(self.counting);
+        self.watched += took;
+        if !worked {
+            return check_silence(began - self.last_work);
         }
+        self.busy += took;
+        self.last_work = self.now;
         Ok(())
     }
+
+    pub fn driven(&self, slice: Slice) -> Driven {
+        Driven {
+            slice,
+            busy: self.busy,
+            watched: self.watched,
+        }
+    }
+}
+
+pub fn check_silence(silence: Duration) -> Result<()> {
+    if silence > LONGEST_SILENCE {
+        return Err(Error::Failed(format!(
+            "the server has not answered for {LONGEST_SILENCE:?}"
+        )));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -44,6 +44,10 @@ impl Runtime for Fault {
         }
     }
 
+    async fn yield_now(&self) {
+        Tokio.yield_now().await;
+    }
+
     fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<Self::Stream> {
         Ok(Faulty(Tokio.stream(endpoint, timeout)?, *self))
     }

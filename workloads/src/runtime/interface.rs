@@ -5,8 +5,10 @@
 //! memory takes it with [`Buffer::lend`].
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::io;
 use std::net::{IpAddr, TcpListener};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crate::buffer::Buffer;
@@ -22,6 +24,19 @@ pub trait Runtime: Clone + 'static {
     fn spawn(&self, task: impl Future<Output = ()> + 'static) -> io::Result<()>;
 
     async fn sleep_until(&self, deadline: Instant);
+
+    /// Lets the other tasks run. A runtime that has no call for it gets a task that wakes itself.
+    async fn yield_now(&self) {
+        let mut yielded = false;
+        poll_fn(|context| {
+            if std::mem::replace(&mut yielded, true) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
+    }
 
     /// With a timeout, every read and write carries a deadline.
     fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<Self::Stream>;

@@ -74,7 +74,13 @@ pub fn run(
 ) -> Result<Summary, Error> {
     workload.check_subject(subject)?;
     let duty = Duty::Round(workload.plan, setting, driver);
-    launch(subject, workload.plan.shape(), duty).map(Outcome::into_summary)
+    let summary = launch(subject, workload.plan.shape(), duty)?.into_summary();
+    // A planted slowdown adds time in which nothing waits.
+    let slowed = subject.values.optional::<f64>(&SLOW).is_some();
+    Ok(Summary {
+        in_flight: workload.needs().in_flight.filter(|_| !slowed),
+        ..summary
+    })
 }
 
 /// Makes this thread the echo server of a [`Load::Client`](crate::Load::Client) workload, and

@@ -21,7 +21,7 @@ pub enum Load {
 /// How a round may be cut into slices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SliceShape {
-    /// As short as the caller likes, down to a single pass.
+    /// As short as the caller likes: the workload lengthens a slice as far as steady load needs.
     Short,
     /// Shorter slices would distort a ticker, a timer or an open loop.
     AtLeast(Duration),
@@ -46,6 +46,12 @@ pub struct Needs {
     pub ticker: bool,
     /// Whether a clock sets the pace, so that time per operation says nothing of the subject.
     pub paced: bool,
+    /// The scored operations that are always in flight, where the workload's definition fixes that.
+    pub in_flight: Option<u64>,
+    /// The least time in which every task can end an operation, where the parameters tell it.
+    pub(crate) least_lap: Duration,
+    /// The same on a subject that does file calls and lookups on its loop.
+    pub(crate) least_blocking_lap: Duration,
 }
 
 impl Needs {
@@ -60,6 +66,16 @@ impl Needs {
             memory,
             ticker: false,
             paced: false,
+            in_flight: None,
+            least_lap: Duration::ZERO,
+            least_blocking_lap: Duration::ZERO,
+        }
+    }
+
+    pub(crate) fn keeping_in_flight(self, operations: usize) -> Self {
+        Self {
+            in_flight: Some(operations as u64),
+            ..self
         }
     }
 
@@ -74,6 +90,20 @@ impl Needs {
         Self {
             ticker: true,
             ..self.in_long_slices()
+        }
+    }
+
+    /// The least time that a measured turn can take on this subject, as far as the parameters tell.
+    /// Starting the subject takes at least half as long again.
+    pub fn least_turn(&self, subject: &Subject) -> Duration {
+        let lap = match subject.blocks_on_files() {
+            true => self.least_lap.max(self.least_blocking_lap),
+            false => self.least_lap,
+        };
+        // One lap leads in, and one counts.
+        match self.slices {
+            SliceShape::AtLeast(length) => lap + lap.max(length),
+            SliceShape::Short | SliceShape::Burst => lap * 2,
         }
     }
 

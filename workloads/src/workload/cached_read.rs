@@ -10,6 +10,7 @@ use crate::data_file::{self, Contents, Reader};
 use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
+use crate::window::Rest;
 use crate::{Entry, Error, Needs, Parameter, Summary, Warning, sys};
 
 const TASKS: Parameter = tasks("Tasks that read at once").spelled("1");
@@ -50,6 +51,7 @@ impl CachedRead {
         Needs {
             disk: self.file,
             ..Needs::inside(self.tasks, self.tasks as u64 * self.size as u64)
+                .keeping_in_flight(self.tasks)
         }
     }
 
@@ -59,7 +61,7 @@ impl CachedRead {
         load_into_cache(&file)?;
         let contents = Contents::new();
         let mut random = fastrand::Rng::with_seed(setting.seed);
-        let mut crew = Crew::new(runtime, self.tasks);
+        let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
         for _ in 0..self.tasks {
             crew.add_task(RandomReader {
                 reader: Reader::new(runtime, &file, &contents, self.size)?,
@@ -106,6 +108,8 @@ struct RandomReader<F> {
 }
 
 impl<F: runtime::File> Task for RandomReader<F> {
+    const MAY_NOT_WAIT: bool = true;
+
     #[inline]
     async fn step(&mut self, _: Instant) -> Result<Done> {
         self.reader

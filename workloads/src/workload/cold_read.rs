@@ -14,6 +14,7 @@ use crate::data_file::{self, Contents, Reader};
 use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
+use crate::window::Rest;
 use crate::{Entry, Error, Needs, Parameter, Summary, sys};
 
 const TASKS: Parameter = tasks("Tasks that read at once").spelled("16");
@@ -68,7 +69,9 @@ impl ColdRead {
         let memory = self.tasks as u64 * self.size as u64;
         Needs {
             disk: self.file,
-            ..Needs::inside(self.tasks, memory).with_ticker()
+            ..Needs::inside(self.tasks, memory)
+                .with_ticker()
+                .keeping_in_flight(self.tasks)
         }
     }
 
@@ -89,7 +92,7 @@ impl ColdRead {
             unread: Cell::new(0),
         });
         let contents = Contents::new();
-        let mut crew = Crew::new(runtime, self.tasks);
+        let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
         for _ in 0..self.tasks {
             let reader = Reader::new(runtime, &file, &contents, self.size)?;
             crew.add_task(ColdReader {
@@ -137,6 +140,8 @@ struct ColdReader<F> {
 }
 
 impl<F: runtime::File> Task for ColdReader<F> {
+    const MAY_NOT_WAIT: bool = true;
+
     async fn step(&mut self, _: Instant) -> Result<Done> {
         let Order {
             plan,

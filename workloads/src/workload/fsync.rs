@@ -11,6 +11,7 @@ use crate::error::{Doing, Result};
 use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{File, Runtime};
+use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, sys};
 
 const FILES: Parameter =
@@ -66,14 +67,16 @@ impl Fsync {
         let disk = one_block_each * self.blocks_per_file();
         Needs {
             disk,
-            ..Needs::inside(self.files * 2, one_block_each).with_ticker()
+            ..Needs::inside(self.files * 2, one_block_each)
+                .with_ticker()
+                .keeping_in_flight(self.files)
         }
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let setting = round.setting;
         let pattern = Pattern::new(self.size, setting.seed);
-        let mut crew = Crew::new(runtime, self.files);
+        let mut crew = Crew::new(runtime, &round, self.files, Rest::Drained);
         let mut logs = Vec::with_capacity(self.files);
         for index in 0..self.files {
             let file = tempfile::tempfile_in(&setting.dir).doing("creating a file")?;
@@ -195,6 +198,8 @@ struct Writer<F> {
 }
 
 impl<F: File> Task for Writer<F> {
+    const MAY_NOT_WAIT: bool = true;
+
     async fn step(&mut self, _: Instant) -> Result<Done> {
         let log = &self.log;
         let write = log.next.replace(log.next.get() + 1);

@@ -50,8 +50,11 @@ pub static SHARED_SOURCES: &[&str] = &[
     include_str!("../buffer.rs"),
     include_str!("../crew.rs"),
     include_str!("../endpoint.rs"),
+    include_str!("../ledger.rs"),
     include_str!("../payload.rs"),
     include_str!("../round.rs"),
+    include_str!("../tally.rs"),
+    include_str!("../window.rs"),
 ];
 
 /// A workload's parameters, typed.

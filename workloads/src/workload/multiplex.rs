@@ -9,9 +9,11 @@ use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::endpoint::{self, Transport};
 use crate::error::Result;
+use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{Runtime, Shape, Stream};
+use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
 
 const SIZE: usize = 64;
@@ -64,7 +66,16 @@ pub struct Multiplex {
 impl Multiplex {
     pub fn needs(&self) -> Needs {
         let buffers = self.connections * (2 * SIZE + read_capacity(SIZE));
-        Needs::inside(self.connections * 2, buffers as u64).in_long_slices()
+        let blocking = match self.offload {
+            true => 0.0,
+            false => (self.connections as f64 * self.slow_share / 2.0).floor(),
+        };
+        Needs {
+            // A connection with a slow request has no scored one in flight.
+            in_flight: (self.slow_share == 0.0).then_some(self.connections as u64),
+            least_lap: self.delay.mul_f64(blocking),
+            ..Needs::inside(self.connections * 2, buffers as u64).in_long_slices()
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -79,7 +90,7 @@ impl Multiplex {
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let pattern = Pattern::new(SIZE, round.setting.seed);
         let mut random = fastrand::Rng::with_seed(round.setting.seed);
-        let mut crew = Crew::new(runtime, self.connections);
+        let mut crew = Crew::new(runtime, &round, self.connections, Rest::Drained);
         let pairs = endpoint::streams(runtime, Transport::Tcp, self.connections, None)?;
         for (index, [near, far]) in pairs.into_iter().enumerate() {
             let script = Script(*self, random.fork());
@@ -87,6 +98,7 @@ impl Multiplex {
                 runtime: runtime.clone(),
                 stream: far,
                 script: script.clone(),
+                heartbeat: round.heartbeat(),
             };
             crew.add_helper(answer(handler, SIZE));
             crew.add_task(Client {
@@ -123,6 +135,7 @@ impl Script {
 struct Handler<R: Runtime> {
     runtime: R,
     stream: R::Stream,
+    heartbeat: Heartbeat,
     script: Script,
 }
 
@@ -138,7 +151,10 @@ impl<R: Runtime> Stream for Handler<R> {
             Kind::Fast => {}
             Kind::Sleeps => self.runtime.sleep_until(Instant::now() + delay).await,
             Kind::Blocks if offload => self.runtime.offload(block).await?,
-            Kind::Blocks => block(),
+            Kind::Blocks => {
+                block();
+                self.heartbeat.progress(Instant::now());
+            }
         }
         self.stream.write_all(buffer).await
     }

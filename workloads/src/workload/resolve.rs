@@ -9,6 +9,7 @@ use crate::crew::{Crew, Done, Task};
 use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::Runtime;
+use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
 
 const TASKS: Parameter = tasks("Tasks that look names up at once").spelled("16");
@@ -67,12 +68,18 @@ pub struct Resolve {
 
 impl Resolve {
     pub fn needs(&self) -> Needs {
-        Needs::inside(0, 0).with_ticker()
+        Needs {
+            least_lap: self.resolver.delay,
+            least_blocking_lap: self.resolver.delay * self.tasks as u32,
+            ..Needs::inside(0, 0)
+                .with_ticker()
+                .keeping_in_flight(self.tasks)
+        }
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let mut random = fastrand::Rng::with_seed(round.setting.seed);
-        let mut crew = Crew::new(runtime, self.tasks);
+        let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
         for _ in 0..self.tasks {
             crew.add_task(Asker {
                 runtime: runtime.clone(),
@@ -92,6 +99,8 @@ struct Asker<R> {
 }
 
 impl<R: Runtime> Task for Asker<R> {
+    const MAY_NOT_WAIT: bool = true;
+
     async fn step(&mut self, _: Instant) -> Result<Done> {
         let number = self.random.u32(..1 << 24);
         let lookup = self

@@ -10,6 +10,7 @@ use crate::error::{Doing, Result};
 use crate::payload::{Messages, Pattern, Verifier};
 use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
+use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("64");
@@ -104,11 +105,12 @@ impl RoundTrips {
             self.connections * descriptors,
             self.connections as u64 * buffers as u64,
         )
+        .keeping_in_flight(self.connections * self.pipeline)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let pattern = Pattern::new(self.size, round.setting.seed);
-        let mut crew = Crew::new(runtime, self.connections);
+        let mut crew = Crew::new(runtime, &round, self.connections, Rest::Paused);
         let pairs = endpoint::streams(
             runtime,
             self.transport,

@@ -11,6 +11,7 @@ use crate::error::{Doing, Result};
 use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
+use crate::window::Rest;
 use crate::{Entry, Error, Needs, Parameter, Summary};
 
 const FDS: Parameter = connections("fds", "The sockets in the select").spelled("256");
@@ -42,6 +43,7 @@ impl Select {
             self.sockets * 2,
             (self.sockets * read_capacity(MESSAGE)) as u64,
         )
+        .keeping_in_flight(1)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
@@ -53,7 +55,7 @@ impl Select {
             callers.push(Caller::new(near, &pattern, index, MESSAGE, 1));
             watched.push(far);
         }
-        let mut crew = Crew::new(runtime, 1);
+        let mut crew = Crew::new(runtime, &round, 1, Rest::Paused);
         crew.add_helper(answer_any(runtime.clone(), watched));
         crew.add_task(RandomCaller {
             callers,

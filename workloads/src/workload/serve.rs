@@ -96,6 +96,8 @@ impl Serve {
             slices,
             client_descriptors: self.connections as u64 + 8,
             paced: matches!(self.traffic, Traffic::OpenLoop { .. }),
+            in_flight: matches!(self.traffic, Traffic::ClosedLoop)
+                .then_some(self.connections as u64),
             ..Needs::inside(self.connections, memory)
         }
     }

@@ -12,6 +12,7 @@ use crate::error::{Doing, Result};
 use crate::payload::{Messages, Pattern, Verifier};
 use crate::round::Round;
 use crate::runtime::{Runtime, Signal, Stream};
+use crate::window::Rest;
 use crate::{Entry, Needs, Parameter, Summary};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("4");
@@ -46,12 +47,14 @@ impl Bulk {
     /// A short slice would end before the sockets' buffers fill, and so see no back-pressure.
     pub fn needs(&self) -> Needs {
         let memory = self.connections as u64 * (self.size + self.read_capacity()) as u64;
-        Needs::inside(self.connections * 2, memory).in_long_slices()
+        Needs::inside(self.connections * 2, memory)
+            .in_long_slices()
+            .keeping_in_flight(self.connections)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let pattern = Pattern::new(self.size, round.setting.seed);
-        let mut crew = Crew::new(runtime, self.connections);
+        let mut crew = Crew::new(runtime, &round, self.connections, Rest::Paused);
         let pairs = endpoint::streams(runtime, Transport::Tcp, self.connections, None)?;
         for (index, [near, far]) in pairs.into_iter().enumerate() {
             let progress = Rc::new(Progress::<R::Signal>::default());

@@ -7,6 +7,7 @@ use crate::crew::{Crew, Done, Task};
 use crate::error::Result;
 use crate::round::Round;
 use crate::runtime::Runtime;
+use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
 
 const TASKS: Parameter = tasks("Tasks that sleep at once").spelled("64");
@@ -42,12 +43,13 @@ impl Timers {
     pub fn needs(&self) -> Needs {
         Needs {
             paced: true,
+            least_lap: self.sleep,
             ..Needs::inside(0, 0).in_long_slices()
         }
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
-        let mut crew = Crew::new(runtime, self.tasks);
+        let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
         for _ in 0..self.tasks {
             crew.add_task(Sleeper {
                 runtime: runtime.clone(),

@@ -52,6 +52,10 @@ impl Runtime for Fibers {
         engine::sleep_until(deadline);
     }
 
+    async fn yield_now(&self) {
+        engine::yield_now();
+    }
+
     fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<FiberStream> {
         Ok(FiberStream::new(
             Connection::adopt(endpoint)?,

@@ -8,10 +8,11 @@ use crate::buffer::Buffer;
 use crate::endpoint::{self, Endpoint};
 use crate::error::Result;
 use crate::payload::{Messages, Pattern, Verifier};
-use crate::round::{Round, Tally, Work};
-
+use crate::round::{Round, Work};
 use crate::runtime::{Duty, Job, Outcome, in_one_poll};
 use crate::sys::LocalEndpoint;
+use crate::tally::Tally;
+use crate::window::Rest;
 use crate::workload::{Plan, RoundTrips, read_capacity};
 use crate::{Error, Ready, Slice, Turn};
 
@@ -20,7 +21,7 @@ use crate::{Error, Ready, Slice, Turn};
 pub enum Next {
     Write,
     Read,
-    /// A caller between slices.
+    /// A caller before the first slice, and after the last.
     Rest,
 }
 
@@ -45,15 +46,23 @@ struct Caller {
     pipeline: u64,
     unsent: u64,
     sent: u64,
-    began: Instant,
 }
 
 /// The slice in progress.
 pub struct Score {
     tally: Tally,
-    /// Callers that are not resting yet.
-    pub working: usize,
+    /// Once the last slice is over, the callers that are not resting yet.
+    finishing: Option<usize>,
     pub system_calls: u64,
+}
+
+impl Score {
+    /// Whether the loop should make another pass.
+    #[inline]
+    pub fn goes_on(&self) -> bool {
+        self.finishing
+            .map_or(!self.tally.is_over(), |working| working > 0)
+    }
 }
 
 impl Party {
@@ -110,9 +119,8 @@ impl Party {
 
     /// Makes a caller begin a round trip.
     #[inline]
-    pub fn call(&mut self, now: Instant) {
+    pub fn call(&mut self) {
         let caller = self.caller.as_mut().expect("only callers call");
-        caller.began = now;
         caller.sent += caller.pipeline;
         caller.unsent = caller.pipeline - 1;
         caller.requests.fill(&mut self.output);
@@ -207,15 +215,12 @@ impl Party {
         match &self.caller {
             None if self.output.len() >= self.batch => self.next = Next::Write,
             Some(caller) if caller.verifier.whole() == caller.sent => {
-                let now = Instant::now();
-                if score
-                    .tally
-                    .record(caller.connection, caller.pipeline, caller.began, now)
-                {
-                    self.call(now);
-                } else {
+                (score.tally).record(caller.connection, caller.pipeline, None, Instant::now());
+                if let Some(working) = &mut score.finishing {
                     self.next = Next::Rest;
-                    score.working -= 1;
+                    *working -= 1;
+                } else {
+                    self.call();
                 }
             }
             _ => {}
@@ -234,7 +239,6 @@ fn parties(plan: RoundTrips, seed: u64) -> Result<Vec<Party>> {
             pipeline: plan.pipeline as u64,
             unsent: 0,
             sent: 0,
-            began: Instant::now(),
         };
         [
             Party::new(near, Buffer::new(plan.size), batch, Some(caller)),
@@ -252,8 +256,11 @@ fn parties(plan: RoundTrips, seed: u64) -> Result<Vec<Party>> {
 pub trait HandLoop {
     fn adopt(&mut self, parties: Vec<Party>) -> Result<()>;
 
-    /// Starts every caller, and returns once none is working.
-    fn slice(&mut self, score: &mut Score) -> Result<()>;
+    /// Starts every caller.
+    fn start(&mut self, score: &mut Score) -> Result<()>;
+
+    /// Makes passes for as long as the score says, and leaves the rest in flight.
+    fn turn(&mut self, score: &mut Score) -> Result<()>;
 }
 
 pub fn run(mut hand_loop: impl HandLoop, ready: Ready, job: Job<'_>) -> Result<Outcome> {
@@ -272,31 +279,42 @@ pub fn run(mut hand_loop: impl HandLoop, ready: Ready, job: Job<'_>) -> Result<O
     };
     hand_loop.adopt(parties(plan, round.setting.seed)?)?;
     let score = Score {
-        tally: Tally::new(plan.connections),
-        working: 0,
+        tally: Tally::new(plan.connections, Rest::Paused, round.heartbeat()),
+        finishing: None,
         system_calls: 0,
     };
     let mut work = Scored {
         hand_loop,
         score,
         callers: plan.connections,
+        started: false,
     };
     let total = in_one_poll(round.take_turns(&mut work))?;
-    Ok(Outcome::Ran(Box::new(work.score.tally.summary(total))))
+    Ok(Outcome::Ran(Box::new(
+        work.score.tally.ledger.summary(total),
+    )))
 }
 
 struct Scored<L> {
     hand_loop: L,
     score: Score,
     callers: usize,
+    started: bool,
 }
 
 impl<L: HandLoop> Work for Scored<L> {
     async fn slice(&mut self, turn: Turn) -> Result<Slice> {
-        self.score.working = self.callers;
-        let began = self.score.tally.begin(turn);
-        self.hand_loop.slice(&mut self.score)?;
-        Ok(self.score.tally.slice(began.elapsed()))
+        self.score.tally.begin(turn, Instant::now());
+        if !std::mem::replace(&mut self.started, true) {
+            self.hand_loop.start(&mut self.score)?;
+        }
+        self.hand_loop.turn(&mut self.score)?;
+        Ok(self.score.tally.end(Instant::now()))
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        self.score.finishing = Some(self.callers);
+        self.hand_loop.turn(&mut self.score)
     }
 
     fn system_calls(&self) -> Option<u64> {

@@ -2,7 +2,6 @@
 //! read that could only say EAGAIN. A small round trip is four calls and a share of a wait.
 
 use std::os::fd::OwnedFd;
-use std::time::Instant;
 
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
@@ -62,12 +61,16 @@ impl HandLoop for EpollLoop {
         Ok(())
     }
 
-    fn slice(&mut self, score: &mut Score) -> Result<()> {
+    fn start(&mut self, score: &mut Score) -> Result<()> {
         for (index, end) in self.ends.iter_mut().enumerate().step_by(2) {
-            end.party.call(Instant::now());
+            end.party.call();
             end.advance(&self.epoll, index, score)?;
         }
-        while score.working > 0 {
+        Ok(())
+    }
+
+    fn turn(&mut self, score: &mut Score) -> Result<()> {
+        while score.goes_on() {
             self.events.clear();
             score.system_calls += 1;
             match epoll::wait(&self.epoll, spare_capacity(&mut self.events), None) {

@@ -4,7 +4,6 @@
 use std::io;
 use std::mem;
 use std::os::fd::AsRawFd;
-use std::time::Instant;
 
 use io_uring::types::{CancelBuilder, Fd};
 use io_uring::{IoUring, Probe, cqueue, opcode, squeue};
@@ -39,7 +38,6 @@ pub fn launch(tuning: Tuning, job: Job<'_>) -> Result<Outcome> {
         bundles: Vec::new(),
         parties: Vec::new(),
         completions: Vec::new(),
-        armed: false,
     };
     party::run(hand_loop, ready_on("io_uring"), job)
 }
@@ -52,7 +50,6 @@ struct UringLoop {
     bundles: Vec<Option<BufferRing>>,
     parties: Vec<Party>,
     completions: Vec<cqueue::Entry>,
-    armed: bool,
 }
 
 impl HandLoop for UringLoop {
@@ -107,21 +104,23 @@ impl HandLoop for UringLoop {
         Ok(())
     }
 
-    fn slice(&mut self, score: &mut Score) -> Result<()> {
-        if !mem::replace(&mut self.armed, true) {
-            for index in 0..self.parties.len() {
-                match self.buffers {
-                    Some(_) => self.arm(index, score)?,
-                    None => self.advance(index, score)?,
-                }
+    fn start(&mut self, score: &mut Score) -> Result<()> {
+        for index in 0..self.parties.len() {
+            match self.buffers {
+                Some(_) => self.arm(index, score)?,
+                None => self.advance(index, score)?,
             }
         }
         for index in (0..self.parties.len()).step_by(2) {
-            self.parties[index].call(Instant::now());
+            self.parties[index].call();
             self.advance(index, score)?;
         }
+        Ok(())
+    }
+
+    fn turn(&mut self, score: &mut Score) -> Result<()> {
         let mut completions = mem::take(&mut self.completions);
-        while score.working > 0 {
+        while score.goes_on() {
             self.enter(1, score)?;
             completions.extend(self.ring.completion());
             completions

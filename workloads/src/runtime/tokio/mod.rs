@@ -73,6 +73,10 @@ impl Runtime for Tokio {
         tokio::time::sleep_until(deadline.into()).await;
     }
 
+    async fn yield_now(&self) {
+        tokio::task::yield_now().await;
+    }
+
     fn stream(&self, endpoint: Endpoint, timeout: Option<Duration>) -> io::Result<TokioStream> {
         let connection = match endpoint {
             Endpoint::Tcp(socket) => {
