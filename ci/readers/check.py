@@ -31,6 +31,12 @@ class Rendered(HTMLParser):
         self.text += data
 
 
+def shown(text: str) -> str:
+    """Control characters are spelled out."""
+    spelled = {ord(letter): f"\\u{{{ord(letter):x}}}" for letter in "\x1b\x9b\u202e"}
+    return text.translate({**spelled, ord("\r"): "\\r", ord("\n"): " "})
+
+
 def cells(name):
     return json.loads((SAMPLES / f"{name}.json").read_text())["cells"]
 
@@ -42,15 +48,15 @@ class Exports(unittest.TestCase):
 
     def test_markdown_tables_keep_their_shape_and_text(self):
         page = Rendered(SAMPLES / "awkward.markdown")
-        self.assertEqual((page.tags.count("table"), page.tags.count("td")), (3, 3 * 3 * 6))
-        subject = cells("awkward")[-1]["subject"].replace("\x1b", " ").replace("\n", " ")
+        self.assertEqual((page.tags.count("table"), page.tags.count("td")), (3, 3 * 3 * 9))
+        subject = shown(cells("awkward")[-1]["subject"])
         self.assertIn(f"\n{subject}\n", page.text)
 
     def test_csv_agrees_with_json(self):
         for name in ("run", "awkward"):
             with open(SAMPLES / f"{name}.csv", newline="") as file:
                 rows = [(row["subject"], float(row["value"]), row["verdict"]) for row in csv.DictReader(file)]
-            self.assertEqual(rows, [(cell["subject"], cell["value"], cell["verdict"]) for cell in cells(name)])
+            self.assertEqual(rows, [(shown(cell["subject"]), cell["value"], cell["verdict"]) for cell in cells(name)])
 
     def test_junit_totals_are_right_and_names_distinct(self):
         for path in SAMPLES.glob("*.junit"):

@@ -39,10 +39,37 @@ pub(crate) fn time_unit(nanos: f64) -> (f64, &'static str) {
     }
 }
 
-/// A metric's value: a time with its unit, or a count.
+/// Bytes in the unit that suits them: `2.41 MiB`.
+pub fn bytes(bytes: f64) -> String {
+    if !bytes.is_finite() {
+        return ABSENT.into();
+    }
+    let (scale, unit) = memory_unit(bytes);
+    format!("{} {unit}", significant(bytes / scale))
+}
+
+/// The unit that suits an amount of memory, and the bytes in it.
+pub(crate) fn memory_unit(bytes: f64) -> (f64, &'static str) {
+    const KIB: f64 = 1024.0;
+    let units = [(KIB * KIB * KIB, "GiB"), (KIB * KIB, "MiB"), (KIB, "KiB")];
+    let fitting = units.into_iter().find(|(scale, _)| bytes >= *scale);
+    fitting.unwrap_or((1.0, "B"))
+}
+
+/// Operations a second, without their unit: `106k`, `1.25M`.
+pub fn rate(per_second: f64) -> String {
+    match per_second {
+        999.5e3.. => format!("{}M", significant(per_second / 1e6)),
+        999.5.. => format!("{}k", significant(per_second / 1e3)),
+        _ => significant(per_second),
+    }
+}
+
+/// A metric's value: a time or an amount of memory with its unit, or a count.
 pub fn value(metric: Metric, value: f64) -> String {
     match metric {
         Metric::SyscallsPerOp => significant(value),
+        Metric::PeakMemory => bytes(value),
         _ => duration(value),
     }
 }
@@ -94,6 +121,14 @@ mod tests {
             "0.00 ns", "33.0 ns", "999 ns", "1.00 µs", "1.57 µs", "38.6 ms", "1.29 s",
         ];
         assert_eq!(shown, expected);
+    }
+
+    #[test]
+    fn memory_and_rates_take_the_unit_that_suits_them() {
+        let memory = [512.0, 4096.0, 2.5 * 1048576.0, 5e9].map(bytes);
+        assert_eq!(memory, ["512 B", "4.00 KiB", "2.50 MiB", "4.66 GiB"]);
+        let rates = [0.5, 999.4, 999.6, 106_400.0, 1.25e6].map(rate);
+        assert_eq!(rates, ["0.50", "999", "1.00k", "106k", "1.25M"]);
     }
 
     #[test]

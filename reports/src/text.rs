@@ -23,12 +23,31 @@ pub fn spans(mut sentence: &str) -> Vec<Span<'_>> {
     spans
 }
 
-/// One line that is legal in XML.
+/// Whether a character would steer a terminal, reorder the text around it, or be illegal in XML.
+pub fn steers(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Text that keeps its lines, with every other control character spelled out: `\u{1b}`.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\n' => shown.push(letter),
+            '\t' => shown.push(' '),
+            '\r' if letters.peek() == Some(&'\n') => {}
+            _ if steers(letter) => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// The same, on one line.
 pub fn one_line(text: &str) -> String {
-    text.replace(
-        |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'),
-        " ",
-    )
+    visible(text).replace('\n', " ")
 }
 
 pub fn capitalized(text: &str) -> String {

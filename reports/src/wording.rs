@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use crate::text::{capitalized, kind_and_parameters, unique};
-use crate::{Cause, Check, Gate, Metric, Missing, Report, Workload};
+use crate::{Cause, Check, Gate, Measurement, Metric, Missing, Report, Workload, figures};
 
 impl Report {
     pub(crate) const INCOMPLETE: &str =
@@ -102,25 +102,39 @@ impl Report {
 
 impl Metric {
     /// The metrics that an overview shows.
-    pub(crate) const KEY: [Self; 5] = [
+    pub(crate) const KEY: [Self; 6] = [
         Self::TimePerOp,
         Self::CpuPerOp,
         Self::SyscallsPerOp,
         Self::P99,
         Self::StallP99,
+        Self::PeakMemory,
     ];
 
     pub(crate) fn title(self) -> String {
         match self {
-            Self::TimePerOp | Self::SyscallsPerOp => capitalized(self.words()),
+            Self::TimePerOp | Self::SyscallsPerOp | Self::Mean | Self::PeakMemory => {
+                capitalized(self.words())
+            }
             _ => self.words().to_owned(),
         }
     }
 }
 
 impl Workload {
+    /// Such as `106k reads/s`.
+    pub(crate) fn throughput_of(&self, measurement: &Measurement) -> Option<String> {
+        let rate = figures::rate(measurement.throughput()?);
+        Some(format!("{rate} {}", self.throughput_unit()))
+    }
+
     /// Its own warnings, then those of its measurements and cells, each after the subjects that it affects.
     pub(crate) fn all_warnings(&self) -> Vec<String> {
+        self.warnings_naming(|subject| format!("`{subject}`"))
+    }
+
+    /// The same, with each subject written as `name` gives it.
+    pub fn warnings_naming(&self, name: fn(&str) -> String) -> Vec<String> {
         let narrow: Vec<(&String, &String)> = self
             .measurements
             .iter()
@@ -135,7 +149,7 @@ impl Workload {
         let attributed = attributed(
             narrow
                 .into_iter()
-                .map(|(subject, text)| (format!("`{subject}`"), text.clone())),
+                .map(|(subject, text)| (name(subject), text.clone())),
         );
         self.warnings.iter().cloned().chain(attributed).collect()
     }
@@ -184,13 +198,13 @@ impl Check {
 /// Says each warning once, after the names of all that it affects.
 pub fn attributed(warnings: impl Iterator<Item = (String, String)>) -> Vec<String> {
     let warnings = unique(warnings);
-    let say = |text: &String| {
-        let affected = warnings.iter().filter(|(_, other)| other == text);
-        let names: Vec<&str> = affected.map(|(name, _)| name.as_str()).collect();
-        format!("{}: {text}", names.join(", "))
+    let mut affected = HashMap::<&str, Vec<&str>>::new();
+    for (name, text) in &warnings {
+        affected.entry(text).or_default().push(name);
+    }
+    let say = |(_, text): &(String, String)| {
+        let names = affected.remove(text.as_str())?;
+        Some(format!("{}: {text}", names.join(", ")))
     };
-    unique(warnings.iter().map(|(_, text)| text))
-        .into_iter()
-        .map(say)
-        .collect()
+    warnings.iter().filter_map(say).collect()
 }

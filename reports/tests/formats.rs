@@ -5,7 +5,7 @@ mod samples;
 use std::collections::HashSet;
 
 use hdrhistogram::Histogram;
-use ringmark_reports::{Cause, Format, GateVerdict, Metric, Report, hgrm_files};
+use ringmark_reports::{Cause, Format, GateVerdict, Metric, Percentiles, Report, hgrm_files};
 use serde_json::{Value, json};
 
 const PIPE: &str = "pipe:pairs=64,size=64";
@@ -55,8 +55,9 @@ fn json_has_the_fixed_fields_and_the_baseline_first() {
         "workload": PIPE, "subject": "poll", "backend": "epoll", "baseline": "poll:binary=/tmp/build-81/ringmark",
         "metric": "time_per_op", "unit": "ns", "value": 2505.0,
         "ratio": 1.5, "low": 1.5 / 1.014, "high": 1.5 * 1.014, "p": 0.004, "verdict": "slower", "rounds": 9,
+        "throughput": 1e9 / 2505.0, "throughput_unit": "round trips/s",
     });
-    assert_eq!(cells[5], expected);
+    assert_eq!(cells[7], expected);
 }
 
 #[test]
@@ -108,8 +109,8 @@ fn every_format_gives_the_same_figures() {
 #[test]
 fn only_worse_fails() {
     assert_eq!(junit_cases(&pipe(0.5), "failure"), [""; 0]);
-    assert_eq!(junit_cases(&pipe(2.0), "failure").len(), 5);
-    assert_eq!(junit_cases(&pipe(1.02), "skipped").len(), 5);
+    assert_eq!(junit_cases(&pipe(2.0), "failure").len(), 7);
+    assert_eq!(junit_cases(&pipe(1.02), "skipped").len(), 7);
     for (verdict, counts) in [
         (GateVerdict::Pass, [0, 0]),
         (GateVerdict::Regression, [1, 0]),
@@ -131,7 +132,7 @@ fn only_worse_fails() {
         .unwrap()
         .iter()
         .zip(worse.as_array().unwrap())
-        .skip(5)
+        .skip(7)
     {
         assert!(
             better["value"].as_f64() < worse["value"].as_f64(),
@@ -200,7 +201,24 @@ fn text_stays_text() {
         .map(Result::unwrap)
         .collect();
     assert!(rows.iter().all(|row| row[0].starts_with("'=cmd()")));
-    assert_eq!(&rows.last().unwrap()[2], samples::AWKWARD);
+    assert!(rows.last().unwrap()[2].ends_with(r"\u{1b}[31m\u{9b}\r\u{202e} 環' /tmp/server-2"));
+}
+
+#[test]
+fn no_format_holds_a_control_character() {
+    for (name, reports) in samples::all() {
+        for format in Format::ALL {
+            let text = format.render(&reports).unwrap_or_default();
+            let steers =
+                |letter: &char| (letter.is_control() && *letter != '\n') || *letter == '\u{202e}';
+            assert_eq!(text.chars().find(steers), None, "{name} as {format:?}");
+        }
+    }
+    let cells = parsed(Format::Json, &samples::awkward())["cells"].take();
+    assert_eq!(
+        cells.as_array().unwrap().last().unwrap()["subject"],
+        samples::AWKWARD
+    );
 }
 
 #[test]
@@ -241,7 +259,7 @@ fn names_are_distinct_and_within_their_formats_rules() {
     assert!(
         results
             .iter()
-            .all(|fields| fields.len() == 12 && !fields[0].ends_with("-2"))
+            .all(|fields| fields.len() == 16 && !fields[0].ends_with("-2"))
     );
     let files: HashSet<String> = hgrm_files(&report)
         .into_iter()
@@ -251,19 +269,25 @@ fn names_are_distinct_and_within_their_formats_rules() {
     assert!(files.iter().all(|name| !name.contains(['/', ' ', ':'])));
 }
 
-/// `java.hgrm` is what HdrHistogram's Java library prints for the same samples.
+/// `java.hgrm` is what HdrHistogram's Java library prints for the same samples. We add p99 and p99.9.
 #[test]
 fn hgrm_is_what_the_java_library_prints() {
     let mut histogram = Histogram::new_with_bounds(1, 3_600_000_000_000, 3).unwrap();
     (1..=5000_u64).for_each(|step| histogram.record(700 + step.pow(3) / 40_000).unwrap());
     let mut report = pipe(1.0);
-    report.workloads[0].measurements[0].latency = Some(histogram);
+    let measurement = &mut report.workloads[0].measurements[0];
+    measurement.latency = Some(Percentiles::from(&histogram));
+    measurement.cells.retain(|cell| !cell.metric.is_latency());
     let (name, text) = hgrm_files(&report).remove(0);
     assert_eq!(name, "pipe_pairs=64_size=64_poll.latency-us.hgrm");
-    assert!(
-        text.lines().eq(include_str!("data/java.hgrm").lines()),
-        "{text}"
+    let is_added =
+        |line: &&str| line.contains(" 0.990000000000 ") || line.contains(" 0.999000000000 ");
+    let (added, usual): (Vec<&str>, Vec<&str>) = text.lines().partition(is_added);
+    assert_eq!(
+        usual,
+        Vec::from_iter(include_str!("data/java.hgrm").lines())
     );
+    assert_eq!(added.len(), 2);
 }
 
 #[test]

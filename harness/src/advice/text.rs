@@ -30,7 +30,7 @@ pub fn text(report: &Report) -> String {
         block("Capabilities of the Ring", capabilities),
         block("Queues", queues),
     ];
-    blocks.concat() + &paragraphs(&report.summary)
+    ringmark_reports::visible(&blocks.concat()) + &paragraphs(&report.summary)
 }
 
 fn block<'a>(title: &str, items: impl Iterator<Item = (String, &'a String)>) -> String {

@@ -3,6 +3,7 @@
 use hdrhistogram::Histogram;
 use ringmark_reports::{Cell, Metric, Verdict};
 
+use super::doubt::Doubt;
 use crate::result::{Distribution, Figures, Goal, Group, RunResult};
 use crate::stats::{GateRule, Interval, Paired, Tolerance, compare, median};
 
@@ -10,6 +11,8 @@ use crate::stats::{GateRule, Interval, Paired, Tolerance, compare, median};
 const RUN_ALPHA: f64 = 0.05;
 /// A round's percentile is judged only with this many samples beyond it.
 const SAMPLES_BEYOND: f64 = 10.0;
+/// A smaller difference in memory counts as none, however small the process.
+const NOTABLE_BYTES: f64 = (1 << 20) as f64;
 
 /// How a group's rounds become intervals and verdicts.
 #[derive(Clone, Copy, Debug)]
@@ -39,8 +42,11 @@ impl Rule {
             Self::Compare { .. } => Tolerance::DEFAULT,
             Self::Gate(rule) => rule.tolerance,
         };
-        match metric {
-            Metric::P99 | Metric::P999 | Metric::StallP99 => chosen.max(Tolerance::TAIL),
+        match (metric, self) {
+            (Metric::P99 | Metric::P999 | Metric::StallP99, _) => chosen.max(Tolerance::TAIL),
+            (Metric::PeakMemory, _) | (Metric::Mean | Metric::P50, Self::Gate(_)) => {
+                chosen.max(Tolerance::LOOSE)
+            }
             _ => chosen,
         }
     }
@@ -69,25 +75,18 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn baseline(self) -> Self {
+    pub(super) fn baseline(self) -> Self {
         Self { subject: 0, ..self }
     }
 
-    /// The cell of a metric, if the subject has that metric.
+    /// The cell that decides a metric, if the subject has that metric: for time, it may be CPU's.
     pub fn cell(self, metric: Metric) -> Option<Cell> {
-        let own = self.own_cell(metric)?;
-        if metric != Metric::TimePerOp || self.subject == 0 || !self.judged_by_cpu() {
-            return Some(own);
-        }
-        let warning =
-            "the client or a clock set the pace, so this is the ratio of CPU per operation";
-        let cpu = self.own_cell(Metric::CpuPerOp)?;
-        Some(Cell {
-            metric,
-            value: own.value,
-            warnings: vec![warning.into()],
-            ..cpu
-        })
+        self.own_cell(self.stand_in(metric).unwrap_or(metric))
+    }
+
+    pub(super) fn stand_in(self, metric: Metric) -> Option<Metric> {
+        let stands_in = metric == Metric::TimePerOp && self.subject != 0 && self.judged_by_cpu();
+        stands_in.then_some(Metric::CpuPerOp)
     }
 
     /// Whether CPU per operation stands in for time, because the client set the pace.
@@ -117,45 +116,76 @@ impl<'a> Comparison<'a> {
         self.group.figures(self.subject)
     }
 
+    /// The rounds as evidence. Doubtful latencies are none, and nearly equal memory is a tie.
     pub(super) fn paired(self, metric: Metric) -> Paired {
+        if metric.is_latency() && self.latency_doubt().is_some() {
+            return Paired::new([]);
+        }
+        Paired::new(self.pairs(metric).map(|(baseline, own)| {
+            let is_tie = metric == Metric::PeakMemory && (own - baseline).abs() < NOTABLE_BYTES;
+            (baseline, if is_tie { baseline } else { own })
+        }))
+    }
+
+    fn pairs(self, metric: Metric) -> impl Iterator<Item = (f64, f64)> {
         let pairs = self.group.pairs(0, self.subject);
-        Paired::new(
-            pairs.filter_map(|(baseline, own)| baseline.value(metric).zip(own.value(metric))),
-        )
+        pairs.filter_map(move |(baseline, own)| baseline.value(metric).zip(own.value(metric)))
     }
 
     /// The metric's own figures, whoever set the pace.
     pub(super) fn own_cell(self, metric: Metric) -> Option<Cell> {
-        let rounds = self.figures().count();
-        if self.too_few_samples(metric) {
-            return self.pooled_cell(metric, rounds);
+        if self.withholds(metric) {
+            return None;
         }
+        let cell = if self.too_few_samples(metric) {
+            self.pooled_cell(metric)
+        } else {
+            self.typical_cell(metric)
+        }?;
+        let old_way = metric.is_latency() && self.latency_doubt() == Some(Doubt::OldWay);
+        Some(Cell { old_way, ..cell })
+    }
+
+    fn typical_cell(self, metric: Metric) -> Option<Cell> {
         let own = self.median(metric)?;
-        if self.subject == 0 {
-            return Some(Cell::baseline(metric, own, rounds));
+        let measured = Paired::new(self.pairs(metric));
+        if self.subject == 0 || measured.rounds() == 0 || self.baseline().withholds(metric) {
+            return Some(self.lone_cell(metric, own));
         }
-        let paired = self.paired(metric);
-        if paired.rounds() == 0 {
-            return Some(Cell::undecided(metric, own, rounds));
+        // Counts do not drift.
+        let value = anchored(&measured, self.baseline().median(metric))
+            .filter(|_| metric != Metric::SyscallsPerOp);
+        let cell = Cell {
+            ratio: measured.ratio(),
+            ..Cell::undecided(metric, value.unwrap_or(own), measured.rounds())
+        };
+        let evidence = self.paired(metric);
+        if evidence.rounds() == 0 {
+            return Some(cell);
         }
         let tolerance = self.rule.tolerance(metric);
-        let interval = self.rule.interval(&paired, tolerance);
-        // Subjects leave at different times while the machine drifts, so their own medians would
-        // disagree with the ratios. Counts do not drift.
-        let anchored = paired.ratio().zip(self.baseline().median(metric));
-        let anchored = anchored.filter(|_| metric != Metric::SyscallsPerOp);
+        let proved = self.rule.interval(&evidence, tolerance);
+        // Ties give the verdict on memory, and its interval still surrounds the measured ratio.
+        let interval = match metric {
+            Metric::PeakMemory => self.rule.interval(&measured, tolerance),
+            _ => proved,
+        };
         Some(Cell {
-            ratio: paired.ratio(),
             low: Some(interval.low).filter(|low| *low > 0.0 && low.is_finite()),
             high: Some(interval.high).filter(|high| high.is_finite()),
-            p: Some(paired.p_value(tolerance.floor())),
-            verdict: compare(interval, tolerance),
-            ..Cell::undecided(
-                metric,
-                anchored.map_or(own, |(ratio, base)| ratio * base),
-                paired.rounds(),
-            )
+            p: Some(evidence.p_value(tolerance.floor())),
+            verdict: compare(proved, tolerance),
+            ..cell
         })
+    }
+
+    /// A figure that is compared with nothing.
+    fn lone_cell(self, metric: Metric, value: f64) -> Cell {
+        let rounds = self.figures().count();
+        match self.subject {
+            0 => Cell::baseline(metric, value, rounds),
+            _ => Cell::undecided(metric, value, rounds),
+        }
     }
 
     fn median(self, metric: Metric) -> Option<f64> {
@@ -164,16 +194,19 @@ impl<'a> Comparison<'a> {
 
     /// Whether the metric is a percentile that a typical round of either side cannot support.
     pub(super) fn too_few_samples(self, metric: Metric) -> bool {
-        let Some(quantile) = quantile(metric) else {
-            return false;
-        };
-        [self.baseline(), self].into_iter().any(|side| {
+        let quantile = metric.quantile();
+        quantile.is_some_and(|quantile| !supports(self.typical_samples(metric), quantile))
+    }
+
+    /// In a typical round of the side that has fewer.
+    pub(super) fn typical_samples(self, metric: Metric) -> f64 {
+        let [baseline, own] = [self.baseline(), self].map(|side| {
             let counts = side
                 .figures()
                 .map(|figures| samples(figures, metric).map_or(0, Distribution::samples));
-            let typical = median(counts.map(|count| count as f64)).unwrap_or(0.0);
-            typical < (SAMPLES_BEYOND / (1.0 - quantile)).round()
-        })
+            median(counts.map(|count| count as f64)).unwrap_or(0.0)
+        });
+        baseline.min(own)
     }
 
     pub(super) fn pool(self, metric: Metric) -> Option<Histogram<u64>> {
@@ -183,36 +216,34 @@ impl<'a> Comparison<'a> {
         )
     }
 
-    fn pooled_cell(self, metric: Metric, rounds: usize) -> Option<Cell> {
-        let percentile =
-            |side: Self| Some(side.pool(metric)?.value_at_quantile(quantile(metric)?) as f64);
-        let value = percentile(self)?;
-        let cell = match self.subject {
-            0 => Cell::baseline(metric, value, rounds),
-            _ => Cell {
-                ratio: percentile(self.baseline())
-                    .map(|base| value / base)
-                    .filter(|it| it.is_finite()),
-                ..Cell::undecided(metric, value, rounds)
-            },
-        };
-        Some(Cell {
+    fn pooled_cell(self, metric: Metric) -> Option<Cell> {
+        let value = self.pool(metric)?.value_at_quantile(metric.quantile()?) as f64;
+        let mut cell = Cell {
             pooled: true,
-            ..cell
-        })
+            ..self.lone_cell(metric, value)
+        };
+        if self.subject != 0 {
+            let baseline = self.baseline().own_cell(metric);
+            cell.ratio = baseline
+                .map(|baseline| value / baseline.value)
+                .filter(|it| it.is_finite());
+        }
+        Some(cell)
     }
 }
 
-fn quantile(metric: Metric) -> Option<f64> {
-    match metric {
-        Metric::P50 => Some(0.5),
-        Metric::P99 | Metric::StallP99 => Some(0.99),
-        Metric::P999 => Some(0.999),
-        _ => None,
-    }
+/// A subject's value as a multiple of the baseline's median. Subjects leave at different times
+/// while the machine drifts, so their own medians would disagree with the ratios.
+pub(super) fn anchored(paired: &Paired, baseline: Option<f64>) -> Option<f64> {
+    Some(paired.ratio()? * baseline?)
 }
 
-fn samples(figures: &Figures, metric: Metric) -> Option<&Distribution> {
+/// Whether a round of this many samples has enough of them beyond a quantile.
+pub(super) fn supports(samples: f64, quantile: f64) -> bool {
+    samples >= (SAMPLES_BEYOND / (1.0 - quantile)).round()
+}
+
+pub(super) fn samples(figures: &Figures, metric: Metric) -> Option<&Distribution> {
     if metric == Metric::StallP99 {
         figures.stalls.as_ref()
     } else {

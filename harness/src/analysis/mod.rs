@@ -3,6 +3,8 @@
 
 pub mod calibration;
 mod comparison;
+mod curve;
+mod doubt;
 mod explanation;
 pub mod gate;
 mod measurement;

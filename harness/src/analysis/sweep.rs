@@ -139,7 +139,16 @@ fn sweep(pattern: &str, key: &str, points: &[Point], groups: &[Group]) -> Sweep 
                 }?,
             ))
         });
-        let verdicts: Vec<_> = cells.map(|(point, cell)| (point, cell.verdict)).collect();
+        let (old, judged): (Vec<_>, Vec<_>) = cells.partition(|(_, cell)| cell.old_way);
+        if index > 0 && !old.is_empty() {
+            sweep.findings.push(format!(
+                "The p99 of `{subject}` was measured the old way, so it has no verdict."
+            ));
+        }
+        let verdicts: Vec<_> = judged
+            .into_iter()
+            .map(|(point, cell)| (point, cell.verdict))
+            .collect();
         if index > 0 && !verdicts.is_empty() {
             sweep.crossovers.extend(crossovers(subject, &verdicts));
             sweep.findings.push(finding(

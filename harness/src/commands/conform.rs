@@ -1,7 +1,5 @@
 //! `ringmark conform`
 
-use std::fs::File;
-use std::io::Write;
 use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -16,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::exit::{self, Exit, wrong_call};
 use crate::plan::Swept;
-use crate::terminal;
+use crate::{sys, terminal};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -70,12 +68,11 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
     if let Some(jobs) = args.jobs {
         suite = suite.jobs(jobs);
     }
-    // Opened before the run, so that a wrong path costs nothing; emptied only once there are results.
-    let open = |path: &PathBuf| {
-        let opened = File::options().create(true).append(true).open(path);
-        opened.map_err(|error| wrong_call(format!("cannot write {}: {error}", path.display())))
-    };
-    let junit = args.junit.as_ref().map(open).transpose()?;
+    // Tried before the run, so that a wrong path costs nothing.
+    if let Some(path) = &args.junit {
+        sys::file::check(path)
+            .map_err(|error| wrong_call(format!("cannot write {}: {error}", path.display())))?;
+    }
 
     let Some(matrix) = run_with_progress(&suite)? else {
         return Ok(Exit::Interrupted);
@@ -83,13 +80,11 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
     terminal::print(&if json {
         format!("{:#}\n", matrix.to_json())
     } else {
-        matrix.to_string()
+        ringmark_reports::visible(&matrix.to_string())
     })?;
-    if let Some(mut file) = junit {
-        // A pipe or a terminal has no length to set.
-        let _ = file.set_len(0);
-        file.write_all(matrix.to_junit().as_bytes())
-            .context("cannot write the JUnit file")?;
+    if let Some(path) = &args.junit {
+        sys::file::replace(path, matrix.to_junit().as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     let tally = matrix.tally();
     Ok(match (tally.failed, tally.passed) {

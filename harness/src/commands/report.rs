@@ -10,7 +10,7 @@ use ringmark_workloads::Subject;
 
 use crate::exit::{Exit, wrong_call};
 use crate::session::Folder;
-use crate::{analysis, result, terminal};
+use crate::{analysis, result, sys, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,11 +66,13 @@ pub fn run(
         Ok(analysis::report(&result))
     });
     let reports = reports.collect::<Result<Vec<_>>>()?;
-    let text = format
-        .render(&reports)
-        .map_err(|error| wrong_call(error.to_string()))?;
+    let text = || {
+        format
+            .render(&reports)
+            .map_err(|error| wrong_call(error.to_string()))
+    };
     let Some(out) = out else {
-        return terminal::print(&text).map(|()| Exit::Fine);
+        return terminal::print(&text()?).map(|()| Exit::Fine);
     };
     if let Ok(target) = out.canonicalize()
         && results.iter().any(|path| {
@@ -89,7 +91,7 @@ pub fn run(
         [report] if format == Format::Hgrm && out.extension().is_none_or(|it| it != "hgrm") => {
             write_hgrm(report, &out)
         }
-        _ => fs::write(&out, text),
+        _ => sys::file::replace(&out, text()?.as_bytes()),
     };
     written.map_err(|error| wrong_call(format!("cannot write {}: {error}", out.display())))?;
     Ok(Exit::Fine)
@@ -101,5 +103,5 @@ fn write_hgrm(report: &Report, folder: &Path) -> io::Result<()> {
     let files = ringmark_reports::hgrm_files(report);
     files
         .into_iter()
-        .try_for_each(|(name, text)| fs::write(folder.join(name), text))
+        .try_for_each(|(name, text)| sys::file::replace(&folder.join(name), text.as_bytes()))
 }

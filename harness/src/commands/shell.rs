@@ -48,9 +48,7 @@ pub fn completions(CompletionsArgs { shell }: CompletionsArgs) -> Result<Exit> {
 
 pub fn man(ManArgs { out }: ManArgs) -> Result<Exit> {
     if let Some(folder) = out {
-        let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(public(), &folder));
-        written.map_err(|error| {
+        write_pages(&folder).map_err(|error| {
             wrong_call(format!(
                 "cannot write pages in {}: {error}",
                 folder.display()
@@ -62,4 +60,15 @@ pub fn man(ManArgs { out }: ManArgs) -> Result<Exit> {
         terminal::print(&String::from_utf8(page)?)?;
     }
     Ok(Exit::Fine)
+}
+
+/// The library writes over files in place, so it gets a folder of its own first.
+fn write_pages(folder: &std::path::Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let drafts = tempfile::tempdir_in(folder)?;
+    clap_mangen::generate_to(public(), &drafts)?;
+    std::fs::read_dir(&drafts)?.try_for_each(|page| {
+        let page = page?;
+        crate::sys::file::replace(&folder.join(page.file_name()), &std::fs::read(page.path())?)
+    })
 }

@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Goal, RunResult};
+use super::{Ending, Goal, RunResult, limits};
 use crate::exit::wrong_call;
 use crate::sys;
 
 const FORMAT: &str = "ringmark-result";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const MOST_BYTES: u64 = 2 << 30;
 
 #[derive(Serialize, Deserialize)]
@@ -62,12 +62,13 @@ pub fn load(path: &Path) -> Result<RunResult> {
 
 fn read(path: &Path) -> std::io::Result<String> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > MOST_BYTES {
+    let length = file.metadata()?.len();
+    if length > MOST_BYTES {
         return Err(std::io::Error::other(
             "it is larger than the limit of 2 GiB",
         ));
     }
-    let mut text = String::new();
+    let mut text = String::with_capacity(length as usize);
     // A shell on Windows may have added a byte order mark, or turned the file into UTF-16.
     encoding_rs_io::DecodeReaderBytes::new(file.take(MOST_BYTES)).read_to_string(&mut text)?;
     Ok(text)
@@ -96,9 +97,13 @@ fn parse(text: &str) -> Result<RunResult, String> {
             );
         }
     }
+    let too_large =
+        |what| format!("is past a limit ({what}); restore it, or measure less in one run");
+    limits::check_text(text).map_err(too_large)?;
     let result: RunResult =
         serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
     check(&result).map_err(damaged)?;
+    limits::check(&result, text.len()).map_err(too_large)?;
     Ok(result)
 }
 

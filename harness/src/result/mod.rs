@@ -5,10 +5,12 @@
 //! docs/result-format.md describes every field.
 
 mod baseline;
+mod buckets;
 mod distribution;
 mod figures;
 mod file;
 mod inquiry;
+mod limits;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;

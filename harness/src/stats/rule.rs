@@ -19,6 +19,8 @@ impl Tolerance {
     pub const ACROSS_BUILDS: Self = Self(6.0);
     /// Tail percentiles vary far more between rounds than totals do.
     pub const TAIL: Self = Self(25.0);
+    /// For memory, and in a gate for the mean and median latency, which vary more than time does.
+    pub const LOOSE: Self = Self(10.0);
 
     /// The ratio that a pass must be proved below.
     pub fn limit(self) -> f64 {

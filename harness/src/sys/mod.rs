@@ -2,8 +2,8 @@
 //!
 //! - `affinity`: which CPUs are allowed, and pinning a thread to one
 //! - `child`: starting a child apart from the terminal, and reading from it with a timeout
+//! - `draft`: writing the file that `file::replace` then renames
 //! - `facts`: the description of the machine and of a file system
-//! - `file`: replacing a file in one step
 //! - `folder`: claiming a folder, and telling when a file in one last changed
 //! - `keeper`: running another program so that none of its processes can outlive us
 //! - `limits`: the limit on descriptors, and room for them
@@ -11,8 +11,9 @@
 //! - `tree`: the CPU time and threads of a process with its descendants, and suspending them
 //! - `shortcomings`: what it lacks, which every result then says
 //!
-//! `portable` stands in for `file`, `keeper` and `trace`; the last two refuse.
+//! `portable` stands in for `draft`, `keeper` and `trace`; the last two refuse.
 
+pub mod file;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]

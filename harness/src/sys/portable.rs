@@ -3,20 +3,7 @@
 pub const NO_OUTSIDE_PROGRAMS: &str =
     "exec: subjects need Linux: elsewhere we cannot count the CPU of all of a program's processes";
 
-pub mod file {
-    use std::fs::{self, File};
-    use std::io::{self, Write};
-    use std::path::Path;
-
-    /// The new contents are whole, and on storage, before they take the name.
-    pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-        let draft = path.with_extension("part");
-        File::create(&draft)
-            .and_then(|mut file| file.write_all(contents).and_then(|()| file.sync_data()))
-            .and_then(|()| fs::rename(&draft, path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
-    }
-}
+pub(super) use super::file::named_draft as draft;
 
 /// It starts nothing, so there is nothing to collect or to kill.
 pub mod keeper {

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
-use ringmark_reports::Report;
+use ringmark_reports::{Report, one_line, visible};
 
 pub use progress::Progress;
 
@@ -27,7 +27,7 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes `label: message` to standard error.
 pub fn complain(label: &str, message: &str) {
     // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "{label}: {message}");
+    let _ = writeln!(io::stderr(), "{label}: {}", visible(message));
 }
 
 /// The table, what is missing from it, a gate's checks, and the sentences.
@@ -82,7 +82,7 @@ pub fn paragraphs(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> Strin
         .subsequent_indent("  ")
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let paragraph = |sentence: &str| match printable(sentence) {
+    let paragraph = |sentence: &str| match one_line(sentence) {
         // A command must stay on one line to be pasted.
         line if line.contains("`ringmark ") => line + "\n",
         line => textwrap::fill(&line, &options) + "\n",
@@ -98,9 +98,4 @@ pub fn columns() -> Table {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     table
-}
-
-/// Users' text must neither break a row nor steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -2,17 +2,19 @@
 
 use comfy_table::{Attribute, Cell, CellAlignment, Color};
 use ringmark_reports::figures::{self, ABSENT};
-use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload};
+use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload, one_line};
 
-use super::{columns, paragraphs, printable};
+use super::{columns, paragraphs};
 
 /// The metrics after the verdict. One that no subject has gets no column.
-const DETAILS: [(Metric, &str); 5] = [
+const DETAILS: [(Metric, &str); 7] = [
     (Metric::CpuPerOp, "CPU/op"),
     (Metric::SyscallsPerOp, "calls/op"),
+    (Metric::Mean, "mean"),
     (Metric::P50, "p50"),
     (Metric::P99, "p99"),
     (Metric::StallP99, "stall p99"),
+    (Metric::PeakMemory, "memory"),
 ];
 
 pub fn render(report: &Report) -> String {
@@ -23,9 +25,16 @@ pub fn render(report: &Report) -> String {
         |&(metric, _): &(Metric, &str)| report.cells().any(|(_, _, cell)| cell.metric == metric);
     let (details, titles): (Vec<Metric>, Vec<&str>) = DETAILS.into_iter().filter(shown).unzip();
     let mut table = columns();
-    let header = ["subject", "time/op", "ratio (interval)", "verdict", "p"]
-        .into_iter()
-        .chain(titles);
+    let header = [
+        "subject",
+        "per second",
+        "time/op",
+        "ratio (interval)",
+        "verdict",
+        "p",
+    ]
+    .into_iter()
+    .chain(titles);
     table.add_row(header.map(|title| Cell::new(title).add_attribute(Attribute::Dim)));
     table.add_rows(
         report
@@ -33,7 +42,7 @@ pub fn render(report: &Report) -> String {
             .map(|(_, measurement)| row(measurement, &details)),
     );
     for (index, column) in table.column_iter_mut().enumerate() {
-        if ![0, 2, 3].contains(&index) {
+        if ![0, 3, 4].contains(&index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -41,7 +50,11 @@ pub fn render(report: &Report) -> String {
     let mut lines = table.lines().map(|line| format!(" {}\n", line.trim_end()));
     let mut text = lines.next().unwrap_or_default();
     for workload in &report.workloads {
-        text += &format!("{}\n", printable(&workload.name));
+        text += &format!(
+            "{} ({})\n",
+            one_line(&workload.name),
+            workload.throughput_unit()
+        );
         text.extend(lines.by_ref().take(workload.measurements.len()));
         text += &notes(workload);
     }
@@ -67,7 +80,12 @@ fn row(measurement: &Measurement, details: &[Metric]) -> Vec<Cell> {
     };
     let word = Cell::new(format!("{}{basis}", verdict.name()));
     let mut row = vec![
-        Cell::new(printable(&measurement.subject)),
+        Cell::new(one_line(&measurement.subject)),
+        Cell::new(
+            measurement
+                .throughput()
+                .map_or(ABSENT.into(), figures::rate),
+        ),
         value(Metric::TimePerOp),
         Cell::new(ratio.unwrap_or_default()),
         match verdict {
@@ -87,16 +105,6 @@ fn row(measurement: &Measurement, details: &[Metric]) -> Vec<Cell> {
 }
 
 fn notes(workload: &Workload) -> String {
-    let own = workload.measurements.iter().flat_map(|measurement| {
-        let warnings = measurement.warnings.iter();
-        warnings.map(|warning| format!("{}: {warning}", measurement.subject))
-    });
-    paragraphs(
-        workload
-            .warnings
-            .iter()
-            .cloned()
-            .chain(own)
-            .map(|note| format!("  ! {note}")),
-    )
+    let warnings = workload.warnings_naming(str::to_owned);
+    paragraphs(warnings.iter().map(|note| format!("  ! {note}")))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Series, series};
+use super::{OLD_WAY, Series, series};
 use crate::text::{Namer, capitalized, one_line};
 use crate::{Metric, Report};
 
@@ -23,7 +23,18 @@ pub fn render(report: &Report) -> String {
         let _ = writeln!(out, "Unit {} better=lower", unit(metric));
     }
     let mut namer = Namer::default();
-    for series in series(report) {
+    let all = series(report);
+    if all.iter().any(Series::is_old_way) {
+        let _ = writeln!(out, "# {OLD_WAY}");
+    }
+    for series in all {
+        // One round has too few samples for a pooled percentile.
+        let is_pooled = |metric| {
+            series
+                .measurement
+                .cell(metric)
+                .is_some_and(|cell| cell.pooled)
+        };
         let name = namer.distinct(&name(&series)).replace(' ', "_");
         for round in series
             .measurement
@@ -31,7 +42,10 @@ pub fn render(report: &Report) -> String {
             .iter()
             .filter(|round| round.operations > 0)
         {
-            let values = round.values.iter().filter(|(_, value)| value.is_finite());
+            let values = round
+                .values
+                .iter()
+                .filter(|(metric, value)| value.is_finite() && !is_pooled(**metric));
             let values: String = values
                 .map(|(metric, value)| format!(" {value} {}", unit(*metric)))
                 .collect();

@@ -1,11 +1,30 @@
 //! One row for each cell, for spreadsheets and data frames.
 
 use super::json::rows;
+use crate::text::one_line;
 use crate::{Report, fleet};
 
-const COLUMNS: [&str; 16] = [
-    "result", "workload", "subject", "backend", "baseline", "metric", "unit", "value", "ratio",
-    "low", "high", "p", "verdict", "rounds", "complete", "warnings",
+const COLUMNS: [&str; 20] = [
+    "result",
+    "workload",
+    "subject",
+    "backend",
+    "baseline",
+    "metric",
+    "unit",
+    "value",
+    "ratio",
+    "low",
+    "high",
+    "p",
+    "verdict",
+    "rounds",
+    "complete",
+    "warnings",
+    "judged_by",
+    "throughput",
+    "throughput_unit",
+    "in_flight",
 ];
 
 pub fn render(reports: &[Report]) -> String {
@@ -31,6 +50,8 @@ pub fn render(reports: &[Report]) -> String {
                 row.rounds,
                 report.complete,
                 inert(&warnings.join(" ")),
+                row.judged_by,
+                (row.throughput, row.throughput_unit, row.in_flight),
             );
             writer.serialize(record).expect(IN_MEMORY);
         }
@@ -42,6 +63,7 @@ const IN_MEMORY: &str = "equal rows are written to memory";
 
 /// Spreadsheets run a field that starts like a formula, unless an apostrophe comes first.
 fn inert(text: &str) -> String {
+    let text = one_line(text);
     let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     format!("{}{text}", if formula { "'" } else { "" })
 }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::json::pretty;
-use super::{compared, series};
+use super::{OLD_WAY, compared, series};
+use crate::text::one_line;
 use crate::{Report, figures};
 
 #[derive(Serialize)]
@@ -22,10 +23,15 @@ pub fn render(report: &Report) -> String {
         for cell in series.cells() {
             let name = format!("{} {}", series.name(), cell.metric.name());
             let extra = format!(
-                "{}\n{}\nkernel {}",
+                "{}\n{}\nkernel {}{}",
                 figures::count(cell.rounds, "round"),
-                series.measurement.backend,
-                report.machine.kernel
+                one_line(&series.measurement.backend),
+                one_line(&report.machine.kernel),
+                if cell.old_way {
+                    format!("\n{OLD_WAY}")
+                } else {
+                    String::new()
+                }
             );
             let ratio = compared(cell).map(|value| Entry {
                 name: format!("{name} ratio"),

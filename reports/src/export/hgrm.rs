@@ -4,13 +4,17 @@ use std::fmt::Write;
 
 use hdrhistogram::Histogram;
 
-use super::series;
-use crate::Report;
+use super::{OLD_WAY, series};
+use crate::figures::finite;
 use crate::text::Namer;
+use crate::{Metric, Percentiles, Report};
 
 /// Values are microseconds: three decimals of the usual milliseconds would lose all below 1 µs.
 const NANOS_PER_UNIT: f64 = 1000.0;
-const TICKS_PER_HALF_DISTANCE: f64 = 5.0;
+/// The usual ticks step over these, which the tables show.
+const NAMED: [f64; 2] = [0.99, 0.999];
+/// An hour, the longest latency that is recorded.
+const LONGEST_NS: u64 = 3_600_000_000_000;
 /// Leaves room for a suffix within the usual 255 bytes of a file's name.
 const LONGEST_STEM: usize = 200;
 
@@ -28,13 +32,17 @@ pub fn files(report: &Report) -> Vec<(String, String)> {
         };
         let stem: String = series.name().chars().map(safe).take(LONGEST_STEM).collect();
         let stem = namer.distinct(&stem).replace(" #", ".");
-        for (kind, histogram) in [
-            ("latency", &series.measurement.latency),
-            ("stalls", &series.measurement.stalls),
-        ] {
-            if let Some(histogram) = histogram.as_ref().filter(|histogram| !histogram.is_empty()) {
-                files.push((format!("{stem}.{kind}-us.hgrm"), distribution(histogram)));
+        let measurement = series.measurement;
+        if let Some(curve) = measurement.latency_curve() {
+            let mean = measurement.cell(Metric::Mean).map(|cell| cell.value);
+            let mut text = distribution(&curve, finite(mean));
+            if series.is_old_way() {
+                let _ = writeln!(text, "# {OLD_WAY}");
             }
+            files.push((format!("{stem}.latency-us.hgrm"), text));
+        }
+        if let Some(curve) = measurement.stall_curve() {
+            files.push((format!("{stem}.stalls-us.hgrm"), distribution(&curve, None)));
         }
     }
     files
@@ -48,44 +56,48 @@ pub fn render(report: &Report) -> String {
         .collect()
 }
 
-fn distribution(histogram: &Histogram<u64>) -> String {
+fn distribution(curve: &Percentiles, mean: Option<f64>) -> String {
     let mut out = format!(
         "{:>12} {:>14} {:>10} {:>14}\n\n",
         "Value", "Percentile", "TotalCount", "1/(1-Percentile)"
     );
-    // The Rust library's own quantile steps gather rounding errors, and then land a bucket late.
-    let (mut count, mut percent) = (0, 0.0);
-    for bucket in histogram.iter_recorded() {
-        count += bucket.count_at_value();
-        let value = bucket.value_iterated_to() as f64 / NANOS_PER_UNIT;
-        while 100.0 * count as f64 / histogram.len() as f64 >= percent {
-            // Java rounds a half up, and Rust to even.
-            let fraction = f64::round(percent * 1e10) / 1e12;
-            let rarity = 100.0 / (100.0 - percent);
-            let _ = writeln!(out, "{value:12.3} {fraction:2.12} {count:10} {rarity:14.2}");
-            if count == histogram.len() {
-                let _ = writeln!(out, "{value:12.3} {:2.12} {count:10}", 1.0);
-                break;
-            }
-            percent += 100.0 / (TICKS_PER_HALF_DISTANCE * (rarity.log2().floor() + 1.0).exp2());
+    let mut quantiles: Vec<f64> = Percentiles::ticks().chain(NAMED).collect();
+    quantiles.sort_by(f64::total_cmp);
+    for (quantile, step) in quantiles
+        .into_iter()
+        .filter_map(|at| Some((at, curve.step(at)?)))
+    {
+        let (value, count) = (step.nanos as f64 / NANOS_PER_UNIT, step.count);
+        // Java rounds a half up, and Rust to even.
+        let fraction = f64::round(quantile * 1e12) / 1e12;
+        let rarity = 1.0 / (1.0 - quantile);
+        let _ = writeln!(out, "{value:12.3} {fraction:2.12} {count:10} {rarity:14.2}");
+        if count == curve.samples() {
+            break;
         }
     }
-    let [mean, deviation, max] = [histogram.mean(), histogram.stdev(), histogram.max() as f64]
-        .map(|nanos| nanos / NANOS_PER_UNIT);
+    let longest = curve.at(1.0) as f64 / NANOS_PER_UNIT;
+    let _ = writeln!(out, "{longest:12.3} {:2.12} {:10}", 1.0, curve.samples());
+    out + &footer(curve, mean)
+}
+
+fn footer(curve: &Percentiles, mean: Option<f64>) -> String {
+    let mut histogram =
+        Histogram::<u64>::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are valid");
+    let mut below = 0;
+    for step in curve.steps() {
+        histogram.saturating_record_n(step.nanos, step.count - below);
+        below = step.count;
+    }
+    let mean = mean.unwrap_or_else(|| histogram.mean());
+    let [mean, deviation, max] =
+        [mean, histogram.stdev(), curve.at(1.0) as f64].map(|nanos| nanos / NANOS_PER_UNIT);
     let sub_buckets = (2 * 10u32.pow(histogram.sigfig().into())).next_power_of_two();
-    let _ = writeln!(
-        out,
-        "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]"
-    );
-    let _ = writeln!(
-        out,
-        "#[Max     = {max:12.3}, Total count    = {:12}]",
-        histogram.len()
-    );
-    let _ = writeln!(
-        out,
-        "#[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]",
+    format!(
+        "#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]\n\
+         #[Max     = {max:12.3}, Total count    = {:12}]\n\
+         #[Buckets = {:12}, SubBuckets     = {sub_buckets:12}]\n",
+        curve.samples(),
         histogram.buckets()
-    );
-    out
+    )
 }

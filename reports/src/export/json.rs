@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::figures::finite;
+use crate::text::steers;
 use crate::{Advice, Case, Gate, GateVerdict, Machine, Metric, Missing, Report, Sweep, Verdict};
 
 #[derive(Serialize)]
@@ -49,6 +50,15 @@ pub(super) struct Row<'a> {
     pub rounds: usize,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pooled: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub old_way: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judged_by: Option<Metric>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<f64>,
+    pub throughput_unit: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_flight: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<&'a String>,
 }
@@ -71,6 +81,11 @@ pub(super) fn rows(report: &Report) -> Vec<Row<'_>> {
             verdict: cell.verdict,
             rounds: cell.rounds,
             pooled: cell.pooled,
+            old_way: cell.old_way,
+            judged_by: cell.judged_by,
+            throughput: measurement.throughput(),
+            throughput_unit: workload.throughput_unit(),
+            in_flight: finite(measurement.in_flight),
             warnings: [&workload.warnings, &measurement.warnings, &cell.warnings]
                 .into_iter()
                 .flatten()
@@ -112,5 +127,15 @@ pub fn render(reports: &[Report]) -> String {
 }
 
 pub(super) fn pretty(document: &impl Serialize) -> String {
-    serde_json::to_string_pretty(document).expect("every key is a string") + "\n"
+    let text = serde_json::to_string_pretty(document).expect("every key is a string") + "\n";
+    // JSON demands escapes only for the first 32 control characters, and a terminal obeys more.
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if steers(letter) && letter != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(letter));
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped
 }

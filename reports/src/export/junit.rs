@@ -130,9 +130,7 @@ fn comparisons(report: &Report) -> Vec<Test> {
         });
         return tests.collect();
     }
-    let judged = report
-        .cells()
-        .filter(|(_, _, cell)| cell.verdict != Verdict::Baseline && !cell.pooled);
+    let judged = report.cells().filter(|(_, _, cell)| cell.is_judged());
     let tests = judged.map(|(workload, measurement, cell)| Test {
         suite: workload.name.clone(),
         name: format!(

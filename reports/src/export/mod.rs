@@ -10,8 +10,11 @@ pub mod junit;
 pub mod markdown;
 
 use crate::figures::finite;
-use crate::text::{Namer, kind_and_parameters};
+use crate::text::{Namer, kind_and_parameters, one_line};
 use crate::{Cell, Measurement, Report, Verdict, Workload};
+
+/// A comment for the formats that have no field for it.
+const OLD_WAY: &str = "Latencies were measured the old way, on load that was only starting";
 
 /// A measurement under the name by which a tracker follows it from run to run.
 struct Series<'a> {
@@ -23,7 +26,7 @@ struct Series<'a> {
 
 impl Series<'_> {
     fn name(&self) -> String {
-        format!("{}/{}", self.workload.name, self.subject)
+        one_line(&format!("{}/{}", self.workload.name, self.subject))
     }
 
     /// The cells that have a value.
@@ -32,6 +35,11 @@ impl Series<'_> {
             .cells
             .iter()
             .filter(|cell| cell.value.is_finite())
+    }
+
+    /// Whether its latencies are those of load that was only starting.
+    fn is_old_way(&self) -> bool {
+        self.cells().any(|cell| cell.old_way)
     }
 
     /// The workload's kind and its parameters.
@@ -56,7 +64,10 @@ fn series(report: &Report) -> Vec<Series<'_>> {
                 (Some(_), _) => "head",
                 (None, _) => &measurement.subject,
             };
-            let subject = namers.entry(&workload.name).or_default().distinct(name);
+            let subject = namers
+                .entry(&workload.name)
+                .or_default()
+                .distinct(&one_line(name));
             series.push(Series {
                 workload,
                 subject,

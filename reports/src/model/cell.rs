@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hdrhistogram::Histogram;
-use serde::{Deserialize, Serialize};
+use super::{Metric, Percentiles, Verdict};
+use crate::text::kind_and_parameters;
 
 /// One workload with every subject that ran it.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,23 @@ pub struct Workload {
 impl Workload {
     pub fn baseline(&self) -> Option<&Measurement> {
         self.measurements.first()
+    }
+
+    /// What its throughput counts, such as `reads/s`. Results do not store it.
+    pub fn throughput_unit(&self) -> &'static str {
+        match kind_and_parameters(&self.name).0 {
+            "socket" | "pipe" => "round trips/s",
+            "serve" | "multiplex" | "http" | "redis" | "service" => "requests/s",
+            "cached-read" | "cold-read" => "reads/s",
+            "fsync" => "syncs/s",
+            "accept-burst" => "connections/s",
+            "stream" => "blocks/s",
+            "select" => "wake-ups/s",
+            "resolve" => "lookups/s",
+            "timers" => "sleeps/s",
+            "command" => "runs/s",
+            _ => "operations/s",
+        }
     }
 
     /// The metrics that any subject has, in their usual order.
@@ -50,10 +67,11 @@ pub struct Measurement {
     /// At most one for each metric.
     pub cells: Vec<Cell>,
     pub rounds: Vec<Round>,
-    /// Latencies in nanoseconds, pooled over the rounds.
-    pub latency: Option<Histogram<u64>>,
-    /// The ticker's lateness in nanoseconds, pooled over the rounds.
-    pub stalls: Option<Histogram<u64>>,
+    pub latency: Option<Percentiles>,
+    /// The ticker's lateness.
+    pub stalls: Option<Percentiles>,
+    /// The operations that a closed loop kept in flight.
+    pub in_flight: Option<f64>,
     /// Its sustained round, turn by turn. Empty if it had none.
     pub timeline: Vec<Moment>,
     /// The client or the offered rate set the pace, so CPU per operation stands in for time.
@@ -64,6 +82,37 @@ pub struct Measurement {
 impl Measurement {
     pub fn cell(&self, metric: Metric) -> Option<&Cell> {
         self.cells.iter().find(|cell| cell.metric == metric)
+    }
+
+    /// Operations a second, by the clock, whoever set the pace.
+    pub fn throughput(&self) -> Option<f64> {
+        Some(1e9 / self.cell(Metric::TimePerOp)?.value).filter(|rate| rate.is_finite())
+    }
+
+    /// The latencies as they are plotted and exported.
+    pub(crate) fn latency_curve(&self) -> Option<Percentiles> {
+        self.curve(&self.latency, &[Metric::P50, Metric::P99, Metric::P999])
+    }
+
+    pub(crate) fn stall_curve(&self) -> Option<Percentiles> {
+        self.curve(&self.stalls, &[Metric::StallP99])
+    }
+
+    /// A curve passes through its cells, so that a percentile has one value wherever it is read.
+    fn curve(&self, samples: &Option<Percentiles>, metrics: &[Metric]) -> Option<Percentiles> {
+        let cells = metrics.iter().filter_map(|metric| {
+            let cell = self.cell(*metric).filter(|cell| cell.value.is_finite())?;
+            Some((metric.quantile()?, cell.value.round() as u64))
+        });
+        let samples = samples.clone().filter(|samples| samples.samples() > 0)?;
+        Some(cells.fold(samples, |curve, (quantile, value)| {
+            curve.through(quantile, value)
+        }))
+    }
+
+    /// The cell whose ratio and interval give a metric its verdict.
+    pub fn deciding(&self, metric: Metric) -> Option<&Cell> {
+        self.cell(self.cell(metric)?.judged_by.unwrap_or(metric))
     }
 
     /// The cell that says whether this subject is faster.
@@ -92,6 +141,10 @@ pub struct Cell {
     pub rounds: usize,
     /// A percentile pooled over the rounds, for want of samples. It is shown without a verdict.
     pub pooled: bool,
+    /// A latency of load that was only starting, as format 1 holds. It is shown without a verdict.
+    pub old_way: bool,
+    /// The metric whose verdict this is, where one stands in for this one. The ratio is still its own.
+    pub judged_by: Option<Metric>,
     pub warnings: Vec<String>,
 }
 
@@ -110,11 +163,26 @@ impl Cell {
 
     /// The verdict as a reader sees it beside the ratio.
     pub fn verdict_word(&self) -> &'static str {
-        if self.pooled && self.verdict != Verdict::Baseline {
-            "pooled"
-        } else {
-            self.verdict.word(self.metric)
+        match self {
+            Self {
+                verdict: Verdict::Baseline,
+                ..
+            } => self.verdict.name(),
+            Self { old_way: true, .. } => "old way",
+            Self { pooled: true, .. } => "pooled",
+            Self {
+                judged_by: Some(_), ..
+            } => "see CPU",
+            _ => self.verdict.word(self.metric),
         }
+    }
+
+    /// Whether its own ratio has a verdict, or could get one.
+    pub fn is_judged(&self) -> bool {
+        self.verdict != Verdict::Baseline
+            && !self.pooled
+            && !self.old_way
+            && self.judged_by.is_none()
     }
 
     /// A figure with no comparison yet.
@@ -129,6 +197,8 @@ impl Cell {
             verdict: Verdict::Undecided,
             rounds,
             pooled: false,
+            old_way: false,
+            judged_by: None,
             warnings: Vec::new(),
         }
     }
@@ -152,121 +222,4 @@ pub struct Moment {
     pub slowest: Duration,
     /// Resident bytes, where the system can tell.
     pub memory: Option<u64>,
-}
-
-/// Every metric is a cost: less is better.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Metric {
-    TimePerOp,
-    CpuPerOp,
-    SyscallsPerOp,
-    Mean,
-    P50,
-    P99,
-    P999,
-    StallP99,
-    PeakMemory,
-}
-
-impl Metric {
-    pub const ALL: [Self; 9] = [
-        Self::TimePerOp,
-        Self::CpuPerOp,
-        Self::SyscallsPerOp,
-        Self::Mean,
-        Self::P50,
-        Self::P99,
-        Self::P999,
-        Self::StallP99,
-        Self::PeakMemory,
-    ];
-
-    /// The name in JSON and the other exports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::TimePerOp => "time_per_op",
-            Self::CpuPerOp => "cpu_per_op",
-            Self::SyscallsPerOp => "syscalls_per_op",
-            Self::P50 => "p50",
-            Self::P99 => "p99",
-            Self::P999 => "p999",
-            Self::StallP99 => "stall_p99",
-            Self::Mean => "mean",
-            Self::PeakMemory => "peak_memory",
-        }
-    }
-
-    /// The name inside a sentence.
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::TimePerOp => "time per operation",
-            Self::CpuPerOp => "CPU per operation",
-            Self::SyscallsPerOp => "system calls per operation",
-            Self::P50 => "p50 latency",
-            Self::P99 => "p99 latency",
-            Self::P999 => "p99.9 latency",
-            Self::StallP99 => "p99 loop stall",
-            Self::Mean => "mean latency",
-            Self::PeakMemory => "peak memory",
-        }
-    }
-
-    /// The name at the head of a column.
-    pub fn heading(self) -> &'static str {
-        match self {
-            Self::TimePerOp => "Time / op",
-            Self::CpuPerOp => "CPU / op",
-            Self::SyscallsPerOp => "Syscalls / op",
-            Self::P50 => "p50",
-            Self::P99 => "p99",
-            Self::P999 => "p99.9",
-            Self::StallP99 => "Stall p99",
-            Self::Mean => "Mean",
-            Self::PeakMemory => "Peak memory",
-        }
-    }
-
-    pub fn unit(self) -> &'static str {
-        match self {
-            Self::SyscallsPerOp => "calls",
-            Self::PeakMemory => "bytes",
-            _ => "ns",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Baseline,
-    Faster,
-    Slower,
-    Same,
-    Undecided,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Baseline => "baseline",
-            Self::Faster => "faster",
-            Self::Slower => "slower",
-            Self::Same => "same",
-            Self::Undecided => "undecided",
-        }
-    }
-
-    /// The name beside a figure of that metric: system calls are not faster, but fewer.
-    pub fn word(self, metric: Metric) -> &'static str {
-        match (self, metric) {
-            (_, Metric::TimePerOp) => self.name(),
-            (Self::Faster, Metric::SyscallsPerOp) => "fewer",
-            (Self::Slower, Metric::SyscallsPerOp | Metric::CpuPerOp) => "more",
-            (Self::Faster, Metric::CpuPerOp) => "less",
-            (Self::Faster, _) => "lower",
-            (Self::Slower, _) => "higher",
-            _ => self.name(),
-        }
-    }
 }

@@ -4,6 +4,8 @@ mod advice;
 mod cell;
 mod conformance;
 mod gate;
+mod metric;
+mod percentiles;
 mod sweep;
 
 use std::time::{Duration, SystemTime};
@@ -11,9 +13,11 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
-pub use cell::{Cell, Measurement, Metric, Moment, Round, Verdict, Workload};
+pub use cell::{Cell, Measurement, Moment, Round, Workload};
 pub use conformance::{Case, CaseStatus, Tally};
 pub use gate::{Check, Gate, GateVerdict};
+pub use metric::{Metric, Verdict};
+pub use percentiles::Percentiles;
 pub use sweep::{Crossover, Sweep, SweepPoint};
 
 /// The finished numbers of one result file.

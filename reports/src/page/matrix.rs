@@ -97,16 +97,18 @@ pub fn tabs(first: Metric, grid: impl Fn(Metric) -> Grid) -> Option<Markup> {
     })
 }
 
-/// A ratio with its verdict and interval, coloured by the verdict.
-pub fn ratio_tile(measurement: &Measurement, cell: &Cell) -> Markup {
+/// A ratio with its verdict and interval, coloured by the verdict. Where CPU stands in for the metric, it is CPU's.
+pub fn ratio_tile(measurement: &Measurement, asked: &Cell, throughput: Option<&str>) -> Markup {
+    let cell = measurement.deciding(asked.metric).unwrap_or(asked);
     let large = cell
         .ratio
         .is_some_and(|ratio| !(0.8..1.25).contains(&ratio));
     html! {
         div class={ "tile " (Tone::of(cell).class()) @if large { " large" } } {
-            b { (figures::ratio(cell.ratio.unwrap_or(f64::NAN))) (parts::flag(measurement.warnings.iter().chain(&cell.warnings))) }
-            span { (cell.verdict_word()) }
+            b { (figures::ratio(cell.ratio.unwrap_or(f64::NAN))) (parts::flag(measurement.warnings.iter().chain(&asked.warnings))) }
+            span { (cell.verdict_word()) @if cell.metric != asked.metric { " (CPU)" } }
             @if let Some(interval) = figures::interval(cell.low, cell.high) { small { (interval) } }
+            @if let Some(throughput) = throughput { small { (throughput) } }
         }
     }
 }
@@ -123,14 +125,16 @@ pub fn overview(report: &Report, palette: &Palette) -> Option<Markup> {
     let row = |index: usize, workload: &Workload, metric: Metric| {
         let tiles = text::named(workload).into_iter().filter_map(|(name, measurement)| {
             let cell = measurement.cell(metric)?;
+            let throughput = workload.throughput_of(measurement).filter(|_| metric == Metric::TimePerOp);
             let tile = match cell.verdict {
                 Verdict::Baseline => html! {
                     div.tile {
                         b { (figures::value(metric, cell.value)) (parts::flag(measurement.warnings.iter().chain(&cell.warnings))) }
                         span { "baseline" }
+                        @if let Some(throughput) = &throughput { small { (throughput) } }
                     }
                 },
-                _ => ratio_tile(measurement, cell),
+                _ => ratio_tile(measurement, cell, throughput.as_deref()),
             };
             Some((subjects.iter().position(|subject| *subject == name)?, tile))
         });

@@ -13,6 +13,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::Report;
 use crate::plot::palette::{self, Palette};
+use crate::text::visible;
 
 /// A part of the page that the navigation links to.
 struct Section {
@@ -46,6 +47,11 @@ fn single(report: &Report, palette: &Palette) -> String {
         ),
         Section::new("claims", "Claims", advice.and_then(advice::claims)),
         Section::new("overview", "Overview", matrix::overview(report, palette)),
+        Section::new(
+            "sustained",
+            "Sustained round",
+            workloads::sustained(report, palette),
+        ),
         Section::new("sweeps", "Sweeps", workloads::sweeps(report, palette)),
         Section::new(
             "workloads",
@@ -93,12 +99,12 @@ fn document(title: &str, answer: &Markup, sections: &[Section]) -> String {
                     }
                 }
                 footer {
-                    "Every figure is a cost, so less is better. A ratio is the subject’s cost over the baseline’s, from rounds in "
+                    "Every figure but throughput is a cost, so less is better. A ratio is the subject’s cost over the baseline’s, from rounds in "
                     "which they took turns on one CPU. “Same” is proved, as “faster” and “slower” are; “undecided” means that "
-                    "nothing was proved. “Pooled” percentiles had too few samples in a round for a verdict."
+                    "nothing was proved. “Pooled” percentiles had too few samples in a round for a verdict. Memory within 1 MiB is the same."
                 }
             }
         }
     };
-    page.into_string() + "\n"
+    visible(&page.into_string()) + "\n"
 }

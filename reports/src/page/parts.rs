@@ -71,6 +71,7 @@ pub enum Tone {
 impl Tone {
     pub fn of(cell: &Cell) -> Self {
         match cell.verdict {
+            _ if cell.judged_by.is_some() => Self::Open,
             Verdict::Faster => Self::Good,
             Verdict::Slower => Self::Bad,
             Verdict::Same | Verdict::Baseline => Self::Even,

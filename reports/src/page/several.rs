@@ -48,7 +48,9 @@ fn overview(fleet: &Fleet, palette: &Palette) -> Option<Markup> {
             heading: heading(pairing, palette),
             tiles: pairing
                 .cells(metric)
-                .map(|(result, measurement, cell)| (result, matrix::ratio_tile(measurement, cell)))
+                .map(|(result, measurement, cell)| {
+                    (result, matrix::ratio_tile(measurement, cell, None))
+                })
                 .collect(),
         });
         grid(fleet, "Comparison", rows.collect())

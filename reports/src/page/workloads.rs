@@ -41,13 +41,18 @@ fn table(workload: &Workload, palette: &Palette) -> Markup {
         .collect();
     html! {
         table.grid.fits.figures {
-            thead { tr { th { "Subject" } @for (metric, _) in &metrics { th scope="col" { (metric.heading()) } } } }
+            thead { tr { th { "Subject" } th scope="col" { "Throughput" } @for (metric, _) in &metrics { th scope="col" { (metric.heading()) } } } }
             tbody {
                 @for (name, measurement) in text::named(workload) {
                     tr {
                         th scope="row" {
                             (parts::subject(&name, palette.look(&name))) (parts::flag(&measurement.warnings))
                             small { (measurement.backend) " · " (figures::count(measurement.rounds.len(), "round")) }
+                        }
+                        td {
+                            @if let Some(rate) = measurement.throughput() {
+                                span.label { "Throughput" } b { (figures::rate(rate)) } small { (workload.throughput_unit()) }
+                            }
                         }
                         @for (metric, largest) in &metrics {
                             td { @if let Some(cell) = measurement.cell(*metric) { (figure(cell, *largest)) } }
@@ -71,6 +76,23 @@ fn figure(cell: &Cell, largest: f64) -> Markup {
             @if let Some(interval) = figures::interval(cell.low, cell.high) { small { (interval) } }
         }
     }
+}
+
+pub fn sustained(report: &Report, palette: &Palette) -> Option<Markup> {
+    let plots = report
+        .workloads
+        .iter()
+        .map(|workload| (workload, plot::timeline::figures(workload, palette)));
+    let plots: Vec<_> = plots.filter(|(_, figures)| !figures.is_empty()).collect();
+    (!plots.is_empty()).then(|| html! {
+        p.note {
+            "One process for each subject, kept under load in turns. Pauses show as spikes in the slowest operation, "
+            "and leaks as lines that climb."
+        }
+        @for (workload, figures) in &plots {
+            article.card { h3 { (parts::workload_name(&workload.name)) } (parts::figures(figures)) }
+        }
+    })
 }
 
 pub fn sweeps(report: &Report, palette: &Palette) -> Option<Markup> {

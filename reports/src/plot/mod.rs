@@ -7,6 +7,8 @@ pub mod palette;
 mod ratios;
 pub mod sheet;
 pub mod sweep;
+mod tail;
+pub mod timeline;
 pub mod workload;
 
 use axis::{Axis, time_label};

@@ -72,10 +72,11 @@ fn caption(canvas: &Canvas, lane: &Lane, middle: i32) -> Drawn {
     );
     let code = lettering(FontFamily::Monospace, TYPE_SIZE, TEXT);
     canvas.draw_text(&name, &anchored(code, HPos::Left), (px(SIDE), middle))?;
-    let decided = matches!(
-        cell.verdict,
-        Verdict::Faster | Verdict::Slower | Verdict::Same
-    );
+    let decided = cell.is_judged()
+        && matches!(
+            cell.verdict,
+            Verdict::Faster | Verdict::Slower | Verdict::Same
+        );
     let style = anchored(prose(if decided { TEXT } else { MUTED }), HPos::Right);
     canvas.draw_text(&figure, &style, (px(WIDTH - SIDE), middle))
 }
@@ -111,7 +112,7 @@ fn track(canvas: &Canvas, axis: &Axis, lane: &Lane, middle: i32) -> Drawn {
     if lane.cell.verdict != Verdict::Baseline {
         fill(1.0, ratio, color.mix(0.25).filled())?;
     }
-    if lane.cell.verdict != Verdict::Baseline && !lane.cell.pooled {
+    if lane.cell.is_judged() {
         let [low, high] =
             [lane.cell.low, lane.cell.high].map(|end| end.filter(|end| placeable(*end)));
         // An open end runs to the edge, and has no cap.

@@ -6,7 +6,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::canvas::{self, LETTER_WIDTH, TYPE_SIZE, WIDTH, anchored, fitted, lettering, px};
 use super::palette::{self, MUTED, PAPER, Palette, TEXT};
-use super::{Figure, Picture, sweep, workload};
+use super::{Figure, Picture, sweep, timeline, workload};
 use crate::Report;
 
 const MARGIN: i32 = 20;
@@ -15,17 +15,18 @@ const SHEET_WIDTH: i32 = 2 * MARGIN + 2 * COLUMN + WIDTH;
 const HEADING_HEIGHT: i32 = 52;
 const LINE: i32 = 18;
 
-/// One row of plots for each sweep and workload.
+/// One row of plots for each sweep, workload and sustained round.
 pub fn render(report: &Report) -> String {
     let palette = Palette::new(std::slice::from_ref(report));
     let sweeps = report
         .sweeps
         .iter()
         .map(|one| (&one.name, sweep::figures(report, one, &palette)));
-    let workloads = report
-        .workloads
-        .iter()
-        .map(|one| (&one.name, workload::figures(one, &palette)));
+    let workloads = report.workloads.iter().flat_map(|one| {
+        let sustained = Some(timeline::figures(one, &palette)).filter(|row| !row.is_empty());
+        let rows = [Some(workload::figures(one, &palette)), sustained];
+        rows.into_iter().flatten().map(|row| (&one.name, row))
+    });
     let mut placed = Vec::new();
     let mut top = MARGIN;
     for (name, figures) in sweeps.chain(workloads) {

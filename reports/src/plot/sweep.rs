@@ -110,13 +110,7 @@ impl Plots<'_> {
                     .unwrap_or(curves.len());
                 if index == curves.len() {
                     let look = self.palette.look(&subject);
-                    curves.push(Curve {
-                        subject,
-                        look,
-                        line: Vec::new(),
-                        markers: Vec::new(),
-                        whiskers: Vec::new(),
-                    });
+                    curves.push(Curve::new(subject, look));
                 }
                 let curve = &mut curves[index];
                 curve.line.push((point.value, height));

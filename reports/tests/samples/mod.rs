@@ -6,7 +6,7 @@ use hdrhistogram::Histogram;
 use ringmark_reports::*;
 
 /// Text that is markup in one format or another.
-pub const AWKWARD: &str = "exec:sh -c '</svg><script>alert(1)</script> \"a\\|b\" `x` *y* [z](u) &amp; \u{1b}[31m\n環' /tmp/server-2";
+pub const AWKWARD: &str = "exec:sh -c '</svg><script>alert(1)</script> \"a\\|b\" `x` *y* [z](u) &amp; \u{1b}[31m\u{9b}\r\u{202e}\n環' /tmp/server-2";
 
 fn cell(metric: Metric, base: f64, ratio: Option<f64>, rounds: usize) -> Cell {
     let Some(ratio) = ratio else {
@@ -30,14 +30,35 @@ fn cell(metric: Metric, base: f64, ratio: Option<f64>, rounds: usize) -> Cell {
     }
 }
 
-fn histogram(median: f64, random: &mut fastrand::Rng) -> Histogram<u64> {
+fn histogram(median: f64, random: &mut fastrand::Rng) -> Percentiles {
     let mut histogram = Histogram::new(3).unwrap();
     for _ in 0..12_000 {
         histogram
             .record((median * 0.9 * (1.0 - random.f64()).powf(-0.16)) as u64)
             .unwrap();
     }
-    histogram
+    Percentiles::from(&histogram)
+}
+
+/// Ten seconds of turns. A faulty subject pauses every two seconds, slows down and leaks.
+fn timeline(nanos: f64, faulty: bool) -> Vec<Moment> {
+    let mut random = fastrand::Rng::with_seed(faulty.into());
+    let turn = |turn: u64| {
+        let age = if faulty { turn } else { 0 };
+        let mean = nanos * (1.0 + age as f64 / 2000.0 + random.f64() / 50.0);
+        let slowest = if age % 50 == 49 {
+            3e8
+        } else {
+            mean * (2.0 + random.f64())
+        };
+        Moment {
+            at: Duration::from_millis(40 * turn),
+            mean_latency: Duration::from_nanos(mean as u64),
+            slowest: Duration::from_nanos(slowest as u64),
+            memory: Some(9_000_000 + age * 100_000),
+        }
+    };
+    (0..500).map(turn).collect()
 }
 
 /// The first subject is the baseline; each other has its time as a ratio to `nanos`.
@@ -48,8 +69,10 @@ pub fn workload(name: &str, nanos: f64, subjects: &[(&str, f64)], rounds: usize)
         (Metric::TimePerOp, nanos),
         (Metric::CpuPerOp, nanos * 0.99),
         (Metric::SyscallsPerOp, 4.0),
+        (Metric::Mean, nanos * 43.0),
         (Metric::P50, nanos * 40.0),
         (Metric::P99, nanos * 75.0),
+        (Metric::PeakMemory, 8.0 * 1048576.0),
     ];
     let measurements = subjects
         .iter()
@@ -197,6 +220,10 @@ pub fn gate(ratio: f64, verdict: GateVerdict) -> Report {
         verdict,
         explanation,
     }];
+    let mut workload = workload(name, 1670.0, &[(base, 1.0), ("poll", ratio)], 9);
+    for (measurement, faulty) in workload.measurements.iter_mut().zip([false, true]) {
+        measurement.timeline = timeline(72e3, faulty);
+    }
     Report {
         gate: Some(Gate {
             verdict,
@@ -205,12 +232,7 @@ pub fn gate(ratio: f64, verdict: GateVerdict) -> Report {
             tolerance: 0.03,
             checks,
         }),
-        ..report(vec![workload(
-            name,
-            1670.0,
-            &[(base, 1.0), ("poll", ratio)],
-            9,
-        )])
+        ..report(vec![workload])
     }
 }
 
@@ -353,7 +375,7 @@ pub fn awkward() -> Report {
         ..Workload::default()
     });
     let unmeasured = &mut report.workloads[0].measurements[1];
-    unmeasured.latency = Some(Histogram::new(3).unwrap());
+    unmeasured.latency = Some(Percentiles::default());
     unmeasured.cells = vec![
         Cell::undecided(Metric::TimePerOp, f64::NAN, 0),
         Cell {

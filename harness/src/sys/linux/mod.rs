@@ -1,8 +1,8 @@
 pub mod affinity;
 mod cgroup;
 pub mod child;
+mod draft;
 pub mod facts;
-pub mod file;
 pub mod keeper;
 mod loads;
 mod memory;
@@ -12,6 +12,7 @@ pub mod trace;
 pub mod tree;
 
 use super::unix::pid;
+pub(super) use draft::draft;
 
 pub fn shortcomings() -> Vec<super::Shortcoming> {
     Vec::new()

@@ -148,10 +148,14 @@ fn cells(document: &mut Document, workload: &Workload) {
             let figures = metrics
                 .iter()
                 .map(|metric| measurement.cell(*metric).map(figure).unwrap_or_default());
-            [Inline::code(&name)].into_iter().chain(figures).collect()
+            let throughput = workload.throughput_of(measurement).unwrap_or_default();
+            [Inline::code(&name), Inline::text(&throughput)]
+                .into_iter()
+                .chain(figures)
+                .collect()
         });
     document.table(
-        ["Subject"]
+        ["Subject", "Throughput"]
             .into_iter()
             .chain(metrics.iter().map(|metric| metric.heading())),
         rows,
@@ -160,7 +164,7 @@ fn cells(document: &mut Document, workload: &Workload) {
 
 fn comparison(cell: &Cell) -> Inline {
     let word = Inline::text(cell.verdict_word());
-    let word = if matches!(cell.verdict, Verdict::Faster | Verdict::Slower) {
+    let word = if cell.is_judged() && matches!(cell.verdict, Verdict::Faster | Verdict::Slower) {
         word.bold()
     } else {
         word

@@ -1,6 +1,6 @@
 //! GitHub-flavoured Markdown in which all text stays text.
 
-use crate::text::{Span, one_line, spans};
+use crate::text::{Span, one_line, spans, visible};
 
 /// GitHub drops a step summary over 1 MiB. This leaves room for the last note.
 const MOST_BYTES: usize = 1_000_000;
@@ -98,6 +98,7 @@ impl Document {
     }
 
     pub fn command(&mut self, command: &str) {
+        let command = visible(command);
         let longest_run = command
             .split(|letter| letter != '`')
             .map(str::len)

@@ -1,0 +1,115 @@
+//! Each figure is the same, and in its own unit, wherever it is shown.
+
+#[allow(dead_code)]
+mod samples;
+
+use ringmark_reports::{Format, GateVerdict, Metric, Percentiles, Report};
+
+fn render(format: Format, report: &Report) -> String {
+    format.render(std::slice::from_ref(report)).unwrap()
+}
+
+fn reads(ratio: f64) -> Report {
+    let subjects = [("poll", 1.0), ("uring", ratio)];
+    samples::report(vec![samples::workload(
+        "cold-read:tasks=8",
+        2000.0,
+        &subjects,
+        3,
+    )])
+}
+
+#[track_caller]
+fn assert_shows(report: &Report, shown: &[(Format, &str)]) {
+    for (format, text) in shown {
+        let all = render(*format, report);
+        assert!(all.contains(text), "{format:?} lacks {text}: {all}");
+    }
+}
+
+#[test]
+fn throughput_is_in_the_workloads_unit() {
+    assert_shows(
+        &reads(0.5),
+        &[
+            (Format::Html, "1.00M reads/s"),
+            (Format::Markdown, "| `poll` | 500k reads/s |"),
+            (Format::Json, "\"throughput\": 1000000.0"),
+            (Format::Csv, ",1000000.0,reads/s,"),
+        ],
+    );
+}
+
+#[test]
+fn memory_is_in_bytes_and_is_less_or_more() {
+    assert_shows(
+        &reads(0.5),
+        &[
+            (Format::Html, "4.00 MiB"),
+            (Format::Junit, "less: peak memory is 4.00 MiB"),
+            (Format::Csv, ",peak_memory,bytes,4194304.0,"),
+            (Format::Csv, ",mean,ns,43000.0,"),
+            (Format::Bencher, "\"peak-memory-ratio\""),
+            (Format::GithubAction, "\"unit\": \"bytes\""),
+            (Format::Benchfmt, " peak-bytes\n"),
+        ],
+    );
+    assert_shows(
+        &reads(2.0),
+        &[(Format::Junit, "more: peak memory is 16.0 MiB")],
+    );
+}
+
+#[test]
+fn the_plot_and_hgrm_give_the_tables_percentiles() {
+    let mut report = reads(0.5);
+    report.workloads[0].measurements[1].latency =
+        Some(Percentiles::new(10_000, [(0.9, 9_000), (1.0, 900_000)]));
+    assert_shows(
+        &report,
+        &[
+            (Format::Markdown, "| 75.0 µs · "),
+            (Format::Svg, "\n75.0 µs\n"),
+            (Format::Hgrm, " 40.000 0.500000000000 "),
+            (Format::Hgrm, " 75.000 0.990000000000 "),
+            (Format::Hgrm, "#[Mean    =       43.000,"),
+        ],
+    );
+}
+
+#[test]
+fn hgrm_ends_whatever_the_counts() {
+    let mut report = reads(1.0);
+    report.workloads[0].measurements[0].latency = Some(Percentiles::new(
+        u64::MAX,
+        [(1.0 - 1e-15, 5), (1.0, u64::MAX)],
+    ));
+    assert!(render(Format::Hgrm, &report).lines().count() < 400);
+}
+
+#[test]
+fn a_sustained_round_is_plotted_with_its_longest_pause() {
+    let gate = samples::gate(1.5, GateVerdict::Regression);
+    for format in [Format::Html, Format::Svg] {
+        let shown = ["Slowest operation over time", "\n100 ms\n", "resident MiB"];
+        assert_shows(&gate, &shown.map(|text| (format, text)));
+        assert!(!render(format, &reads(1.0)).contains("over time"));
+    }
+}
+
+#[test]
+fn a_verdict_that_cpu_gave_is_not_shown_as_times() {
+    let mut report = reads(2.0);
+    let time = &mut report.workloads[0].measurements[1].cells[0];
+    (time.ratio, time.low, time.high) = (Some(1.0), None, None);
+    time.judged_by = Some(Metric::CpuPerOp);
+    assert_shows(
+        &report,
+        &[
+            (Format::Markdown, "1.00× see CPU"),
+            (Format::Html, "more (CPU)"),
+            (Format::Json, "\"judged_by\": \"cpu_per_op\""),
+        ],
+    );
+    assert!(!render(Format::Junit, &report).contains("time_per_op"));
+}
