@@ -1,6 +1,8 @@
 //! The Poll queue: it waits for readiness and performs nothing.
 
 #[cfg(target_os = "linux")]
+mod kqueue_rules;
+#[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 #[path = "epoll.rs"]
 mod native;

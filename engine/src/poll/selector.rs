@@ -16,6 +16,8 @@ pub enum SelectorKind {
     Native,
     /// The `polling` crate. On Linux it makes three to five system calls for a wait.
     Portable,
+    /// For tests: the portable selector over an imitation of macOS's kqueue. Off Linux the same as `Portable`.
+    KqueueRules,
 }
 
 /// How a descriptor is watched.
@@ -31,8 +33,12 @@ pub(crate) struct Watching {
 pub(crate) trait Selector: Send + Sync {
     /// The handle must be deleted before it is closed. Unsupported for one that cannot be polled.
     fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()>;
-    /// Also reports the present state anew.
+    /// Keeps the trigger. Also reports the present state anew.
     fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()>;
+    /// Like `modify`, with another trigger.
+    fn change_trigger(&self, handle: RawHandle, _from: Watching, to: Watching) -> io::Result<()> {
+        self.modify(handle, to)
+    }
     fn delete(&self, handle: RawHandle) -> io::Result<()>;
     fn supports_edges(&self) -> bool;
     /// Whether it tells a peer's close and urgent data from plain data, so that short reads can be trusted.
@@ -70,7 +76,10 @@ impl SelectorKind {
         Ok(match self {
             Self::Native => native::open()
                 .map(|(selector, harvester)| (selector, Harvester::Native(harvester)))?,
-            Self::Portable => portable::open()
+            #[cfg(target_os = "linux")]
+            Self::KqueueRules => portable::open_with_kqueue_rules()
+                .map(|(selector, harvester)| (selector, Harvester::Portable(harvester)))?,
+            _ => portable::open()
                 .map(|(selector, harvester)| (selector, Harvester::Portable(harvester)))?,
         })
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::selector::{Selector, Watching};
 use crate::queue::waiters::Waiters;
-use crate::sys::RawHandle;
+use crate::sys::{Access, RawHandle};
 use crate::{Attempt, DescriptorKind, Events, Interest, Trigger};
 
 /// A descriptor that stays open while it is registered or waited on.
@@ -15,6 +15,7 @@ use crate::{Attempt, DescriptorKind, Events, Interest, Trigger};
 pub(crate) struct Target {
     pub handle: RawHandle,
     pub kind: DescriptorKind,
+    pub access: Access,
     pub short_reads_drain: bool,
 }
 
@@ -24,6 +25,7 @@ impl From<&crate::Descriptor> for Target {
         Self {
             handle: descriptor.raw(),
             kind: descriptor.kind(),
+            access: descriptor.access(),
             short_reads_drain: descriptor.short_reads_drain(),
         }
     }
@@ -53,29 +55,41 @@ struct Watch<W> {
 
 impl<W> Watch<W> {
     fn arm(&mut self, selector: &dyn Selector, wanted: Events) -> io::Result<()> {
-        let watching = Watching {
-            key: self.key,
+        self.arm_as(selector, wanted, self.trigger)
+    }
+
+    /// A failure changes nothing.
+    fn arm_as(
+        &mut self,
+        selector: &dyn Selector,
+        wanted: Events,
+        trigger: Trigger,
+    ) -> io::Result<()> {
+        let (handle, key) = (self.target.handle, self.key);
+        let watching = |wanted, trigger| Watching {
+            key,
             wanted,
-            trigger: self.trigger,
+            trigger,
         };
+        let (before, after) = (
+            watching(self.armed, self.trigger),
+            watching(wanted, trigger),
+        );
         match (self.armed.is_empty(), wanted.is_empty()) {
             (true, true) => {}
-            (true, false) => selector.add(self.target.handle, watching)?,
-            (false, false) => selector.modify(self.target.handle, watching)?,
-            (false, true) => selector.delete(self.target.handle)?,
+            (true, false) => selector.add(handle, after)?,
+            (false, false) if trigger == self.trigger => selector.modify(handle, after)?,
+            (false, false) => selector.change_trigger(handle, before, after)?,
+            (false, true) => selector.delete(handle)?,
         }
-        self.armed = wanted;
+        (self.armed, self.trigger) = (wanted, trigger);
         Ok(())
     }
 
     /// Says whether the selector took the change.
     #[cold]
     fn retrigger(&mut self, selector: &dyn Selector, trigger: Trigger) -> bool {
-        let before = std::mem::replace(&mut self.trigger, trigger);
-        let changed = self.arm(selector, self.armed).is_ok();
-        if !changed {
-            self.trigger = before;
-        }
+        let changed = self.arm_as(selector, self.armed, trigger).is_ok();
         self.level_trial = if changed && trigger == Trigger::Level {
             LevelTrial::Running
         } else {
@@ -139,13 +153,12 @@ impl<W: Copy + PartialEq> Watcher<W> {
         trigger: Trigger,
     ) -> io::Result<()> {
         let (watch, selector) = self.watch(target);
-        if trigger == Trigger::Edge && selector.supports_edges() {
-            let before = std::mem::replace(&mut watch.trigger, trigger);
-            if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {
-                watch.trigger = before;
-                self.narrow(target.handle.index(), Events::empty());
-                return Err(error);
-            }
+        if trigger == Trigger::Edge
+            && selector.supports_edges()
+            && let Err(error) = watch.arm_as(selector, watch.armed | interest.event(), trigger)
+        {
+            self.narrow(target.handle.index(), Events::empty());
+            return Err(error);
         }
         watch.registered |= interest.event();
         Ok(())

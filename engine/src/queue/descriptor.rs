@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use super::Interest;
 use super::leftovers::Leftovers;
-use crate::sys::{self, Handle, RawHandle};
+use crate::sys::{self, Access, Adoption, Handle, RawHandle, Restore};
 
 /// What a descriptor refers to, which decides how it is waited on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +30,12 @@ pub struct Descriptor(Rc<Shared>);
 struct Shared {
     /// `None` only while it is being released.
     handle: Option<Handle>,
+    /// The handle that was adopted, if `handle` is its twin.
+    original: Option<Handle>,
     raw: RawHandle,
     kind: DescriptorKind,
-    was_blocking: bool,
+    access: Access,
+    restore: Restore,
     short_reads_drain: Cell<bool>,
     /// Orphans and multishots that may yet read from it, and write to it.
     claims: [Cell<u32>; 2],
@@ -44,7 +47,7 @@ struct Shared {
 /// A descriptor that was given back, with what the engine had taken from it and not handed on.
 #[derive(Debug)]
 pub struct Released {
-    /// The descriptor, with the flags that it was adopted with.
+    /// The descriptor, with the flags that it was adopted with. A connection or a pipe that the engine made stays non-blocking.
     pub handle: Handle,
     /// Bytes that come before whatever a read of `handle` returns.
     pub unread: Vec<u8>,
@@ -53,27 +56,45 @@ pub struct Released {
 }
 
 impl Descriptor {
-    /// Takes a descriptor over. Unless it is a file it becomes non-blocking, until it is released.
+    /// Takes a descriptor over, and leaves its mode alone: other code may share the open file.
     ///
-    /// Closing it also restores a pipe or a terminal, but not a socket, which a sibling process may still use.
+    /// So [`handle`](Self::handle) may block, unless it came non-blocking; make your own calls
+    /// through [`Source::when_ready`](crate::Source::when_ready). A blocking pipe or terminal is
+    /// opened a second time where that is possible, which takes a descriptor.
+    ///
+    /// There are two exceptions, where the system offers no other way. A listener is non-blocking
+    /// from the engine's first `accept` call until it is closed or released. On macOS and Windows
+    /// any other socket is non-blocking until it is released.
     pub fn adopt(handle: impl Into<Handle>, kind: DescriptorKind) -> io::Result<Self> {
         let handle = handle.into();
-        let was_blocking =
-            kind != DescriptorKind::File && sys::set_nonblocking(RawHandle::of(&handle), true)?;
-        Ok(Self::wrap(handle, kind, was_blocking))
+        let adoption = sys::adopt(RawHandle::of(&handle), kind)?;
+        Ok(Self::wrap(handle, kind, adoption))
+    }
+
+    /// For a blocking socket that nobody else holds.
+    pub(crate) fn own(handle: impl Into<Handle>, kind: DescriptorKind) -> io::Result<Self> {
+        let handle = handle.into();
+        let adoption = Adoption::by_mode(RawHandle::of(&handle), kind)?;
+        Ok(Self::wrap(handle, kind, adoption))
     }
 
     /// For a handle that is non-blocking already.
     pub(crate) fn new(handle: Handle, kind: DescriptorKind) -> Self {
-        Self::wrap(handle, kind, false)
+        Self::wrap(handle, kind, Adoption::untouched(Access::Plain))
     }
 
-    fn wrap(handle: Handle, kind: DescriptorKind, was_blocking: bool) -> Self {
+    fn wrap(handle: Handle, kind: DescriptorKind, adoption: Adoption) -> Self {
+        let (handle, original) = match adoption.twin {
+            Some(twin) => (twin, Some(handle)),
+            None => (handle, None),
+        };
         Self(Rc::new(Shared {
             raw: RawHandle::of(&handle),
             handle: Some(handle),
+            original,
             kind,
-            was_blocking,
+            access: adoption.access,
+            restore: adoption.restore,
             short_reads_drain: Cell::new(false),
             claims: Default::default(),
             has_leftovers: Cell::new(false),
@@ -86,7 +107,9 @@ impl Descriptor {
         let mut shared = Rc::try_unwrap(self.0).map_err(Self)?;
         let leftovers = shared.leftovers.take().unwrap_or_default();
         Ok(Released {
-            handle: shared.take_handle().expect("a descriptor is released once"),
+            handle: shared
+                .take_handle(Restore::OnRelease)
+                .expect("a descriptor is released once"),
             unread: leftovers.bytes.into(),
             connections: leftovers.connections.into(),
         })
@@ -98,7 +121,7 @@ impl Descriptor {
         self.0.kind
     }
 
-    /// The system's handle.
+    /// The system's handle: the one that was adopted, or the engine's own for the same pipe or terminal.
     pub fn handle(&self) -> &Handle {
         self.0.handle.as_ref().expect("a shared descriptor is open")
     }
@@ -106,6 +129,11 @@ impl Descriptor {
     #[inline]
     pub(crate) fn raw(&self) -> RawHandle {
         self.0.raw
+    }
+
+    #[inline(always)]
+    pub(crate) fn access(&self) -> Access {
+        self.0.access
     }
 
     /// Promises that a read comes back short only at the end of the data, a hang-up, an error or urgent data.
@@ -198,21 +226,19 @@ impl Descriptor {
 }
 
 impl Shared {
-    fn take_handle(&mut self) -> Option<Handle> {
+    fn take_handle(&mut self, occasion: Restore) -> Option<Handle> {
         let handle = self.handle.take()?;
-        if self.was_blocking {
-            // Other processes may share the flag, as they do on a terminal.
+        if self.restore >= occasion {
             let _ = sys::set_nonblocking(self.raw, false);
         }
-        Some(handle)
+        let original = self.original.take().inspect(|_| sys::count(1));
+        Some(original.unwrap_or(handle))
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        // The flag is shared with every copy of a socket, and a sibling that blocks in an accept hangs.
-        self.was_blocking &= self.kind == DescriptorKind::Pipe;
-        if self.take_handle().is_some() {
+        if self.take_handle(Restore::OnClose).is_some() {
             sys::count(1);
         }
     }

@@ -169,9 +169,16 @@ impl Call {
         }
     }
 
+    /// Whether it is a `read` or a `write` that would block a backend, unless [`make`](Self::make) makes it.
+    #[inline(always)]
+    pub fn needs_care(&self) -> bool {
+        matches!(self.action, Action::Read { .. } | Action::Write { .. })
+            && self.target.access.may_block()
+    }
+
     /// Makes the system call on this thread. Only the holder of an unanswered call may.
     pub fn make(&self) -> io::Result<Output> {
-        let handle = self.target.handle;
+        let Target { handle, access, .. } = self.target;
         // SAFETY: the operation outlives the call, and nobody else uses its buffer; see the module's note.
         let bytes = |mut memory: Memory| unsafe { memory.0.as_mut() };
         match self.action {
@@ -179,18 +186,19 @@ impl Call {
                 sys::recv(handle, bytes(memory), peek).map(Output::Count)
             }
             Action::Send { memory } => sys::send(handle, bytes(memory)).map(Output::Count),
-            Action::Read { memory, offset } => {
-                sys::read(handle, bytes(memory), offset).map(Output::Count)
-            }
-            Action::Write { memory, offset } => {
-                sys::write(handle, bytes(memory), offset).map(Output::Count)
-            }
-            Action::Accept { .. } => sys::accept(handle).map(Output::Connection),
+            Action::Read { memory, offset } => access
+                .read(handle, bytes(memory), offset)
+                .map(Output::Count),
+            Action::Write { memory, offset } => access
+                .write(handle, bytes(memory), offset)
+                .map(Output::Count),
+            Action::Accept { .. } => access.accept(handle).map(Output::Connection),
             Action::Sync(scope) => sys::sync(handle, scope).map(|()| Output::Nothing),
-            Action::Connect { address } => {
-                sys::with_socket(handle, |socket| socket.connect(address.get()))
-                    .map(|()| Output::Nothing)
-            }
+            Action::Connect { address } => access
+                .without_blocking(handle, Interest::Write, || {
+                    sys::with_socket(handle, |socket| socket.connect(address.get()))
+                })
+                .map(|()| Output::Nothing),
             Action::Poll { .. } | Action::PollSignals | Action::RecvAhead => {
                 Err(io::ErrorKind::Unsupported.into())
             }

@@ -15,6 +15,7 @@ use std::time::Instant;
 
 use super::backend::{Key, Reply};
 use super::call::{Action, Call};
+use super::orphans::is_file_work;
 use super::state::State;
 use super::watch::index_of;
 use super::workers::Job;
@@ -198,7 +199,8 @@ impl State {
             }
             operation => match Call::performing(operation) {
                 None => return self.start_polling(token),
-                // A file that the backend answered with would-block has no readiness to wait for.
+                Some(call) if call.needs_care() => return self.make_here(token, call),
+                // A file that the backend could not serve has no readiness to wait for.
                 Some(call)
                     if call.target.kind == DescriptorKind::File
                         && *attempt == Attempt::WouldBlock =>
@@ -225,6 +227,22 @@ impl State {
             timing_out: false,
         };
         self.workers.start(token, job);
+    }
+
+    /// The backend only waits for such a descriptor.
+    #[cold]
+    fn make_here(&mut self, token: Token, call: Call) {
+        match call.make() {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                ) =>
+            {
+                self.start_polling(token)
+            }
+            result => self.ledger.finish(token, Status::Done(result)),
+        }
     }
 
     fn start_polling(&mut self, token: Token) {
@@ -297,7 +315,8 @@ impl State {
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => true,
             Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => false,
             Some(result) => return self.ledger.finish(token, Status::Done(result)),
-            None => false,
+            // The kernel stops file work that it cannot start a thread for, and would do so again.
+            None => is_file_work(operation),
         };
         let is_lookup = matches!(
             operation,

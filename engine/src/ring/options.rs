@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const MULTISHOT_READ = 1 << 3;
         /// An idle wait does not count as iowait (6.15).
         const NO_IOWAIT = 1 << 4;
+        /// Registered files are let go of at once, so [`RingOptions::fixed_files`] takes effect (6.13).
+        const FIXED_FILES = 1 << 5;
     }
 }
 
@@ -206,8 +208,9 @@ impl RingOptions {
 
     /// Registers sockets and pipes with io_uring; off by default, and nothing to other backends.
     ///
-    /// Each operation gets a little cheaper, and each stream costs two more system calls. Before
-    /// Linux 6.13 the kernel may let go of a closed stream late.
+    /// Each operation gets a little cheaper, and each stream costs two more system calls. It needs
+    /// [`UringFeatures::FIXED_FILES`], and does nothing without: an older kernel keeps a registered
+    /// socket open after its close, for a second or for as long as an earlier operation lasts.
     pub fn fixed_files(self, fixed_files: bool) -> Self {
         Self {
             fixed_files,

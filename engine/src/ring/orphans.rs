@@ -14,7 +14,7 @@ pub(super) struct Orphan {
     place: Place,
 }
 
-fn is_file_work(operation: &Operation) -> bool {
+pub(super) fn is_file_work(operation: &Operation) -> bool {
     operation
         .descriptor()
         .is_some_and(|descriptor| descriptor.kind() == DescriptorKind::File)

@@ -8,6 +8,7 @@ use super::state::State;
 use crate::queue::ledger::Waiter;
 use crate::queue::line::Line;
 use crate::queue::waiters::Waiters;
+use crate::sys::Access;
 use crate::{
     Attempt, Capabilities, Descriptor, DescriptorKind, Events, Interest, Output, Registration,
     Status, Token, Trigger,
@@ -174,7 +175,10 @@ impl State {
             .set(interest.event(), has_edges && trigger == Trigger::Edge);
         if interest == Interest::Read {
             let kind = descriptor.kind();
+            let is_true_to_kind =
+                kind != DescriptorKind::Pipe || descriptor.access() == Access::Plain;
             watch.may_run_ahead = multishot
+                && is_true_to_kind
                 && (kind == DescriptorKind::Listener || self.backend.can_receive_ahead(kind));
         }
         Ok(())

@@ -3,7 +3,9 @@
 use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 
+use super::memory::{FILE_ALIGNMENT, padding};
 use super::{Stream, kind};
+use crate::{Buffer, DescriptorKind};
 
 const DEFAULT_CAPACITY_BYTES: usize = 8 * 1024;
 
@@ -57,10 +59,17 @@ impl<K: kind::Readable> BufRead for BufStream<K> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.unread.is_empty() {
             self.unread = 0..0;
-            self.bytes.resize(self.capacity, 0);
-            let (count, bytes) = self.stream.read_owned(std::mem::take(&mut self.bytes));
+            let alignment = match K::DESCRIPTOR {
+                DescriptorKind::File => FILE_ALIGNMENT,
+                _ => 1,
+            };
+            self.bytes.resize(self.capacity + (alignment - 1), 0);
+            let start = padding(&self.bytes, alignment);
+            let window = start..start + self.capacity;
+            let buffer = Buffer::window(std::mem::take(&mut self.bytes), window);
+            let (count, bytes) = self.stream.read_owned(buffer);
             self.bytes = bytes;
-            self.unread = 0..count?;
+            self.unread = start..start + count?;
         }
         Ok(self.buffer())
     }

@@ -5,10 +5,11 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::{fmt, io};
 
+use super::memory::{Borrowed, Loan, Memory, MemoryMut};
 use super::perform::Action;
-use super::transfer::{Borrowed, LastRead, Loan, Memory, MemoryMut, ReadState, Reading, Writing};
+use super::transfer::{LastRead, ReadState, Reading, Writing};
 use super::{Source, kind};
-use crate::{Buffer, Descriptor, Interest, Released};
+use crate::{Buffer, Descriptor, DescriptorKind, Interest, Released};
 
 /// Bytes in order, with calls that suspend the fiber.
 ///
@@ -45,6 +46,10 @@ fn busy() -> io::Error {
     )
 }
 
+fn refuse_offset(offset: Option<u64>) -> io::Result<()> {
+    offset.map_or(Ok(()), |_| Err(io::ErrorKind::NotSeekable.into()))
+}
+
 impl<K: kind::Kind> Stream<K> {
     pub(super) fn new(descriptor: Descriptor) -> Self {
         Self {
@@ -64,11 +69,18 @@ impl<K: kind::Kind> Stream<K> {
         self.source.release()
     }
 
+    /// Whether it was opened as a file, and turned out to have no position.
+    #[inline(always)]
+    pub(super) fn is_pipe_as_file(&self) -> bool {
+        K::DESCRIPTOR == DescriptorKind::File && self.source.kind != DescriptorKind::File
+    }
+
     /// A file's reads and writes share its position, and so count as one direction.
     #[inline]
     pub(super) fn claim(&self, interest: Interest) -> io::Result<InUse<'_>> {
         let in_use = &self.in_use[usize::from(
-            interest == Interest::Write && K::DESCRIPTOR != crate::DescriptorKind::File,
+            interest == Interest::Write
+                && (K::DESCRIPTOR != DescriptorKind::File || self.is_pipe_as_file()),
         )];
         if in_use.replace(true) {
             Err(busy())
@@ -99,16 +111,20 @@ impl<K: kind::Kind> Stream<K> {
             .is_none()
             .then(|| self.claim(Interest::Read))
             .transpose()?;
-        self.perform(&mut self.reading(memory, offset, peek))
+        if self.is_pipe_as_file() {
+            refuse_offset(offset)?;
+            return self.perform(&mut self.reading::<kind::PipeRead, _>(memory, None, peek));
+        }
+        self.perform(&mut self.reading::<K, _>(memory, offset, peek))
     }
 
     #[inline]
-    pub(super) fn reading<M: MemoryMut>(
+    fn reading<As, M: MemoryMut>(
         &self,
         memory: M,
         offset: Option<u64>,
         peek: bool,
-    ) -> Reading<'_, K, M> {
+    ) -> Reading<'_, As, M> {
         Reading::new(memory, &self.reads, offset, peek)
     }
 
@@ -116,6 +132,14 @@ impl<K: kind::Kind> Stream<K> {
     pub(super) fn write_from(&self, memory: impl Memory, offset: Option<u64>) -> io::Result<usize> {
         if memory.bytes().is_empty() {
             return self.open().map(|_| 0);
+        }
+        if self.is_pipe_as_file() {
+            refuse_offset(offset)?;
+            return self.perform(&mut Writing {
+                loan: Loan::of(memory),
+                kind: PhantomData::<kind::PipeWrite>,
+                offset,
+            });
         }
         self.perform(&mut Writing {
             loan: Loan::of(memory),
@@ -149,7 +173,7 @@ impl<K: kind::Readable> Stream<K> {
         if descriptor.is_frozen(Interest::Read) && !descriptor.has_leftovers() {
             self.leave_home();
         }
-        let mut reading = self.reading(self.borrowed(Interest::Read, into), None, false);
+        let mut reading = self.reading::<K, _>(self.borrowed(Interest::Read, into), None, false);
         self.reads.last.set(LastRead::Unknown);
         reading
             .use_leftovers(&descriptor)

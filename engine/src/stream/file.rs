@@ -13,7 +13,10 @@ use crate::{
 
 /// A regular file. Without [`Capabilities::FILES`] its calls block the thread; opening always does.
 ///
-/// Any number of fibers may read and write at offsets, and sync, at the same time.
+/// Any number of fibers may read and write at offsets, and sync, at the same time. What has no
+/// position, such as a named pipe or a terminal, is read and written as a pipe is.
+///
+/// With `O_DIRECT`, buffers must be aligned as they must for `std`. [`Buffer::window`] aligns an owned one.
 pub type File = Stream<kind::File>;
 
 impl File {
@@ -35,7 +38,13 @@ impl File {
 
     /// Takes over an open file.
     pub fn from_std(file: std::fs::File) -> io::Result<Self> {
-        Ok(Self::new(Descriptor::adopt(file, DescriptorKind::File)?))
+        let handle = sys::Handle::from(file);
+        let kind = if sys::is_stream(sys::RawHandle::of(&handle)) {
+            DescriptorKind::Pipe
+        } else {
+            DescriptorKind::File
+        };
+        Ok(Self::new(Descriptor::adopt(handle, kind)?))
     }
 
     /// Reads at `offset`, leaving the position alone.
@@ -174,6 +183,9 @@ impl Action for Seeking {
 
 impl Seek for &File {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        if self.is_pipe_as_file() {
+            return sys::seek(self.open()?.raw(), to);
+        }
         let _in_use = self.claim(Interest::Read)?;
         self.perform(&mut Seeking(to))
     }

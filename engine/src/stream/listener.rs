@@ -27,13 +27,20 @@ pub struct Listener<K> {
 
 impl<K: kind::Socket> Listener<K> {
     pub(super) fn adopt_listener(handle: impl Into<Handle>) -> io::Result<Self> {
-        let source = Source::new(Descriptor::adopt(handle, DescriptorKind::Listener)?);
-        Ok(Self {
-            source,
+        Descriptor::adopt(handle, DescriptorKind::Listener).map(Self::new)
+    }
+
+    pub(super) fn own_listener(handle: impl Into<Handle>) -> io::Result<Self> {
+        Descriptor::own(handle, DescriptorKind::Listener).map(Self::new)
+    }
+
+    fn new(descriptor: Descriptor) -> Self {
+        Self {
+            source: Source::new(descriptor),
             shared: Cell::new(false),
             paused_until: Cell::new(None),
             _kind: PhantomData,
-        })
+        }
     }
 
     /// Waits for a connection, for at most the read timeout.
@@ -112,7 +119,7 @@ impl Action for Accepting {
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<Handle> {
-        sys::accept(descriptor.raw())
+        descriptor.access().accept(descriptor.raw())
     }
 
     fn operation(&mut self, descriptor: Descriptor, _only_waits: bool) -> Operation {

@@ -9,11 +9,13 @@ mod file;
 pub mod kind;
 mod listener;
 mod lookup;
+mod memory;
 mod perform;
 #[cfg(unix)]
 mod pipe;
 #[cfg(target_os = "linux")]
 mod process;
+mod race;
 mod select;
 mod socket;
 mod source;

@@ -276,7 +276,20 @@ impl Source {
     ///
     /// It serves calls that the engine has no operation for, such as `sendmsg`. `call` must not
     /// suspend or close. It does not see bytes that the stream's own reads have taken ahead.
+    ///
+    /// An adopted descriptor that blocks is non-blocking during `call`, and other holders see that.
     pub fn when_ready<T>(
+        &self,
+        interest: Interest,
+        mut call: impl FnMut(&Descriptor) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.retry_when_ready(interest, |descriptor| {
+            (descriptor.access()).without_blocking(descriptor.raw(), interest, || call(descriptor))
+        })
+    }
+
+    /// For a call that does not wait, whatever the descriptor's mode.
+    pub(super) fn retry_when_ready<T>(
         &self,
         interest: Interest,
         call: impl FnMut(&Descriptor) -> io::Result<T>,

@@ -27,14 +27,17 @@ pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
 }
 
 impl PipeReader {
-    /// Takes over anything that can be polled and read: a pipe, a child's output, a terminal, an eventfd.
+    /// Takes over anything that can be read: a pipe, a child's output, a terminal, an eventfd, standard input.
+    ///
+    /// Other holders of the same open file see no change; see [`Descriptor::adopt`]. A regular file
+    /// is read on the calling thread, where a [`File`](super::File) would be read by the Ring.
     pub fn from_std(handle: impl Into<Handle>) -> io::Result<Self> {
         Ok(Self::new(Descriptor::adopt(handle, DescriptorKind::Pipe)?))
     }
 }
 
 impl PipeWriter {
-    /// Takes over anything that can be polled and written.
+    /// Takes over anything that can be written, as [`PipeReader::from_std`] does.
     pub fn from_std(handle: impl Into<Handle>) -> io::Result<Self> {
         Ok(Self::new(Descriptor::adopt(handle, DescriptorKind::Pipe)?))
     }

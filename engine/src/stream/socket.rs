@@ -26,9 +26,17 @@ impl<K: kind::Socket> Stream<K> {
         Descriptor::adopt(handle, DescriptorKind::Socket).map(Self::from_socket)
     }
 
-    pub(super) fn connect_to(address: &SockAddr, deadline: Option<Instant>) -> io::Result<Self> {
+    /// A socket of the address's family.
+    pub(super) fn unconnected(address: &SockAddr) -> io::Result<Self> {
         let handle = sys::socket(address.domain(), Type::STREAM)?;
-        let stream = Self::from_socket(Descriptor::new(handle, DescriptorKind::Socket));
+        Ok(Self::from_socket(Descriptor::new(
+            handle,
+            DescriptorKind::Socket,
+        )))
+    }
+
+    pub(super) fn connect_to(address: &SockAddr, deadline: Option<Instant>) -> io::Result<Self> {
+        let stream = Self::unconnected(address)?;
         loop {
             let left = sys::time_left(deadline);
             stream.set_write_timeout(left);

@@ -17,7 +17,7 @@ use crate::{
 pub struct Source {
     /// `None` once it is closed.
     descriptor: RefCell<Option<Descriptor>>,
-    kind: DescriptorKind,
+    pub(super) kind: DescriptorKind,
     registered: Cell<Events>,
     /// The read registration allows a multishot.
     runs_ahead: Cell<bool>,

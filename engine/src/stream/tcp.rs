@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use socket2::Socket;
 
+use super::race::connect_to_any;
 use super::{Listener, Stream, kind, lookup_host};
 use crate::sys;
 
@@ -26,17 +27,15 @@ impl TcpStream {
         Self::connect_to(&address.into(), Instant::now().checked_add(timeout))
     }
 
-    /// Looks the host up, unless it is numeric, and tries its addresses in order, all within `timeout`.
+    /// Looks the host up, unless it is numeric, and connects to the first address that answers, all within `timeout`.
+    ///
+    /// An address that is silent for 250 ms, or for its share of a short timeout, is joined by the next (RFC 8305).
     pub fn connect_host(host: &str, port: u16, timeout: Option<Duration>) -> io::Result<Self> {
         let deadline = super::deadline_after(timeout);
-        let mut failure = io::Error::new(io::ErrorKind::NotFound, format!("{host} has no address"));
-        for address in lookup_host(host, timeout)? {
-            match Self::connect_to(&SocketAddr::new(address, port).into(), deadline) {
-                Ok(stream) => return Ok(stream),
-                Err(error) => failure = error,
-            }
-        }
-        Err(failure)
+        let addresses = lookup_host(host, timeout)?.into_iter();
+        let addresses = addresses.map(|address| SocketAddr::new(address, port));
+        let none = io::Error::new(io::ErrorKind::NotFound, format!("{host} has no address"));
+        connect_to_any(addresses.collect(), deadline, none)
     }
 
     /// Takes over a connection.
@@ -63,10 +62,10 @@ impl TcpStream {
 impl TcpListener {
     /// Listens, with the longest backlog that the system allows. Looking up a host name here blocks the thread.
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
-        Self::adopt_listener(sys::listen(address)?)
+        Self::own_listener(sys::listen(address)?)
     }
 
-    /// Takes over a listener.
+    /// Takes over a listener. [`Descriptor::adopt`](crate::Descriptor::adopt) says what copies of it see.
     pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
         Self::adopt_listener(listener)
     }

@@ -5,174 +5,10 @@ use std::io;
 use std::marker::PhantomData;
 
 use super::kind::Kind;
-use super::perform::{Action, Plan, Repeat, invalid_answer};
-use crate::{
-    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys,
-};
-
-/// The most that one operation copies for a caller whose memory cannot be lent to the backend.
-const MAX_SOCKET_COPY_BYTES: usize = 256 * 1024;
-const MAX_FILE_COPY_BYTES: usize = 4 * 1024 * 1024;
-
-/// The memory of a read or a write.
-pub(super) trait Memory {
-    fn bytes(&self) -> &[u8];
-
-    #[inline(always)]
-    fn address(&self) -> usize {
-        self.bytes().as_ptr().addr()
-    }
-
-    /// A buffer for an operation to own.
-    fn lend(&mut self, limit: usize) -> Buffer;
-    /// The operation has filled the first `filled` bytes.
-    fn take_back(&mut self, buffer: Buffer, filled: usize);
-}
-
-pub(super) trait MemoryMut: Memory {
-    fn bytes_mut(&mut self) -> &mut [u8];
-}
-
-impl Memory for &mut Buffer {
-    #[inline(always)]
-    fn address(&self) -> usize {
-        Buffer::address(self)
-    }
-
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        self
-    }
-
-    #[inline(always)]
-    fn lend(&mut self, _limit: usize) -> Buffer {
-        std::mem::take(self)
-    }
-
-    #[inline]
-    fn take_back(&mut self, buffer: Buffer, _filled: usize) {
-        // What stood in for it is empty.
-        std::mem::forget(std::mem::replace(*self, buffer));
-    }
-}
-
-impl MemoryMut for &mut Buffer {
-    #[inline]
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        self
-    }
-}
-
-/// A caller's slice, which may be on a fiber's stack. An operation gets the stream's scratch buffer instead.
-pub(super) struct Borrowed<'a, S> {
-    pub slice: S,
-    pub scratch: &'a Cell<Vec<u8>>,
-}
-
-fn scratch_buffer(scratch: &Cell<Vec<u8>>, len: usize) -> Buffer {
-    let mut bytes = scratch.take();
-    if bytes.len() < len {
-        // Fresh zeroed pages stay out of memory until they are written.
-        bytes = vec![0; len.next_power_of_two()];
-    }
-    Buffer::window(bytes, 0..len)
-}
-
-impl Memory for Borrowed<'_, &[u8]> {
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        self.slice
-    }
-
-    #[inline(always)]
-    fn lend(&mut self, limit: usize) -> Buffer {
-        let len = self.slice.len().min(limit);
-        let mut buffer = scratch_buffer(self.scratch, len);
-        buffer.copy_from_slice(&self.slice[..len]);
-        buffer
-    }
-
-    fn take_back(&mut self, buffer: Buffer, _filled: usize) {
-        self.scratch.set(buffer.into_vec());
-    }
-}
-
-impl Memory for Borrowed<'_, &mut [u8]> {
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        self.slice
-    }
-
-    #[inline(always)]
-    fn lend(&mut self, limit: usize) -> Buffer {
-        scratch_buffer(self.scratch, self.slice.len().min(limit))
-    }
-
-    fn take_back(&mut self, buffer: Buffer, filled: usize) {
-        self.slice[..filled].copy_from_slice(&buffer[..filled]);
-        self.scratch.set(buffer.into_vec());
-    }
-}
-
-impl MemoryMut for Borrowed<'_, &mut [u8]> {
-    #[inline]
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        self.slice
-    }
-}
-
-/// The memory, and how much of it an operation holds.
-pub(super) struct Loan<M> {
-    memory: M,
-    lent: usize,
-}
-
-impl<M: Memory> Loan<M> {
-    #[inline]
-    pub fn of(memory: M) -> Self {
-        Self { memory, lent: 0 }
-    }
-
-    #[inline(always)]
-    fn lend(&mut self, kind: DescriptorKind, only_waits: bool) -> Buffer {
-        let limit = if kind == DescriptorKind::File {
-            MAX_FILE_COPY_BYTES
-        } else {
-            MAX_SOCKET_COPY_BYTES
-        };
-        if only_waits || self.memory.bytes().is_empty() {
-            self.lent = 0;
-            return Buffer::default();
-        }
-        let buffer = self.memory.lend(limit);
-        self.lent = buffer.len();
-        buffer
-    }
-
-    /// The count, if the operation moved bytes. An answer about an empty buffer only means "try now".
-    #[inline(always)]
-    fn end(
-        &mut self,
-        operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<usize>> {
-        if self.lent == 0 {
-            return output
-                .filter(|output| !matches!(output, Output::Count(0)))
-                .map(|_| Err(invalid_answer()));
-        }
-        let buffer = operation
-            .buffer_mut()
-            .map(std::mem::take)
-            .unwrap_or_default();
-        let count = output.map(|output| match *output {
-            Output::Count(count) if count <= self.lent.min(buffer.len()) => Some(count),
-            _ => None,
-        });
-        self.memory.take_back(buffer, count.flatten().unwrap_or(0));
-        count.map(|count| count.ok_or_else(invalid_answer))
-    }
-}
+use super::memory::{Loan, Memory, MemoryMut};
+use super::perform::{Action, Plan, Repeat};
+use crate::sys::Access;
+use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys};
 
 /// What the last read says about the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -224,9 +60,11 @@ impl<'a, K, M: MemoryMut> Reading<'a, K, M> {
     fn read_file(&mut self, descriptor: &Descriptor, may_block: bool) -> io::Result<usize> {
         let into = self.loan.memory.bytes_mut();
         if may_block || into.is_empty() {
-            return sys::read(descriptor.raw(), into, self.offset);
+            return descriptor
+                .access()
+                .read(descriptor.raw(), into, self.offset);
         }
-        if !self.state.can_read_cached.get() {
+        if !self.state.can_read_cached.get() || descriptor.access() == Access::Uncached {
             return Err(io::ErrorKind::WouldBlock.into());
         }
         sys::read_cached(descriptor.raw(), into, self.offset).map_err(|error| {
@@ -284,7 +122,7 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
         let into = self.loan.memory.bytes_mut();
         let room = into.len();
         let count = match K::DESCRIPTOR {
-            DescriptorKind::Pipe => sys::read(descriptor.raw(), into, None)?,
+            DescriptorKind::Pipe => descriptor.access().read(descriptor.raw(), into, None)?,
             _ => sys::recv(descriptor.raw(), into, self.peek)?,
         };
         Ok(self.note(count, room))
@@ -360,7 +198,9 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<usize> {
         match K::DESCRIPTOR {
             DescriptorKind::Pipe | DescriptorKind::File => {
-                sys::write(descriptor.raw(), self.loan.memory.bytes(), self.offset)
+                descriptor
+                    .access()
+                    .write(descriptor.raw(), self.loan.memory.bytes(), self.offset)
             }
             _ => sys::send(descriptor.raw(), self.loan.memory.bytes()),
         }

@@ -18,7 +18,11 @@ pub struct UdpSocket(Source);
 impl UdpSocket {
     /// Binds a socket. Looking up a host name here blocks the thread.
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
-        Self::from_std(std::net::UdpSocket::bind(address)?)
+        let socket = std::net::UdpSocket::bind(address)?;
+        Ok(Self(Source::new(Descriptor::own(
+            socket,
+            DescriptorKind::Datagram,
+        )?)))
     }
 
     /// Takes over a socket.
@@ -41,26 +45,26 @@ impl UdpSocket {
 
     /// Receives one datagram. What does not fit is discarded.
     pub fn recv(&self, into: &mut [u8]) -> io::Result<usize> {
-        self.when_ready(Interest::Read, |socket| {
+        self.retry_when_ready(Interest::Read, |socket| {
             sys::recv(socket.raw(), into, false)
         })
     }
 
     /// Receives one datagram, with its sender.
     pub fn recv_from(&self, into: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.when_ready(Interest::Read, |socket| sys::recv_from(socket.raw(), into))
+        self.retry_when_ready(Interest::Read, |socket| sys::recv_from(socket.raw(), into))
     }
 
     /// Sends one datagram to the connected peer.
     pub fn send(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.when_ready(Interest::Write, |socket| sys::send(socket.raw(), bytes))
+        self.retry_when_ready(Interest::Write, |socket| sys::send(socket.raw(), bytes))
     }
 
     /// Sends one datagram.
     pub fn send_to(&self, bytes: &[u8], peer: SocketAddr) -> io::Result<usize> {
         let peer = peer.into();
-        self.when_ready(Interest::Write, |socket| {
-            sys::with_socket(socket.raw(), |socket| socket.send_to(bytes, &peer))
+        self.retry_when_ready(Interest::Write, |socket| {
+            sys::send_to(socket.raw(), bytes, &peer)
         })
     }
 

@@ -37,7 +37,7 @@ impl UnixStream {
 impl UnixListener {
     /// Listens at `path`, which must not exist.
     pub fn bind(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::from_std(net::UnixListener::bind(path)?)
+        Self::own_listener(net::UnixListener::bind(path)?)
     }
 
     /// Takes over a listener.

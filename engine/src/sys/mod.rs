@@ -3,6 +3,7 @@
 //! A port supplies, under the names exported here:
 //!
 //! - handles: an owned one, a borrowed one and the plain number ([`RawHandle`]);
+//! - `adopt`, which picks the [`Access`] to a descriptor that others may hold too;
 //! - the non-blocking calls on sockets and pipes, and the blocking ones on files;
 //! - `poll`, and a [`Notifier`] that `poll` and the selectors can watch;
 //! - `catch_overflows`, which has a fiber's stack overflow explained before the process ends, and
@@ -15,6 +16,7 @@
 //!
 //! Each function counts the system calls that it makes.
 
+mod access;
 #[cfg(target_os = "macos")]
 mod apple;
 mod count;
@@ -34,6 +36,7 @@ compile_error!("the engine runs on Linux, macOS and Windows; sys/mod.rs says wha
 
 use std::time::{Duration, Instant};
 
+pub(crate) use access::{Access, Adoption, Restore};
 #[cfg(target_os = "macos")]
 pub(crate) use apple::*;
 pub use count::system_calls;
@@ -45,7 +48,7 @@ pub(crate) use portable::*;
 #[cfg(unix)]
 pub use unix::{BorrowedHandle, Handle};
 #[cfg(unix)]
-pub(crate) use unix::{fork, handle::*, io::*, overflow::*, poll::*, thread::*};
+pub(crate) use unix::{adopt::*, fork, handle::*, io::*, overflow::*, poll::*, thread::*};
 #[cfg(windows)]
 pub(crate) use windows::*;
 #[cfg(windows)]

@@ -33,6 +33,7 @@ impl Subject {
     pub fn selector(&self) -> SelectorKind {
         match self.values.optional(&option::SELECTOR) {
             Some("portable") => SelectorKind::Portable,
+            Some("kqueue-rules") => SelectorKind::KqueueRules,
             _ => SelectorKind::Native,
         }
     }

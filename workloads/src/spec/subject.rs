@@ -85,8 +85,8 @@ pub const BUNDLES: Parameter = switch(
 .implied("off");
 pub const SELECTOR: Parameter = Parameter::new(
     "selector",
-    Accepts::Word(&["native", "portable"]),
-    "epoll called directly, or the `polling` crate",
+    Accepts::Word(&["native", "portable", "kqueue-rules"]),
+    "epoll called directly, the `polling` crate, or for tests an imitation of macOS",
 )
 .implied("native");
 pub const DEPTH: Parameter = Parameter::new(

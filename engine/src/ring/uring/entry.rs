@@ -75,6 +75,12 @@ impl Submission {
         Self(opcode::Nop::new().build())
     }
 
+    /// Two no-ops in a chain. The kernel starts the second as task work.
+    pub fn task_work() -> [Self; 2] {
+        let first = Self::nop().0.flags(squeue::Flags::IO_LINK);
+        [Self(first), Self::nop()]
+    }
+
     pub fn waker(handle: RawHandle) -> Self {
         Self(poll(handle, Interest::Read, true).user_data(class::WAKER << TOKEN_BITS))
     }

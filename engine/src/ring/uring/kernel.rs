@@ -95,6 +95,23 @@ impl Kernel {
         !queue.is_empty() || queue.taskrun() || queue.cq_overflow() || !self.backlog.is_empty()
     }
 
+    /// Call it after an entry that completed nothing.
+    ///
+    /// The kernel can leave its flag for task work raised with none left, and lowers it only when
+    /// it runs some. Until then every look at the ring would enter the kernel in vain.
+    #[inline]
+    pub fn lower_stale_flag(&mut self) {
+        let queue = self.ring.submission();
+        let is_suspect = queue.taskrun() && queue.is_empty();
+        drop(queue);
+        if is_suspect {
+            std::hint::cold_path();
+            Submission::task_work()
+                .into_iter()
+                .for_each(|entry| self.push(entry));
+        }
+    }
+
     pub fn submit(&mut self) -> io::Result<()> {
         if self.submit_backlog()? && !self.ring.submission().is_empty() {
             self.enter(EnterFlags::empty(), 0, None)?;

@@ -44,8 +44,7 @@ struct Uring {
 
 pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusal> {
     let kernel = setup::open(options)?;
-    let fixed = options
-        .fixed_files
+    let fixed = (options.fixed_files && kernel.features.contains(UringFeatures::FIXED_FILES))
         .then(|| FixedFiles::new(&kernel))
         .transpose()
         .map_err(Refusal::Setup)?;
@@ -173,12 +172,17 @@ impl Backend for Uring {
         });
         answers.append(&mut self.injected);
         let mut waker_ended = false;
-        for completion in self.kernel.ring.completion() {
+        let completions = self.kernel.ring.completion();
+        let was_in_vain = completions.is_empty();
+        for completion in completions {
             match entry::purpose(&completion) {
                 Purpose::Call(key) => answers.push(entry::answer(key, &completion)),
                 Purpose::Waker { ended } => waker_ended |= ended,
                 Purpose::Nothing => {}
             }
+        }
+        if was_in_vain {
+            self.kernel.lower_stale_flag();
         }
         self.positions.mend(answers);
         if waker_ended {

@@ -1,7 +1,7 @@
-//! Keeps a file's position in step with short writes.
+//! Keeps a file's position in step with what was read and written.
 //!
-//! The kernel retries the rest of a short write. If that fails, as on a full disk, it reports the
-//! bytes that were written and leaves the position where it was: the next write would overwrite them.
+//! The kernel leaves the position where it was after direct I/O, and after a short write whose
+//! rest has failed, as on a full disk. The next read would repeat the bytes, and the next write overwrite them.
 
 use std::collections::HashMap;
 use std::io::SeekFrom;
@@ -11,35 +11,25 @@ use crate::ring::call::{Action, Call};
 use crate::sys::{self, RawHandle};
 use crate::{DescriptorKind, Output};
 
-/// The unanswered writes at a file's position.
+/// The unanswered reads and writes at a file's position.
 #[derive(Default)]
-pub(super) struct Positions(HashMap<Key, Write>);
+pub(super) struct Positions(HashMap<Key, Start>);
 
-struct Write {
+struct Start {
     file: RawHandle,
-    start: u64,
-    len: usize,
+    position: u64,
 }
 
 impl Positions {
     #[inline]
     pub fn note(&mut self, key: Key, call: &Call) {
         let file = call.target.handle;
-        if let Action::Write {
-            memory,
-            offset: None,
-        } = call.action
-            && call.target.kind == DescriptorKind::File
-            && let Ok(start) = sys::seek(file, SeekFrom::Current(0))
+        if call.target.kind == DescriptorKind::File
+            && let Action::Read { offset: None, .. } | Action::Write { offset: None, .. } =
+                call.action
+            && let Ok(position) = sys::seek(file, SeekFrom::Current(0))
         {
-            self.0.insert(
-                key,
-                Write {
-                    file,
-                    start,
-                    len: memory.len() as usize,
-                },
-            );
+            self.0.insert(key, Start { file, position });
         }
     }
 
@@ -49,12 +39,11 @@ impl Positions {
             return;
         }
         for answer in answers {
-            if let Some(Write { file, start, len }) = self.0.remove(&answer.key)
-                && let Reply::Done(Ok(Output::Count(count))) = answer.reply
-                && count < len
-                && sys::seek(file, SeekFrom::Current(0)).is_ok_and(|now| now == start)
+            if let Some(Start { file, position }) = self.0.remove(&answer.key)
+                && let Reply::Done(Ok(Output::Count(count @ 1..))) = answer.reply
+                && sys::seek(file, SeekFrom::Current(0)).is_ok_and(|now| now == position)
             {
-                // It cannot fail: the write has just reached this far.
+                // It cannot fail: the call has just reached this far.
                 let _ = sys::seek(file, SeekFrom::Current(count as i64));
             }
         }

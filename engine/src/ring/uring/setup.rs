@@ -47,6 +47,11 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Kernel, Refusal> {
         UringFeatures::NO_IOWAIT,
         ring.params().is_feature_no_iowait(),
     );
+    let system = counted(rustix::system::uname());
+    features.set(
+        UringFeatures::FIXED_FILES,
+        is_at_least(&system.release().to_string_lossy(), [6, 13]),
+    );
 
     let mut kernel = Kernel::new(ring, features & allowed);
     // A filter may allow the creation and refuse the rest.
@@ -54,6 +59,14 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Kernel, Refusal> {
     kernel.confine_workers(options.workers);
     kernel.faults = faults;
     Ok(kernel)
+}
+
+/// For a change in behaviour that no flag or opcode came with.
+fn is_at_least(release: &str, wanted: [u32; 2]) -> bool {
+    let numbers = release.split(|character: char| !character.is_ascii_digit());
+    numbers
+        .map_while(|number| number.parse::<u32>().ok())
+        .ge(wanted)
 }
 
 /// Steps down through the ways of running task work until the kernel takes one.
@@ -88,4 +101,19 @@ fn create_with(depth: u32, features: UringFeatures) -> io::Result<(IoUring, Urin
         builder.setup_single_issuer().setup_defer_taskrun();
     }
     Ok((counted(builder.build(depth))?, features))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_at_least;
+
+    #[test]
+    fn releases_are_compared_by_number() {
+        for newer in ["6.13", "6.13.0-rc1", "6.14.0-27-generic", "7.0.1"] {
+            assert!(is_at_least(newer, [6, 13]), "{newer}");
+        }
+        for older in ["6.12.57+deb13", "6.2.16", "5.19.0", ""] {
+            assert!(!is_at_least(older, [6, 13]), "{older}");
+        }
+    }
 }

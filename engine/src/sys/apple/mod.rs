@@ -15,11 +15,26 @@ use crate::SyncScope;
 use crate::sys::{RawHandle, counted};
 
 pub(crate) const SEND_FLAGS: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
+/// XNU's `send` waits for room in spite of `MSG_DONTWAIT`.
+pub(crate) const SEND_CAN_REFUSE_TO_WAIT: bool = false;
 pub(crate) const POLL_READ_HANG_UP: PollFlags = PollFlags::empty();
-pub(crate) const POLLING_SEES_PRIORITY: bool = false;
 
 pub(crate) fn calls_per_polling_wait(_has_timeout: bool, _events: usize) -> u64 {
     1
+}
+
+/// Opening `/dev/fd/N` only duplicates here.
+pub(crate) fn reopen(
+    _handle: RawHandle,
+    _status: &rustix::fs::Stat,
+    _flags: rustix::fs::OFlags,
+) -> Option<crate::sys::Handle> {
+    None
+}
+
+/// No read is tried on the page cache alone here, so it makes no difference.
+pub(crate) fn is_uncached(_file: RawHandle) -> io::Result<bool> {
+    Ok(false)
 }
 
 /// A plain `fsync` leaves the data in the drive's cache. It is all that some file systems offer.

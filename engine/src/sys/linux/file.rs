@@ -1,7 +1,8 @@
 //! Calls on regular files.
 
-use std::io;
+use std::io::{self, SeekFrom};
 
+use rustix::fs::{FileType, OFlags};
 use rustix::io::{Errno, ReadWriteFlags};
 
 use crate::SyncScope;
@@ -14,9 +15,37 @@ pub(crate) fn sync(file: RawHandle, scope: SyncScope) -> io::Result<()> {
     })?)
 }
 
+pub(crate) fn is_uncached(file: RawHandle) -> io::Result<bool> {
+    Ok(counted(rustix::fs::fcntl_getfl(file))?.contains(OFlags::DIRECT))
+}
+
 /// Reads what the page cache holds: would-block on a miss, unsupported where the file system cannot tell.
 #[inline]
 pub(crate) fn read_cached(
+    file: RawHandle,
+    into: &mut [u8],
+    offset: Option<u64>,
+) -> io::Result<usize> {
+    match read_at_once(file, into, offset)? {
+        // Linux 5.9 and 5.10 can answer a miss with zero (readv(2), BUGS).
+        0 if !is_surely_the_end(file, offset) => Err(io::ErrorKind::WouldBlock.into()),
+        count => Ok(count),
+    }
+}
+
+/// A size of zero proves nothing: devices and the files of `/proc` have it.
+#[cold]
+fn is_surely_the_end(file: RawHandle, offset: Option<u64>) -> bool {
+    let offset = offset.or_else(|| crate::sys::seek(file, SeekFrom::Current(0)).ok());
+    counted(rustix::fs::fstat(file)).is_ok_and(|status| {
+        FileType::from_raw_mode(status.st_mode).is_file()
+            && offset.is_some_and(|offset| (1..=offset).contains(&(status.st_size as u64)))
+    })
+}
+
+/// A read that asks not to wait; unsupported where that cannot be asked.
+#[inline]
+pub(crate) fn read_at_once(
     file: RawHandle,
     into: &mut [u8],
     offset: Option<u64>,
@@ -30,7 +59,10 @@ pub(crate) fn read_cached(
         ReadWriteFlags::NOWAIT,
     ))
     .map_err(|errno| match errno {
-        Errno::OPNOTSUPP | Errno::NOSYS => io::ErrorKind::Unsupported.into(),
+        // A seccomp filter may refuse the call. If the cause is another, a plain read meets it again.
+        Errno::OPNOTSUPP | Errno::NOSYS | Errno::PERM | Errno::INVAL => {
+            io::ErrorKind::Unsupported.into()
+        }
         errno => errno.into(),
     })
 }

@@ -12,8 +12,10 @@ use crate::sys::RawHandle;
 
 pub(crate) const CAN_READ_CACHED: bool = false;
 
-/// No call here refuses a read that the page cache cannot serve.
-pub(crate) fn read_cached(
+pub(crate) use read_at_once as read_cached;
+
+/// No read here can ask not to wait.
+pub(crate) fn read_at_once(
     _file: RawHandle,
     _into: &mut [u8],
     _offset: Option<u64>,

@@ -62,6 +62,10 @@ pub(crate) fn borrow_handle(handle: &Handle) -> BorrowedHandle<'_> {
     handle.as_fd()
 }
 
+pub(crate) fn is_nonblocking(handle: RawHandle) -> io::Result<bool> {
+    Ok(counted(rustix::fs::fcntl_getfl(handle))?.contains(OFlags::NONBLOCK))
+}
+
 /// Sets or clears non-blocking mode, and says whether that changed anything.
 pub(crate) fn set_nonblocking(handle: RawHandle, nonblocking: bool) -> io::Result<bool> {
     let mut flags = counted(rustix::fs::fcntl_getfl(handle))?;

@@ -12,7 +12,7 @@ use crate::sys::{Handle, RawHandle, SEND_FLAGS, count, counted};
 
 #[inline(always)]
 pub(crate) fn recv(socket: RawHandle, into: &mut [u8], peek: bool) -> io::Result<usize> {
-    let mut flags = RecvFlags::empty();
+    let mut flags = RecvFlags::DONTWAIT;
     flags.set(RecvFlags::PEEK, peek);
     count(1);
     Ok(rustix::net::recv(socket, into, flags)?.0)
@@ -22,7 +22,7 @@ pub(crate) fn recv_from(
     socket: RawHandle,
     into: &mut [u8],
 ) -> io::Result<(usize, std::net::SocketAddr)> {
-    let (count, _, sender) = counted(rustix::net::recvfrom(socket, into, RecvFlags::empty()))?;
+    let (count, _, sender) = counted(rustix::net::recvfrom(socket, into, RecvFlags::DONTWAIT))?;
     Ok((count, sender.ok_or(Errno::AFNOSUPPORT)?.try_into()?))
 }
 
@@ -30,6 +30,12 @@ pub(crate) fn recv_from(
 pub(crate) fn send(socket: RawHandle, bytes: &[u8]) -> io::Result<usize> {
     count(1);
     Ok(rustix::net::send(socket, bytes, SEND_FLAGS)?)
+}
+
+pub(crate) fn send_to(socket: RawHandle, bytes: &[u8], peer: &SockAddr) -> io::Result<usize> {
+    with_socket(socket, |socket| {
+        socket.send_to_with_flags(bytes, peer, SEND_FLAGS.bits() as _)
+    })
 }
 
 /// Reads at `offset`, or at the position.

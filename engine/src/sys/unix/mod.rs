@@ -1,5 +1,6 @@
 //! What all Unix systems share.
 
+pub(super) mod adopt;
 pub(crate) mod fork;
 pub(super) mod handle;
 pub(super) mod io;

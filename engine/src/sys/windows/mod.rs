@@ -21,7 +21,26 @@ pub(crate) use notifier::Notifier;
 pub(crate) use overflow::{catch_overflows, has_signal_stack};
 pub(crate) use poll::{poll, wait_millis};
 
-pub(crate) const POLLING_SEES_PRIORITY: bool = true;
+use super::{Access, Adoption};
+use crate::DescriptorKind;
+
+/// No call here can ask not to wait, so an adopted socket becomes non-blocking.
+pub(crate) fn adopt(handle: RawHandle, kind: DescriptorKind) -> std::io::Result<Adoption> {
+    match kind {
+        DescriptorKind::File => Ok(Adoption::untouched(Access::Plain)),
+        _ => Adoption::by_mode(handle, kind),
+    }
+}
+
+/// The mode cannot be read, but [`adopt`] has set it.
+pub(crate) fn is_nonblocking(_socket: RawHandle) -> std::io::Result<bool> {
+    Ok(true)
+}
+
+/// Nothing that is opened as a file can be polled here.
+pub(crate) fn is_stream(_file: RawHandle) -> bool {
+    false
+}
 
 /// The result of the system call that was just made.
 #[inline]

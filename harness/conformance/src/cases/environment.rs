@@ -140,6 +140,32 @@ linux_cases!(
         }
     }
 
+    /// Where no thread may be started, a sync fails with an error that names the limit, and works once one may.
+    #[case(Offloading, FILES)]
+    fn thread_limit_is_named(subject: &Subject) {
+        let child = sys::Forked::run(|| {
+            subject.run(|| {
+                let file = file_holding("contents");
+                let limit = sys::forbid_new_threads();
+                expect!(file.sync_all(), Err(error) if error.to_string().contains("ulimit -u"));
+                drop(limit);
+                file.sync_all().unwrap();
+            });
+        });
+        child.join();
+    }
+
+    /// If the kernel leaves its flag for task work raised, as it does after cold reads, the Ring does not spin.
+    #[case(Uring)]
+    fn stale_flag_costs_few_calls(subject: &Subject) {
+        let mut ring = subject.queue();
+        sys::raise_task_work_flag();
+        let before = system_calls();
+        (0..100).for_each(|_| ring.pass());
+        let calls = system_calls() - before;
+        check((1..=3).contains(&calls), "one to three system calls", calls);
+    }
+
     /// An idle queue with a read pending uses no CPU.
     #[case(Every)]
     fn idle_queue_uses_no_cpu(subject: &Subject) {

@@ -28,25 +28,140 @@ linux_cases!(
     /// A read on a worker that outlasts its deadline reports Timeout, and its file is frozen until it ends.
     #[case(Threads, FILES)]
     fn slow_read_freezes_the_file(subject: &Subject) {
-        subject.without(FILE_SHORTCUTS).run_logged(|log| {
-            // A blocking pipe stands in for slow storage.
-            let (read_end, mut write_end) = io::pipe().unwrap();
-            let file = File::from_std(Handle::from(read_end).into()).unwrap();
+        // A blocking pipe stands in for slow storage.
+        let (read_end, mut write_end) = io::pipe().unwrap();
+        let file = Descriptor::adopt(read_end, DescriptorKind::File).unwrap();
+        let mut queue = subject.queue();
+        // A read that no worker has begun by its deadline is simply dropped.
+        eventually("a timed-out read freezes the file", || {
+            let completion = queue.finish(read(&file, 8, None).until(after(MOMENT)));
+            expect!(completion.status, Status::Timeout);
+            file.is_frozen(Interest::Read)
+        });
+        queue.stays_quiet();
+        same(
+            "frozen and pending",
+            (file.is_frozen(Interest::Read), queue.count_pending()),
+            (true, 1),
+        );
+        write_end.write_all(b"x").unwrap();
+        eventually("the file thaws", || {
+            queue.stays_quiet();
+            !file.is_frozen(Interest::Read)
+        });
+    }
+
+    /// A cold file of 8 MiB reads whole: at the position, at offsets, and through a buffer.
+    #[case(Every)]
+    fn cold_file_reads_whole(subject: &Subject) {
+        subject.run(|| {
+            let bytes = pattern(8 << 20);
+            let mut file = file_holding(&bytes);
             let descriptor = file.descriptor().unwrap();
-            file.set_read_timeout(Some(MOMENT));
-            // A read that no worker has begun by its deadline is simply dropped.
-            sleep_until_true("a timed-out read freezes the file", || {
-                fails_with(read_some(&file), ErrorKind::TimedOut);
-                descriptor.is_frozen(Interest::Read)
+            sys::evict_from_cache(&descriptor);
+            reads_to_end(&file, &bytes);
+            sys::evict_from_cache(&descriptor);
+            for offset in (0..bytes.len()).step_by(1_000_003).rev() {
+                let mut byte = [0];
+                same(
+                    "the count",
+                    file.read_at(&mut byte, offset as u64).unwrap(),
+                    1,
+                );
+                same_bytes(byte, [bytes[offset]]);
+            }
+            sys::evict_from_cache(&descriptor);
+            file.rewind().unwrap();
+            reads_to_end(BufStream::with_capacity(1 << 16, file), &bytes);
+        });
+    }
+
+    /// A read from the page cache that answers zero before the end, as on Linux 5.10, or is refused, cuts nothing short.
+    #[case(Offloading, FILES, NOWAIT_READS)]
+    fn false_end_is_not_believed(subject: &Subject) {
+        for errno in [0, libc::EPERM] {
+            sys::filter_call(libc::SYS_preadv2, sys::Filter::Fail(errno));
+            subject.run(|| {
+                let file = file_holding(pattern(20_000));
+                same_bytes(
+                    file.read_at_owned(vec![0], 19_999).1,
+                    &pattern(20_000)[19_999..],
+                );
+                reads_to_end(&file, pattern(20_000));
+                reads_to_end(
+                    File::open("/proc/version").unwrap(),
+                    std::fs::read("/proc/version").unwrap(),
+                );
             });
-            sleep(MOMENT);
-            same(
-                "frozen and pending",
-                (descriptor.is_frozen(Interest::Read), log.pending.get()),
-                (true, 1),
-            );
-            write_end.write_all(b"x").unwrap();
-            sleep_until_true("the file thaws", || !descriptor.is_frozen(Interest::Read));
+        }
+    }
+
+    /// With `O_DIRECT`, aligned reads and writes work in every style, and move the position.
+    #[case(Every)]
+    fn direct_io_in_every_style(subject: &Subject) {
+        const BLOCK: usize = 4096;
+        let bytes = pattern(8 * BLOCK);
+        let block = |number: usize| &bytes[number * BLOCK..][..BLOCK];
+        let at = |number: usize| (number * BLOCK) as u64;
+        let aligned = |contents: &[u8]| {
+            let memory = vec![0; 2 * BLOCK];
+            let start = memory.as_ptr().align_offset(BLOCK);
+            let mut buffer = Buffer::window(memory, start..start + BLOCK);
+            buffer[..contents.len()].copy_from_slice(contents);
+            buffer
+        };
+        let window =
+            |memory: Vec<u8>| memory[memory.as_ptr().align_offset(BLOCK)..][..BLOCK].to_vec();
+        subject.run(|| {
+            let mut file = sys::direct_file();
+            // The second time the blocks exist, and the kernel's writes take another path.
+            for _ in 0..2 {
+                file.rewind().unwrap();
+                for number in [0, 2, 4] {
+                    file.write_all(&aligned(block(number))).unwrap();
+                    file.write_all_owned(aligned(block(number + 1))).0.unwrap();
+                }
+                same(
+                    "the count",
+                    file.write_at(&aligned(block(6)), at(6)).unwrap(),
+                    BLOCK,
+                );
+                same(
+                    "the count",
+                    file.write_at_owned(aligned(block(7)), at(7)).0.unwrap(),
+                    BLOCK,
+                );
+                same("the position", file.stream_position().unwrap(), at(6));
+                file.sync_all().unwrap();
+            }
+            file.rewind().unwrap();
+            let mut into = aligned(&[]);
+            file.read_exact(&mut into).unwrap();
+            same_bytes(&*into, block(0));
+            same_bytes(window(file.read_owned(aligned(&[])).1), block(1));
+            same("the count", file.read_at(&mut into, at(6)).unwrap(), BLOCK);
+            same_bytes(&*into, block(6));
+            same_bytes(window(file.read_at_owned(aligned(&[]), at(7)).1), block(7));
+            let mut buffered = BufStream::new(file);
+            for number in [2, 4, 6] {
+                same_bytes(
+                    buffered.fill_buf().unwrap(),
+                    &bytes[number * BLOCK..][..2 * BLOCK],
+                );
+                buffered.consume(2 * BLOCK);
+            }
+            same_bytes(buffered.fill_buf().unwrap(), "");
+        });
+    }
+
+    /// A read with `O_DIRECT` always waits for the device, so it is never made on the scheduler's thread.
+    #[case(Offloading, FILES)]
+    fn direct_read_is_an_operation(subject: &Subject) {
+        subject.run_logged(|log| {
+            let file = sys::direct_file();
+            rustix::fs::ftruncate(file.descriptor().unwrap(), 8192).unwrap();
+            same_bytes(BufStream::new(file).fill_buf().unwrap(), [0; 8192]);
+            same("operations", log.kinds(), [Kind::Read]);
         });
     }
 

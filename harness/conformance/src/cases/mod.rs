@@ -2,8 +2,10 @@
 
 mod accept;
 mod accept_linux;
+mod adopt;
 mod cancel;
 mod child;
+mod connect;
 mod data;
 mod data_linux;
 mod depth;
@@ -30,6 +32,7 @@ mod select;
 mod sharing;
 mod signal;
 mod signal_sets;
+mod special;
 mod stack_memory;
 mod stacks;
 mod teardown;
@@ -63,6 +66,9 @@ pub(crate) static GROUPS: &[Group] = &[
     group("timer", &[timer::CASES]),
     group_with_variants("data", &[data::CASES, data_linux::CASES]),
     group_with_variants("pipe", &[pipe::CASES]),
+    group_with_variants("adopt", &[adopt::CASES]),
+    group_with_variants("special", &[special::CASES]),
+    group("connect", &[connect::CASES]),
     group("multishot-recv", &[multishot_recv::CASES]),
     group_with_variants("file", &[file::CASES, file_linux::CASES]),
     group("lookup", &[lookup::CASES]),

@@ -151,6 +151,24 @@ cases!(
         });
     }
 
+    /// Last bytes that arrive together with the peer's close are followed by end-of-file, after any number of short reads.
+    #[case(Every)]
+    fn last_bytes_come_with_the_close(subject: &Subject) {
+        subject.run(|| {
+            for earlier in 0..4 {
+                let (stream, peer) = stream();
+                let reader = spawn_parked(move || reads_to_end(&stream, "x".repeat(earlier + 1)));
+                for _ in 0..earlier {
+                    peer.send("x");
+                    sleep(ms(2));
+                }
+                peer.send("x");
+                drop(peer);
+                reader.join().unwrap();
+            }
+        });
+    }
+
     /// Closing a stream that a select has watched reaches the peer, even if the loop never runs again.
     #[case(Every)]
     fn close_after_a_select(subject: &Subject) {

@@ -54,6 +54,24 @@ linux_cases!(
         );
     }
 
+    /// With registered files too, a close takes effect at once, although an earlier read is still pending.
+    #[case(Uring)]
+    fn registered_file_closes_at_once(subject: &Subject) {
+        let ring = subject.tuned_queue(|options| options.fixed_files(true));
+        run_on(
+            subject.builder_on(ring).enable(Capabilities::DIRECT_DATA),
+            || {
+                let (earlier, _peer) = stream();
+                let _reader = spawn_parked(move || read_some(&earlier));
+                let (listener, address) = listener();
+                listener.set_read_timeout(Some(ms(1)));
+                fails_with(listener.accept(), ErrorKind::TimedOut);
+                drop(listener);
+                TcpListener::bind(address).unwrap();
+            },
+        );
+    }
+
     /// The port of a process that is killed with an accept armed becomes free within a bounded retry.
     #[case(Every)]
     fn killed_process_frees_its_port(subject: &Subject) {

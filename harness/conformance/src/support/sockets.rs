@@ -125,7 +125,9 @@ pub fn descriptor_pair() -> (Descriptor, Peer) {
     (adopt(ours, DescriptorKind::Socket), Peer::new(theirs))
 }
 
+/// Non-blocking, since cases make calls of their own on it.
 pub fn adopt(socket: Socket, kind: DescriptorKind) -> Descriptor {
+    socket.set_nonblocking(true).unwrap();
     Descriptor::adopt(sys::handle_of(socket), kind).unwrap()
 }
 
@@ -177,6 +179,7 @@ pub fn peer_of(connection: Handle) -> SocketAddr {
 
 /// Accepts behind the queue's back, as a sibling process would.
 pub fn take_from_backlog(listener: &Descriptor) -> Option<SocketAddr> {
+    sys::socket(listener).set_nonblocking(true).unwrap();
     sys::socket(listener).accept().ok()?.1.as_socket()
 }
 
@@ -202,6 +205,7 @@ pub fn until_readable(source: &Source) {
 
 /// Sends until the socket takes no more, and returns how many bytes that was. They are zeros.
 pub fn fill(socket: &Descriptor) -> usize {
+    sys::socket(socket).set_nonblocking(true).unwrap();
     let round = || std::iter::from_fn(|| sys::socket(socket).send(&[0; 16 * 1024]).ok()).sum();
     let mut total: usize = round();
     // There every socket is TCP, on which a late acknowledgement makes room again.

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use ringmark_engine::Descriptor;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CpuSet};
 
-use crate::support::{MOMENT, skip};
+use crate::support::{MOMENT, OnDrop, skip};
 
 fn limit(resource: Resource, most: u64) {
     setrlimit(
@@ -49,6 +50,57 @@ pub fn forbid_locked_memory() {
     let mut capabilities = rustix::thread::capabilities(None).unwrap();
     capabilities.effective.remove(CapabilitySet::IPC_LOCK);
     rustix::thread::set_capabilities(None, capabilities).unwrap();
+}
+
+/// Lifts the limit when it is dropped. Root, whom no limit binds, becomes another user for good.
+pub fn forbid_new_threads() -> impl Sized {
+    const NOBODY: u32 = 65_534;
+    // SAFETY: neither call has preconditions.
+    if unsafe { libc::getuid() == 0 && libc::setuid(NOBODY) != 0 } {
+        skip("root cannot become another user here");
+    }
+    // A change of user undoes it.
+    super::prepare_case_process();
+    let before = rustix::process::getrlimit(Resource::Nproc);
+    limit(Resource::Nproc, 1);
+    if std::thread::Builder::new().spawn(|| ()).is_ok() {
+        skip("the limit on processes does not bind this user");
+    }
+    OnDrop(move || setrlimit(Resource::Nproc, before).unwrap())
+}
+
+/// Sets `IORING_SQ_TASKRUN` on this process's one ring, with no work behind it.
+pub fn raise_task_work_flag() {
+    const SQ_TASKRUN: u32 = 1 << 2;
+    /// Where `io_uring_params` has `sq_off.flags`, in words. Every ring has the same layout.
+    const OFFSET_OF_FLAGS: usize = 14;
+    let is_ring = |path: &PathBuf| {
+        fs::read_link(path).is_ok_and(|to| to == Path::new("anon_inode:[io_uring]"))
+    };
+    let mut paths = fs::read_dir("/proc/self/fd")
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path());
+    let path = paths.find(is_ring).expect("there is a ring");
+    let ring = path.file_name().unwrap().to_str().unwrap().parse().unwrap();
+    let (mut parameters, page) = ([0u32; 30], rustix::param::page_size());
+    // SAFETY: the parameters have the kernel's size, and the flags are an aligned word of the page that is mapped.
+    unsafe {
+        libc::close(libc::syscall(libc::SYS_io_uring_setup, 1, parameters.as_mut_ptr()) as i32);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let shared = libc::mmap(
+            std::ptr::null_mut(),
+            page,
+            access,
+            libc::MAP_SHARED,
+            ring,
+            0,
+        );
+        assert_ne!(shared, libc::MAP_FAILED);
+        let flags = shared.byte_add(parameters[OFFSET_OF_FLAGS] as usize);
+        AtomicU32::from_ptr(flags.cast()).fetch_or(SQ_TASKRUN, Ordering::SeqCst);
+        libc::munmap(shared, page);
+    }
 }
 
 pub fn evict_from_cache(file: &Descriptor) {

@@ -47,6 +47,7 @@ pub fn default_subjects() -> Vec<Subject> {
     let plain = [
         poll,
         Subject::poll("poll:selector=portable", SelectorKind::Portable),
+        Subject::poll("poll:selector=kqueue-rules", SelectorKind::KqueueRules),
         uring,
         uring_at("uring:kernel=6.1", KernelLevel::V6_1),
         uring_at("uring:kernel=5.19", KernelLevel::V5_19),
