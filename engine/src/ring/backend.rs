@@ -121,4 +121,9 @@ pub(super) trait Backend {
 
     /// From now on, raises the notifier for every answer that does not come through the mailbox.
     fn announce_on(&mut self, notifier: &Arc<Notifier>) -> io::Result<()>;
+
+    /// The notifier was cleared, and must rise again for sockets and pipes.
+    fn announce_again(&mut self, _notifier: &Arc<Notifier>) -> io::Result<()> {
+        Ok(())
+    }
 }

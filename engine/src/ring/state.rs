@@ -92,6 +92,12 @@ impl State {
     pub fn after_wait(&mut self) {
         if let Some(notification) = &self.notification {
             notification.clear();
+            let notifier = notification.notifier();
+            // The mixed queue keeps its sockets and pipes to itself.
+            if !self.embedder_flushes && self.backend.announce_again(notifier).is_err() {
+                // That brings the caller to another wait, and so to another try.
+                notifier.raise();
+            }
             self.announced = self.ledger.finish_mark();
             self.catch_up();
         }

@@ -222,4 +222,14 @@ impl Backend for Uring {
                 .register_eventfd(RawHandle::of(notifier.handle()).number()),
         )
     }
+
+    /// Some kernels, such as 6.12.117, announce deferred work for a ready descriptor once for each registration.
+    fn announce_again(&mut self, notifier: &Arc<Notifier>) -> io::Result<()> {
+        if !self.features().contains(UringFeatures::DEFER_TASKRUN) {
+            return Ok(());
+        }
+        // It fails if the last registration did.
+        let _ = crate::sys::counted(self.kernel.ring.submitter().unregister_eventfd());
+        self.announce_on(notifier)
+    }
 }
