@@ -38,7 +38,7 @@ DIRECT = "uring:direct-data=on"
 ALL_ON = "uring:direct-data=on,multishot-recv=on,fixed-files=on"
 ON_URING = ("uring", MULTISHOT, DIRECT, ALL_ON)
 ON_SOCKETS = ("poll", MULTISHOT, DIRECT)
-ON_FILES = ("uring:files=on", "uring:files=on,inline-write=on")
+ON_FILES = ("uring", "uring:inline-write=on")
 
 Cell = dict[str, Any]
 Table = list[list[str]]
@@ -129,7 +129,7 @@ def lto() -> Table:
 
 def others() -> Table:
     rows = [[*AGAINST_PEERS, "Target"]]
-    reading = (ON_FILES[0], "uring:files=on,nowait=off")
+    reading = (ON_FILES[0], "uring:nowait=off")
     for workload, target in [("cached-read:tasks=1", "1.60"), ("cached-read:tasks=64", "1.10")]:
         rows.append([*Run.of(workload, [*reading, *PEERS], 5).against_peers(reading), target])
     syncs = Run.of("fsync:files=16", [*ON_FILES, *PEERS], 50)

@@ -7,7 +7,9 @@ use super::{questions, with_option};
 use crate::result::{ClaimName, Topic};
 
 /// The RFC's executors lack our shortcut on sockets and pipes.
-pub const EXTRAS_OFF: &str = "skip-drained=off";
+const EXTRAS_OFF: &str = "skip-drained=off";
+/// Its Ring also leaves files to the loop, except in the claims about files.
+pub const AS_IN_THE_RFC: &str = "files=off,skip-drained=off";
 
 /// In a pipeline most reads find their data waiting; in plain round trips none does.
 pub const DATA_IS_THERE: &str = "socket:pipeline=16";
@@ -41,7 +43,7 @@ const CLAIMS: [Definition; 9] = [
     },
     Definition {
         name: ClaimName::AheadOnFsync, statement: "io_uring is ahead on fsync",
-        workloads: &["fsync"], subjects: ["poll", "uring:files=on"], expected: Expected::Verdict(Verdict::Faster),
+        workloads: &["fsync"], subjects: ["poll", "uring"], expected: Expected::Verdict(Verdict::Faster),
     },
     Definition {
         name: ClaimName::AheadOnSelects, statement: "io_uring is ahead on large selects",
@@ -53,7 +55,7 @@ const CLAIMS: [Definition; 9] = [
     },
     Definition {
         name: ClaimName::CachedReadsLose, statement: "Cached reads lose on the Ring",
-        workloads: &["cached-read"], subjects: ["poll", "ring:files=on,nowait=off"], expected: Expected::Verdict(Verdict::Slower),
+        workloads: &["cached-read"], subjects: ["poll", "ring:nowait=off"], expected: Expected::Verdict(Verdict::Slower),
     },
     Definition {
         name: ClaimName::ThreadsBehind, statement: "Threads are far behind on sockets (a fifth less throughput, or worse)",
@@ -74,7 +76,10 @@ pub fn experiments(
     ring: &str,
 ) -> impl Iterator<Item = (ClaimName, &'static [&'static str], [String; 2])> {
     CLAIMS.iter().map(move |claim| {
-        let on_files = claim.subjects[1].contains("files=on");
+        let on_files = matches!(
+            claim.name,
+            ClaimName::AheadOnFsync | ClaimName::CachedReadsLose
+        );
         let subjects = claim.subjects.map(|subject| {
             let subject = subject
                 .strip_prefix("ring")
@@ -82,7 +87,7 @@ pub fn experiments(
             if on_files {
                 subject
             } else {
-                with_option(&subject, EXTRAS_OFF)
+                with_option(&subject, AS_IN_THE_RFC)
             }
         });
         (claim.name, claim.workloads, subjects)

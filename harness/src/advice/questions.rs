@@ -145,7 +145,6 @@ pub fn choose(
         cached,
         bursts,
     } = Work::new(own, inquiry.memory_file_system.is_some());
-    let with_files = with_option(ring, "files=on");
     let is_default = !own.contains(&sockets[0]);
     let large = Vec::from_iter(is_default.then(|| known(LARGE_MESSAGES)));
     let mut questions = Questions::default();
@@ -162,16 +161,11 @@ pub fn choose(
     let multishot = with_option(ring, "multishot-recv=on");
     questions.ask(Topic::Sockets, &large, "poll", &multishot);
     questions.ask(Topic::Embedding, &sockets[..1], "poll", "mixed");
-    questions.ask(Topic::Files, &files, "poll", &with_files);
+    questions.ask(Topic::Files, &files, "poll", ring);
     if backends.contains(&"threads") {
         questions.ask(Topic::FallbackSockets, &sockets[..1], "poll", "threads");
         if ring != "threads" {
-            questions.ask(
-                Topic::FallbackFiles,
-                &files,
-                &with_files,
-                "threads:files=on",
-            );
+            questions.ask(Topic::FallbackFiles, &files, ring, "threads");
         }
     }
 
@@ -180,15 +174,7 @@ pub fn choose(
         .into_iter()
         .filter(|workload| workload.needs().disk > 0)
         .collect();
-    questions.ask(
-        Topic::Capability {
-            name: "files".into(),
-            subject_has_it: false,
-        },
-        &stored,
-        &with_files,
-        ring,
-    );
+    questions.switch("files", &stored, ring);
     // A round at 1,000 connections is too dear to repeat for every capability.
     let sockets = if is_default { &sockets[..1] } else { &sockets };
     questions.switch("direct-data", sockets, ring);
@@ -202,7 +188,7 @@ pub fn choose(
     questions.switch("multishot-recv", &large, ring);
     questions.switch("fixed-files", sockets, ring);
     questions.switch("skip-drained", sockets, ring);
-    questions.switch("nowait", &cached, &with_files);
+    questions.switch("nowait", &cached, ring);
 
     if with_claims {
         for (name, workloads, [baseline, subject]) in claims::experiments(ring) {
@@ -215,7 +201,7 @@ pub fn choose(
             }
         }
         for nanos in OP_COSTS_NS {
-            let plain = with_option(ring, claims::EXTRAS_OFF);
+            let plain = with_option(ring, claims::AS_IN_THE_RFC);
             let baseline = if nanos == 0 {
                 plain
             } else {

@@ -215,7 +215,7 @@ fn mixed(answers: &Answers, sockets: &Pick, files: &Pick) -> Pick {
         let why =
             "Files go to the Ring, which is also the faster on sockets, so one queue does both.";
         return pick(
-            Some(with_files(for_sockets)),
+            Some(with_files(answers, for_sockets)),
             why.into(),
             sockets.evidence.clone(),
         );
@@ -238,7 +238,7 @@ fn mixed(answers: &Answers, sockets: &Pick, files: &Pick) -> Pick {
             whole.sentence()
         );
         return pick(
-            Some(with_files(ring)),
+            Some(with_files(answers, ring)),
             why,
             [whole.evidence, embedding.evidence].concat(),
         );
@@ -254,8 +254,12 @@ fn mixed(answers: &Answers, sockets: &Pick, files: &Pick) -> Pick {
     )
 }
 
-/// In the order of a subject's full spelling.
-fn with_files(subject: &str) -> String {
+/// The subject with its files on the Ring. Where that took an option, the result's questions spell it.
+fn with_files(answers: &Answers, subject: &str) -> String {
+    let mut asked = answers.questions(Topic::Files);
+    if !asked.any(|question| question.subject.contains("files=on")) {
+        return subject.into();
+    }
     let spelled = with_option(subject, "files=on");
     spelled
         .parse::<ringmark_workloads::Subject>()
@@ -288,7 +292,7 @@ fn conforming(answers: &Answers, pick: Pick, files: bool) -> Pick {
             "No backend of the Ring passed conformance.",
         ),
         (false, Some(ring)) => only(
-            Some(if files { with_files(ring) } else { ring.into() }),
+            Some(if files { with_files(answers, ring) } else { ring.into() }),
             "The Poll queue did not pass conformance.",
         ),
         (true, Some(_)) => match &pick.subject {

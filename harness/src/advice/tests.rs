@@ -3,13 +3,17 @@
 use ringmark_reports::{
     Advice, Case, CaseStatus, Cell, ClaimStatus, Measurement, Metric, Report, Setting, Workload,
 };
+use ringmark_workloads::Subject;
 
 use super::{add_to, conforming, questions};
-use crate::result::Inquiry;
+use crate::result::{Inquiry, Topic};
 use crate::stats::{Interval, Tolerance, compare};
 
 /// A subject's cost on a workload: the product of the rules whose two texts occur in their names.
 type Rule = (&'static str, &'static str, f64);
+
+/// In a rule, every subject whose files go to a Ring.
+const OFFLOADS: &str = "offloads";
 
 /// Much as the RFC found.
 const AS_PUBLISHED: &[Rule] = &[
@@ -18,8 +22,8 @@ const AS_PUBLISHED: &[Rule] = &[
     ("socket", "threads", 3.0),
     ("socket", "direct-data=on", 1.2),
     ("socket", "edge=off", 1.1),
-    ("fsync", "files=on", 0.3),
-    ("cold-read", "files=on", 0.4),
+    ("fsync", OFFLOADS, 0.3),
+    ("cold-read", OFFLOADS, 0.4),
     ("cached-read", "nowait=off", 2.0),
     ("accept-burst", "multishot-accept=off", 50.0),
 ];
@@ -30,6 +34,8 @@ struct Script {
     spread: f64,
     inquiry: Inquiry,
     own: Vec<&'static str>,
+    /// The questions are spelled as in results from when a Ring needed `files=on`.
+    files_were_opt_in: bool,
 }
 
 impl Script {
@@ -52,6 +58,7 @@ impl Script {
                 ..Inquiry::default()
             },
             own: Vec::new(),
+            files_were_opt_in: false,
         }
     }
 
@@ -65,6 +72,8 @@ impl Script {
     }
 
     fn cost(&self, workload: &str, subject: &str) -> f64 {
+        let blocks = subject.parse::<Subject>().unwrap().blocks_on_files();
+        let subject = format!("{subject} {}", if blocks { "" } else { OFFLOADS });
         let applying = self
             .rules
             .iter()
@@ -80,6 +89,11 @@ impl Script {
             &own,
             true,
         );
+        for question in &mut self.inquiry.questions {
+            if self.files_were_opt_in && question.topic == Topic::Files {
+                question.subject += ":files=on";
+            }
+        }
         let workloads = questions::plan(&self.inquiry.questions)
             .contests
             .into_iter()
@@ -156,7 +170,7 @@ fn status(advice: &Advice, words: &str) -> ClaimStatus {
 fn the_published_figures_reproduce_every_claim_and_give_the_published_defaults() {
     assert_eq!(
         Script::new(&[]).picks(),
-        ["poll", "uring:files=on", "mixed"]
+        ["poll", "uring", "mixed"]
     );
     let advice = Script::new(&[]).advice();
     assert_eq!(
@@ -204,7 +218,7 @@ fn a_ring_is_recommended_for_sockets_only_if_it_wins_without_losing() {
     let direct = Script::new(&[("socket", "direct-data=on", 0.7)]).picks();
     assert_eq!(
         [&direct[0], &direct[2]],
-        ["uring:direct-data=on", "uring:files=on,direct-data=on"]
+        ["uring:direct-data=on", "uring:direct-data=on"]
     );
 }
 
@@ -213,16 +227,16 @@ fn mixed_work_keeps_sockets_on_the_poll_queue_when_the_ring_slows_them() {
     assert_eq!(Script::new(&[("socket", "uring", 1.1)]).picks()[2], "mixed");
     assert_eq!(
         Script::new(&[("socket", "uring", 1.1), ("socket", "mixed", 1.3)]).picks()[2],
-        "uring:files=on"
+        "uring"
     );
-    assert_eq!(Script::new(&[("", "files=on", 5.0)]).picks(), ["poll"; 3]);
+    assert_eq!(Script::new(&[("", OFFLOADS, 5.0)]).picks(), ["poll"; 3]);
 }
 
 #[test]
 fn threads_are_recommended_for_files_when_proved_faster() {
     assert_eq!(
-        Script::new(&[("", "threads:files=on", 0.8)]).picks()[1],
-        "threads:files=on"
+        Script::new(&[("", "threads", 0.8)]).picks()[1],
+        "threads"
     );
 }
 
@@ -270,11 +284,11 @@ fn a_backend_that_failed_conformance_is_never_recommended() {
         |subjects: &[&str]| Script::new(&[("", "uring", 0.1)]).mark(subjects, CaseStatus::Fail);
     assert_eq!(
         failing(&["uring:kernel=5.19"]).picks(),
-        ["poll", "threads:files=on", "threads:files=on"]
+        ["poll", "threads", "threads"]
     );
     assert_eq!(
         failing(&["poll"]).picks(),
-        ["uring", "uring:files=on", "uring:files=on"]
+        ["uring", "uring", "uring"]
     );
     assert_eq!(failing(&["uring", "threads"]).picks(), ["poll"; 3]);
     assert_eq!(failing(&["poll", "uring", "threads"]).picks(), ["none"; 3]);
@@ -290,7 +304,7 @@ fn a_backend_that_failed_conformance_is_never_recommended() {
 #[test]
 fn without_io_uring_its_claims_stay_undecided_and_threads_take_the_files() {
     let refused = || Script::new(&[]).mark(&["uring", "uring:kernel=5.19"], CaseStatus::Skip);
-    assert_eq!(refused().picks(), ["poll", "threads:files=on", "mixed"]);
+    assert_eq!(refused().picks(), ["poll", "threads", "mixed"]);
     let advice = refused().advice();
     assert_eq!(
         [status(&advice, "on pipes"), status(&advice, "Threads")],
@@ -366,7 +380,7 @@ fn each_question_changes_one_capability() {
     for question in questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true) {
         if matches!(
             question.topic,
-            crate::result::Topic::Capability { .. } | crate::result::Topic::OpCost { .. }
+            Topic::Capability { .. } | Topic::OpCost { .. }
         ) {
             assert_eq!(
                 options(&question.baseline)
@@ -424,4 +438,25 @@ fn the_queues_are_measured_first_and_the_claims_last() {
         .collect();
     assert_eq!(first, ["socket", "socket", "socket", "fsync", "cold-read"]);
     assert!(queues < capabilities && capabilities < all && all == contests.len());
+}
+
+#[test]
+fn advice_from_when_files_were_opt_in_still_names_the_option() {
+    let stored = Script {
+        files_were_opt_in: true,
+        ..Script::new(&[("socket", "direct-data=on", 0.7)])
+    };
+    assert_eq!(
+        stored.picks()[1..],
+        ["uring:files=on", "uring:files=on,direct-data=on"]
+    );
+}
+
+#[test]
+fn the_claims_give_files_to_the_ring_only_where_they_are_about_files() {
+    for (name, workloads, [_, subject]) in super::claims::experiments("uring") {
+        let workload: ringmark_workloads::Workload = workloads[0].parse().unwrap();
+        let blocks = subject.parse::<Subject>().unwrap().blocks_on_files();
+        assert_eq!(blocks, workload.needs().disk == 0, "{name:?}");
+    }
 }

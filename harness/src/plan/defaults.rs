@@ -52,11 +52,7 @@ pub fn gate_tolerance(base: &Subject, head: &Subject, workloads: &[Workload]) ->
 pub fn subjects(workload: &Workload) -> Vec<Subject> {
     let (uring, threads): (&[&str], &[&str]) = match workload.name() {
         "accept-burst" => (&["uring:multishot-accept=off"], &[]),
-        "cached-read" => (
-            &["uring:files=on", "uring:files=on,nowait=off"],
-            &["threads:files=on", "threads:files=on,nowait=off"],
-        ),
-        _ if workload.needs().disk > 0 => (&["uring:files=on"], &["threads:files=on"]),
+        "cached-read" => (&["uring:nowait=off"], &["threads:nowait=off"]),
         "socket" | "pipe" | "serve" | "stream" => (&["uring:direct-data=on"], &[]),
         _ => (&[], &[]),
     };

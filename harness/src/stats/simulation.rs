@@ -88,11 +88,27 @@ fn run_tells_same_from_different() {
     assert_eq!(count(&replay(&noise, 0.94, run), Verdict::Faster), TRIALS);
 }
 
-#[test]
-fn intervals_hold_the_truth_at_every_look() {
-    let missed = replay(&noise("quiet", 40_000), 1.0, |paired| {
+/// The trials in which some look gives an interval without the true ratio.
+fn misses(noise: &[f64]) -> usize {
+    let missed = replay(noise, 1.0, |paired| {
         let Interval { low, high } = paired.interval(0.025);
         (low > 1.0 || high < 1.0).then_some(())
     });
-    assert!(missed.len() <= TRIALS * 5 / 100, "{}", missed.len());
+    missed.len()
+}
+
+#[test]
+fn intervals_hold_the_truth_at_every_look() {
+    assert!(misses(&noise("quiet", 40_000)) <= TRIALS * 5 / 100);
+}
+
+/// A rule that weighs the sizes of the ratios misses the median of such noise far more often.
+#[test]
+fn intervals_hold_the_truth_under_skewed_and_heavy_tailed_noise() {
+    let quantiles = || (0..1000).map(|step| (f64::from(step) + 0.5) / 1000.0);
+    let skewed = quantiles().map(|q| -0.03 * (2.0 * q).ln());
+    let heavy = quantiles().map(|q| 0.01 * (std::f64::consts::PI * (q - 0.5)).tan());
+    for noise in [Vec::from_iter(skewed), Vec::from_iter(heavy)] {
+        assert!(misses(&noise) <= TRIALS * 5 / 100);
+    }
 }
