@@ -9,7 +9,9 @@ mod explanation;
 pub mod gate;
 mod measurement;
 mod summary;
+mod sustained;
 mod sweep;
+mod timeline;
 
 use std::time::{Duration, SystemTime};
 
@@ -39,13 +41,10 @@ pub fn report(result: &RunResult) -> Report {
         ..Report::default()
     };
     match result.goal {
-        Goal::Gate { tolerance } => {
-            let gate = explanation::gate(result, tolerance);
-            report.summary = explanation::summary(&gate, &report.command);
-            report.gate = Some(gate);
-        }
+        Goal::Gate { .. } => explanation::add_to(&mut report, result),
         Goal::Compare { .. } if result.trials.is_empty() => {
             report.summary = summary::sentences(result, &report);
+            report.summary.extend(sustained::sentences(result));
             sweep::add_to(&mut report, &result.setup.swept, &result.groups);
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
@@ -69,6 +68,7 @@ fn workload(result: &RunResult, group: &Group) -> Workload {
     let mut measurements: Vec<_> = measured
         .map(|subject| measurement::of(Comparison::new(group, subject, rule)))
         .collect();
+    sustained::add_to(&mut measurements, group, rule);
     let warnings = measurement::take_shared_warnings(&mut measurements);
     Workload {
         name: group.workload.clone(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ringmark_reports::GateVerdict;
 use ringmark_workloads::Subject;
 
-use crate::analysis::gate::{Judgement, rule};
+use crate::analysis::gate::{Judgement, Terms};
 use crate::analysis::{self, calibration};
 use crate::exit::{Exit, wrong_call};
 use crate::measure::measure;
@@ -121,7 +121,8 @@ fn run_trials(
         if trial.ending != Ending::Finished {
             return Ok(trial.ending);
         }
-        let verdict = Judgement::new(&trial.groups[0], rule(&trial, args.tolerance)).verdict();
+        let terms = Terms::of(&trial).expect("a trial is a gate");
+        let verdict = Judgement::new(&trial.groups[0], terms).verdict();
         pool(
             result,
             index,

@@ -9,6 +9,7 @@ use ringmark_workloads::{Error, Histogram, Slice, Subject, Summary, Turn, Worklo
 
 use super::{Contender, Identity, Stage};
 use crate::result::Figures;
+use crate::sys::Memory;
 
 /// How a subject behaves.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub struct Script {
     pub tail: f64,
     /// The chance that a round has one very long operation.
     pub stall_chance: f64,
+    /// The most latencies that a round records.
     pub samples: u64,
     /// The client needs this long for an operation.
     pub client_ns: f64,
@@ -31,6 +33,23 @@ pub struct Script {
     pub start_error: Option<Error>,
     /// It crashes once the clock has passed this.
     pub crash_at: Duration,
+    /// Every reply is this much later, at no cost in time or CPU.
+    pub held_ns: f64,
+    pub pause: Option<Pause>,
+    /// Its work is multiplied by this function of its age in seconds and of the operations so far.
+    pub ageing: Rc<dyn Fn(f64, f64) -> f64>,
+    /// The chance that a process is slow for its whole life, and how many times.
+    pub bad_start: (f64, f64),
+    pub memory: u64,
+    pub leaked_per_operation: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pause {
+    /// On the clock, from its start.
+    Timed { every: Duration, length: Duration },
+    /// After every so many operations.
+    Counted { every: u64, length: Duration },
 }
 
 impl Default for Script {
@@ -48,6 +67,12 @@ impl Default for Script {
             definition: "first",
             start_error: None,
             crash_at: Duration::MAX,
+            held_ns: 0.0,
+            pause: None,
+            ageing: Rc::new(|_, _| 1.0),
+            bad_start: (0.0, 1.0),
+            memory: 10 << 20,
+            leaked_per_operation: 0,
         }
     }
 }
@@ -61,6 +86,8 @@ pub struct Weather {
     pub drift: f64,
     /// What it costs to go second in a turn.
     pub second_place: f64,
+    /// How often in a second the machine stalls, and the longest that it does.
+    pub hiccups: (f64, Duration),
     pub interrupt_at: Option<Duration>,
 }
 
@@ -82,6 +109,13 @@ struct Fake {
     script: Script,
     identity: Identity,
     luck: f64,
+    born: Duration,
+    /// Since its start, warm-up included.
+    operations: u64,
+    pauses: u64,
+    /// Of its measured turns: each one's usual latency, and its pauses.
+    latencies: Vec<f64>,
+    silences: Vec<Duration>,
     total: Slice,
     cpu: Duration,
     suspended: bool,
@@ -133,6 +167,12 @@ impl Stage for FakeStage {
         world.now += script.set_up;
         world.spinners += usize::from(script.spins);
         let roughly_normal = (0..12).map(|_| world.rng.f64()).sum::<f64>() - 6.0;
+        let (chance, factor) = script.bad_start;
+        let start = if chance > 0.0 && world.rng.f64() < chance {
+            factor
+        } else {
+            1.0
+        };
         Ok(Box::new(Fake {
             world: Rc::clone(&self.world),
             identity: Identity {
@@ -141,7 +181,12 @@ impl Stage for FakeStage {
                 definition: Some(script.definition.into()),
             },
             script,
-            luck: (roughly_normal * world.weather.process_noise).exp(),
+            born: world.now,
+            operations: 0,
+            pauses: 0,
+            latencies: Vec::new(),
+            silences: Vec::new(),
+            luck: start * (roughly_normal * world.weather.process_noise).exp(),
             total: Slice::default(),
             cpu: Duration::ZERO,
             suspended: false,
@@ -149,7 +194,28 @@ impl Stage for FakeStage {
     }
 }
 
+impl World {
+    fn hiccup(&mut self, during: Duration) -> Duration {
+        let (rate, longest) = self.weather.hiccups;
+        match rate > 0.0 && self.rng.f64() < rate * during.as_secs_f64() {
+            // Short ones are far more common.
+            true => longest.mul_f64(self.rng.f64().powi(4)),
+            false => Duration::ZERO,
+        }
+    }
+}
+
 impl Fake {
+    /// The pause that has come due, if one has.
+    fn pause(&mut self, age: Duration) -> Duration {
+        let (due, length) = match self.script.pause {
+            Some(Pause::Timed { every, length }) => (age.div_duration_f64(every) as u64, length),
+            Some(Pause::Counted { every, length }) => (self.operations / every, length),
+            None => return Duration::ZERO,
+        };
+        length * u32::from(due > std::mem::replace(&mut self.pauses, due))
+    }
+
     fn spinning(&self) -> bool {
         self.script.spins && !self.suspended
     }
@@ -172,28 +238,41 @@ impl Contender for Fake {
 
     fn take_turn(&mut self, turn: Turn) -> Result<Slice, Error> {
         assert!(!self.suspended, "a suspended subject cannot answer");
-        let (script, world) = (&self.script, &mut *self.world.borrow_mut());
+        let world = Rc::clone(&self.world);
+        let (script, world) = (&self.script, &mut *world.borrow_mut());
         if world.now >= script.crash_at {
             return Err(Error::Failed("it crashed".into()));
         }
+        let age = world.now - self.born;
         let swing = 1.0 + world.weather.drift * world.now.as_secs_f64().sin();
         let place = 1.0 + world.weather.second_place * (world.slices % 2) as f64;
         let crowd = (1 + world.spinners - usize::from(self.spinning())) as f64;
-        let work_ns = script.work_ns * self.luck * swing * place;
+        let ageing = (script.ageing)(age.as_secs_f64(), self.operations as f64);
+        let work_ns = script.work_ns * self.luck * swing * place * ageing;
         let time_ns = (work_ns * crowd + script.sleep_ns).max(script.client_ns);
+        let latency_ns = time_ns + script.held_ns;
         let operations = (turn.length.as_nanos() as f64 / time_ns).ceil();
-        let elapsed = Duration::from_nanos((operations * time_ns) as u64);
+        self.operations += operations as u64;
+        let silence = self.pause(age).max(world.hiccup(turn.length));
+        let elapsed = Duration::from_nanos((operations * time_ns) as u64) + silence;
         world.slices += 1;
         world.now += elapsed;
         if !turn.lead_in {
             self.total.operations += operations as u64;
             self.total.elapsed += elapsed;
             self.cpu += Duration::from_nanos((operations * work_ns) as u64);
+            self.latencies.push(latency_ns);
+            self.silences
+                .extend(Some(silence).filter(|it| !it.is_zero()));
         }
+        let latency = Duration::from_nanos(latency_ns as u64);
         Ok(Slice {
             operations: operations as u64,
             elapsed,
-            ..Slice::default()
+            system_calls: None,
+            mean_latency: latency + silence.div_f64(operations),
+            slowest: latency + silence,
+            longest_silence: Duration::from_nanos(time_ns as u64) + silence,
         })
     }
 
@@ -205,8 +284,12 @@ impl Contender for Fake {
         }
     }
 
-    fn memory(&mut self) -> Option<crate::sys::Memory> {
-        None
+    fn memory(&mut self) -> Option<Memory> {
+        let resident = self.script.memory + self.script.leaked_per_operation * self.operations;
+        Some(Memory {
+            resident,
+            peak: resident,
+        })
     }
 
     fn suspend(&mut self) {
@@ -219,16 +302,20 @@ impl Contender for Fake {
 
     fn finish(self: Box<Self>) -> Result<Figures, Error> {
         let script = &self.script;
-        let usual_ns = 1000.0 * self.luck;
+        let usual_ns = self.latencies.iter().sum::<f64>() / self.latencies.len() as f64;
+        let samples = script.samples.min(self.total.operations);
         let mut latency = Histogram::new(2).unwrap();
-        latency
-            .record_n(usual_ns as u64, script.samples * 95 / 100)
-            .unwrap();
-        latency
-            .record_n((usual_ns * script.tail) as u64, script.samples * 5 / 100)
-            .unwrap();
+        let mut record =
+            |nanoseconds: f64, count| latency.record_n(nanoseconds as u64, count).unwrap();
+        record(usual_ns, samples - samples / 20);
+        record(usual_ns * script.tail, samples / 20);
         if self.world.borrow_mut().rng.f64() < script.stall_chance {
-            latency.record(100_000).unwrap();
+            record(usual_ns * 100.0, 1);
+        }
+        let share = samples as f64 / self.total.operations as f64;
+        let sampled = (self.silences.len() as f64 * share).round() as usize;
+        for silence in &self.silences[..sampled] {
+            record(usual_ns + silence.as_nanos() as f64, 1);
         }
         let summary = Summary {
             in_flight: None,

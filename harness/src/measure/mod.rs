@@ -3,22 +3,26 @@
 
 #[cfg(test)]
 mod fake;
+mod gate;
+mod player;
 mod round;
+mod rounds;
 mod schedule;
+mod sustained;
 #[cfg(test)]
 mod tests;
+mod warm_up;
 
 use std::time::Duration;
 
 use anyhow::Result;
-use ringmark_reports::Cause;
+use ringmark_reports::GateVerdict;
 use ringmark_workloads::{Error, Slice, Subject, Turn, Workload};
 
-use crate::plan::Plan;
-use crate::result::{Absence, Ending, Figures, Goal, Group, RunResult};
+use crate::analysis::gate::{Judgement, Terms};
+use crate::plan::{Contest, Plan};
+use crate::result::{Ending, Figures, Goal, RunResult, Setup};
 use crate::sys::Memory;
-use round::{Fault, Outcome};
-pub use schedule::progress;
 
 /// Where subjects run.
 pub trait Stage {
@@ -68,6 +72,60 @@ pub struct Identity {
     pub definition: Option<String>,
 }
 
+/// Chooses the rounds of a comparison or of a gate.
+trait Agenda {
+    fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking>;
+
+    /// Takes a group's new round into account.
+    fn review(&mut self, result: &RunResult, index: usize);
+
+    fn out_of_time(&mut self);
+}
+
+/// A round that is wanted.
+struct Booking {
+    group: usize,
+    /// Who takes part, by index.
+    subjects: Vec<usize>,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Purpose {
+    /// It goes on until each subject has performed at least this many operations.
+    Quick { operations: u64 },
+    /// A brief round, which only shows whether a process started badly.
+    Start,
+    /// Each subject gets this much load.
+    Sustained(Duration),
+}
+
+/// All that one round needs to know.
+struct Call<'a> {
+    contest: &'a Contest,
+    goal: Goal,
+    setup: &'a Setup,
+    subjects: Vec<usize>,
+    purpose: Purpose,
+    seed: u64,
+    at_s: f64,
+    longest_warm_up: Duration,
+    /// When the budget ends, on the stage's clock.
+    deadline: Duration,
+}
+
+impl Call<'_> {
+    fn is_over(&self, stage: &dyn Stage) -> bool {
+        stage.interrupted() || stage.now() >= self.deadline
+    }
+}
+
+struct Fault {
+    /// `None` when no one subject is to blame.
+    subject: Option<usize>,
+    error: Error,
+}
+
 /// Adds rounds to `result` until the plan's goal is reached or the budget is spent, and sets its
 /// ending. `after_round` sees it after every round; an error from there ends the run.
 pub fn measure(
@@ -78,7 +136,7 @@ pub fn measure(
     after_round: &mut dyn FnMut(&RunResult) -> Result<()>,
 ) {
     result.ending = Ending::Running;
-    let outcome = add_rounds(plan, result, stage, budget, after_round);
+    let outcome = rounds::add(plan, result, stage, budget, after_round);
     result.ending = match outcome {
         _ if stage.interrupted() => Ending::Interrupted,
         Ok(()) => Ending::Finished,
@@ -88,86 +146,12 @@ pub fn measure(
     };
 }
 
-fn add_rounds(
-    plan: &Plan,
-    result: &mut RunResult,
-    stage: &mut dyn Stage,
-    budget: Duration,
-    after_round: &mut dyn FnMut(&RunResult) -> Result<()>,
-) -> Result<()> {
-    let (began, earlier_s) = (stage.now(), result.elapsed_s);
-    let mut schedule = schedule::Schedule::new(result, budget);
-    let mut seeds = fastrand::Rng::with_seed(result.setup.seed ^ earlier_s.to_bits());
-    let mut restless = vec![Vec::new(); plan.contests.len()];
-    while let Some((index, subjects)) = schedule.next(result, stage.now() - began) {
-        let contest = &plan.contests[index];
-        let call = round::Call {
-            contest,
-            goal: plan.goal,
-            setup: &result.setup,
-            subjects,
-            seed: seeds.u64(..1 << 53),
-            at_s: earlier_s + (stage.now() - began).as_secs_f64(),
-            deadline: began + budget,
-        };
-        let outcome = round::run(&call, &mut result.groups[index], stage);
-        result.elapsed_s = earlier_s + (stage.now() - began).as_secs_f64();
-        if stage.interrupted() {
-            break;
-        }
-        let group = &mut result.groups[index];
-        let restless_before = std::mem::take(&mut restless[index]);
-        match outcome {
-            Ok(Outcome::OutOfTime) => schedule.out_of_time(),
-            Ok(Outcome::Restless(subjects)) => {
-                // Once may be chance, such as a collection of garbage. Twice running is a habit.
-                for &subject in subjects
-                    .iter()
-                    .filter(|&subject| restless_before.contains(subject))
-                {
-                    group.subjects[subject].suspended = true;
-                }
-                group.repeated += 1;
-                restless[index] = subjects;
-            }
-            Ok(Outcome::Measured(round)) => match result.goal {
-                Goal::Gate { .. } if group.pilot.is_none() => group.pilot = Some(round),
-                _ => group.rounds.push(round),
-            },
-            Err(fault) => record(fault, group, plan)?,
-        }
-        schedule.review(result, index);
-        after_round(result)?;
-    }
-    Ok(())
-}
-
-/// Notes why a subject has no figures. That ends the run, unless the plan allows the gap.
-fn record(Fault { subject, error }: Fault, group: &mut Group, plan: &Plan) -> Result<()> {
-    let Some(subject) = subject else {
-        anyhow::bail!("{}: {error}", group.workload)
-    };
-    let may_be_missing = subject > 0 && group.figures(subject).next().is_none();
-    let (cause, allowed) = match error {
-        Error::Unavailable(_) => (Cause::Unavailable, !plan.subjects_named),
-        Error::Unsupported(_) => (Cause::Unsupported, !matches!(plan.goal, Goal::Gate { .. })),
-        _ => (Cause::Failed, false),
-    };
-    let entry = &mut group.subjects[subject];
-    entry.absence = Some(Absence {
-        cause,
-        reason: error.to_string(),
+/// How many groups have their verdicts, and how many there are.
+pub fn progress(result: &RunResult) -> (usize, usize) {
+    let terms = Terms::of(result);
+    let decided = result.groups.iter().filter(|group| match terms {
+        Some(terms) => Judgement::new(group, terms).verdict() != GateVerdict::Inconclusive,
+        None => schedule::is_decided(result, group),
     });
-    let what = if cause == Cause::Failed {
-        "failed".into()
-    } else {
-        format!("is {}", cause.name())
-    };
-    anyhow::ensure!(
-        allowed && may_be_missing,
-        "`{}` {what} on {}: {error}",
-        entry.subject,
-        group.workload
-    );
-    Ok(())
+    (decided.count(), result.groups.len())
 }

@@ -1,10 +1,10 @@
-//! Which workload gets the next round, and which of its subjects take part.
+//! Which workload of a comparison gets the next round, and which of its subjects take part.
 
 use std::time::Duration;
 
-use ringmark_reports::{Cell, GateVerdict, Metric, Verdict};
+use ringmark_reports::{Cell, Metric, Verdict};
 
-use crate::analysis::gate::{BASE, HEAD, Judgement};
+use super::{Agenda, Booking, Purpose};
 use crate::analysis::{Comparison, Rule};
 use crate::result::{Goal, Group, RunResult};
 
@@ -14,8 +14,6 @@ const LONE_ROUNDS: usize = 11;
 const NARROW: f64 = 0.02;
 /// Rounds too few for an interval prove nothing, so such a workload gets this many shares of the time.
 const SHARES_UNTIL_AN_INTERVAL: f64 = 3.0;
-/// After a regression the other workloads get as long again, but at least this.
-const GRACE: Duration = Duration::from_secs(10);
 
 /// What a group still wants.
 #[derive(Default)]
@@ -25,7 +23,6 @@ struct Want {
     /// `None` while a verdict is open; then how many times too wide its widest interval is.
     width: Option<f64>,
     lacks_interval: bool,
-    regressed: bool,
 }
 
 impl Want {
@@ -40,7 +37,6 @@ impl Want {
 
 pub struct Schedule {
     wants: Vec<Want>,
-    budget: Duration,
     /// A round that cannot end before this is not begun.
     end: Duration,
 }
@@ -52,28 +48,22 @@ impl Schedule {
             .iter()
             .map(|group| want(result, group))
             .collect();
-        Self {
-            wants,
-            budget,
-            end: budget,
-        }
+        Self { wants, end: budget }
     }
+}
 
-    /// Takes a group's new round into account.
-    pub fn review(&mut self, result: &RunResult, index: usize) {
+impl Agenda for Schedule {
+    fn review(&mut self, result: &RunResult, index: usize) {
         self.wants[index] = want(result, &result.groups[index]);
     }
 
-    pub fn out_of_time(&mut self) {
+    fn out_of_time(&mut self) {
         self.end = Duration::ZERO;
     }
 
     /// Open verdicts come first and share the time, so that one hopeless workload starves
     /// no other. What is left goes to the widest intervals.
-    pub fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<(usize, Vec<usize>)> {
-        if self.wants.iter().any(|want| want.regressed) {
-            self.end = self.end.min(self.budget).min(elapsed + elapsed.max(GRACE));
-        }
+    fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking> {
         let left_s = self.end.saturating_sub(elapsed).as_secs_f64();
         let candidates = result.groups.iter().zip(&self.wants).enumerate();
         let candidates = candidates
@@ -86,43 +76,30 @@ impl Schedule {
             });
         let (index, _) =
             candidates.min_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
-        Some((index, self.wants[index].subjects.clone()))
+        Some(Booking {
+            group: index,
+            subjects: self.wants[index].subjects.clone(),
+            purpose: Purpose::Quick { operations: 0 },
+        })
     }
 }
 
 /// A first round always runs. Later ones are expected to take each subject as long as the last.
 fn fits(group: &Group, want: &Want, left_s: f64) -> bool {
-    group
-        .rounds
-        .last()
-        .or(group.pilot.as_ref())
-        .is_none_or(|last| {
-            let share = want.subjects.len() as f64 / last.order.len().max(1) as f64;
-            last.took_s * share < left_s
-        })
+    group.rounds.last().is_none_or(|last| {
+        let share = want.subjects.len() as f64 / last.order.len().max(1) as f64;
+        last.took_s * share < left_s
+    })
 }
 
-/// How many groups have their verdicts, and how many there are.
-pub fn progress(result: &RunResult) -> (usize, usize) {
-    let wants = result.groups.iter().map(|group| want(result, group));
-    let decided = wants.filter(|want| want.subjects.is_empty() || want.width.is_some());
-    (decided.count(), result.groups.len())
+/// Whether a group has its verdicts.
+pub fn is_decided(result: &RunResult, group: &Group) -> bool {
+    let want = want(result, group);
+    want.subjects.is_empty() || want.width.is_some()
 }
 
 fn want(result: &RunResult, group: &Group) -> Want {
     let rule = Rule::of(result, group);
-    if let Rule::Gate(rule) = rule {
-        let judgement = Judgement::new(group, rule);
-        return Want {
-            subjects: if judgement.wants_rounds() {
-                vec![BASE, HEAD]
-            } else {
-                Vec::new()
-            },
-            regressed: judgement.verdict() == GateVerdict::Regression,
-            ..Want::default()
-        };
-    }
     let rivals = || {
         group
             .present()
@@ -173,7 +150,6 @@ fn want(result: &RunResult, group: &Group) -> Want {
         subjects,
         width,
         lacks_interval,
-        regressed: false,
     }
 }
 

@@ -11,10 +11,12 @@ mod figures;
 mod file;
 mod inquiry;
 mod limits;
+mod timeline;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ringmark_reports::{Cause, Fact, GateVerdict, Metric};
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,7 @@ pub use distribution::Distribution;
 pub use figures::{Figures, Note};
 pub use file::{load, save};
 pub use inquiry::{ClaimName, Inquiry, Question, Topic};
+pub use timeline::{Moment, Timeline};
 
 use crate::stats::Tolerance;
 
@@ -82,6 +85,10 @@ pub struct Setup {
     /// How many times longer than usual the slices are.
     pub stretch: u32,
     pub warm_up_s: Option<f64>,
+    /// Each subject's load in a sustained round. A gate that has none, not even zero, is one of
+    /// quick rounds alone: one in format 1, or a trial of `calibrate`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sustain_s: Option<f64>,
     /// The size and time of each file that a subject runs from, so that `--resume` sees a change.
     pub programs: BTreeMap<String, String>,
     /// The workloads' parameters that were given several values.
@@ -110,9 +117,12 @@ pub struct Group {
     /// The metrics whose verdicts a comparison waits for.
     pub awaited: Vec<Metric>,
     pub subjects: Vec<Entry>,
-    /// A gate's first, uncounted round, which sets what counts as a stall.
+    /// A gate's first, uncounted round, which finds the warm-up and the length that the others need.
     pub pilot: Option<Round>,
     pub rounds: Vec<Round>,
+    /// A gate's brief rounds, which count only as starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub starts: Vec<Round>,
     /// Rounds that were run again because a subject used CPU off its turn.
     pub repeated: usize,
 }
@@ -131,6 +141,15 @@ pub struct Entry {
     pub blocks_loop: bool,
     /// It would not keep still, so it is stopped between its turns.
     pub suspended: bool,
+    /// The load that an outside program was found to need before it stops getting faster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warm_up_s: Option<f64>,
+    /// It needed more than the budget allowed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub still_warming: bool,
+    /// Its sustained rounds. In a gate, those of the base and the head are pairs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sustained: Vec<Timeline>,
     pub absence: Option<Absence>,
     pub trace: Option<Trace>,
 }
@@ -197,6 +216,12 @@ impl RunResult {
     }
 }
 
+impl Setup {
+    pub fn sustain(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.sustain_s?).ok()
+    }
+}
+
 impl Round {
     pub fn of(&self, subject: usize) -> Option<&Figures> {
         self.figures.get(subject)?.as_ref()
@@ -223,11 +248,12 @@ impl Group {
             .filter_map(move |round| round.of(first).zip(round.of(second)))
     }
 
-    /// The time that its rounds have taken.
+    /// The time that its quick rounds and starts have taken.
     pub fn spent_s(&self) -> f64 {
         self.pilot
             .iter()
             .chain(&self.rounds)
+            .chain(&self.starts)
             .map(|round| round.took_s)
             .sum()
     }

@@ -10,6 +10,7 @@ mod folder;
 pub mod machine;
 pub mod options;
 pub mod programs;
+mod sustain;
 
 use std::time::{Duration, Instant};
 
@@ -48,6 +49,7 @@ impl Session {
     pub fn open(plan: &Plan, options: &Options) -> Result<(Self, RunResult)> {
         let setup = options.setup(plan)?;
         let machine = machine::describe(&setup);
+        let shortfall = sustain::shortfall(plan, options.sustain, options.budget);
         let result = RunResult {
             warnings: machine::warnings(plan, &setup, &machine),
             machine,
@@ -59,6 +61,9 @@ impl Session {
             || Folder::create(options.out.as_deref()),
             options,
         )?;
+        if let Some(shortfall) = shortfall {
+            terminal::complain("warning", &shortfall);
+        }
         Ok((session, result))
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use ringmark_workloads::Workload;
 
+use super::sustain;
 use crate::plan::{CpuList, Plan, Swept};
 use crate::result::Setup;
 
@@ -37,9 +38,12 @@ pub struct Options {
     /// How long a subject may take to start or to answer before it counts as hung
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time)]
     pub timeout: Duration,
-    /// Untimed load for each subject in each round, beyond its set-up [default: 200ms for exec:]
+    /// Untimed load for each subject in each round, beyond its set-up [default: for exec:, until it stops getting faster]
     #[arg(long, value_name = "TIME", value_parser = time_or_zero)]
     pub warm_up: Option<Duration>,
+    /// The load that each subject gets in the sustained round, which finds pauses, leaks and late slowdowns [default: 10s in a gate and for exec:, else none]
+    #[arg(long, value_name = "TIME", value_parser = time_or_zero)]
+    pub sustain: Option<Duration>,
     /// Make slices this many times longer, to check that their length changes no verdict
     #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u32).range(1..=100))]
     pub stretch: Option<u32>,
@@ -79,6 +83,7 @@ impl Options {
             stretch: self.stretch.unwrap_or(1),
             warm_up_s: self.warm_up.map(|time| time.as_secs_f64()),
             programs: super::programs::named(plan),
+            sustain_s: sustain::choose(plan, self.sustain, self.budget).map(|it| it.as_secs_f64()),
             swept: self
                 .workloads
                 .iter()

@@ -33,6 +33,11 @@ impl Tolerance {
         1.0 + self.0 / 300.0
     }
 
+    /// A ratio so far beyond the limit that a few rounds prove it.
+    pub fn gross(self) -> f64 {
+        1.0 + self.0 * 0.16
+    }
+
     pub fn percent(self) -> f64 {
         self.0
     }
@@ -113,15 +118,26 @@ impl GateRule {
     /// Both bounds have the error rate of a pass, but a lower bound that would fail the gate must
     /// meet the stricter one of an alarm.
     pub fn interval(self, paired: &Paired) -> Interval {
-        let interval = paired.interval(Self::PASS_ALPHA);
+        let mut interval = paired.interval(Self::PASS_ALPHA);
         if interval.low > self.tolerance.floor() {
-            Interval {
-                low: paired.interval(self.alarm_alpha).low,
-                ..interval
-            }
-        } else {
-            interval
+            interval.low = paired.interval(self.alarm_alpha).low;
         }
+        if self.proves_gross(paired) {
+            interval.low = interval.low.max(self.tolerance.gross());
+        }
+        interval
+    }
+
+    /// Equal programs are grossly apart, in one direction, in at most a quarter of their rounds: that
+    /// is when every other start is a bad one. So each such round counts twice as much as a sign, and
+    /// a gross regression is proved in fewer rounds than a pass.
+    fn proves_gross(self, paired: &Paired) -> bool {
+        const BY_CHANCE: f64 = 0.25;
+        const IF_TRUE: f64 = 0.95;
+        let gross = paired.above(self.tolerance.gross());
+        let odds = (IF_TRUE / BY_CHANCE).ln() * gross as f64
+            + ((1.0 - IF_TRUE) / (1.0 - BY_CHANCE)).ln() * (paired.rounds() - gross) as f64;
+        odds >= -self.alarm_alpha.ln()
     }
 
     pub fn finding(self, Interval { low, high }: Interval) -> Finding {

@@ -16,7 +16,7 @@ fn an_unchanged_head_passes() {
         (&base["verdict"], &head["verdict"]),
         (&"baseline".into(), &"same".into())
     );
-    assert_eq!((&head["ratio"], &head["rounds"]), (&1.0.into(), &7.into()));
+    assert_eq!((&head["ratio"], &head["rounds"]), (&1.0.into(), &26.into()));
 }
 
 /// criterion.rs 824
@@ -93,6 +93,17 @@ fn an_inconclusive_gate_exits_3_unless_that_is_allowed() {
         .run(&(erratic + " --allow-inconclusive"))
         .exits(0)
         .says("Inconclusive");
+}
+
+#[test]
+fn a_short_budget_is_announced_and_excuses_no_gross_regression() {
+    let sandbox = Sandbox::new();
+    let gate = |head| sandbox.fake_gate(head) + " --budget 1ns --allow-inconclusive";
+    let ran = sandbox.run(&gate("gross")).exits(3);
+    ran.says("too short for a pass")
+        .says("the head looks far worse");
+    let enough = sandbox.fake_gate("gross") + " --budget 5s --allow-inconclusive";
+    sandbox.run(&enough).exits(1);
 }
 
 #[test]

@@ -4,6 +4,7 @@ behaviour=${0##*/}
 protocol=2 definition=first ns=1000 calls=4 round=0
 case $behaviour in
   slower) ns=1100 calls=5 ;;
+  gross) ns=12000 ;;
   shifted) ns=1034 ;;
   redefined) definition=second ;;
   newer) protocol=3 ;;
@@ -15,6 +16,9 @@ case $behaviour in
     ns=$((500 + round % 2 * 1500)) ;;
 esac
 
+# A thousand samples of 100 ns.
+latency='"steady":true,"latency":{"mean":100,"p50":100,"p99":100,"p999":100,"histogram":"HISTEwAAAAQAAAAAAAAAAgAAAAAAAAABAAAEAAAAAAA/8AAAAAAAAMcB0A8="}'
+
 echo "{\"hello\":{\"protocol\":$protocol}}"
 read -r _assignment
 echo "{\"ready\":{\"definition\":\"$definition\",\"backend\":\"fake\"}}"
@@ -24,6 +28,6 @@ while read -r request; do
     hanging:*) ;;
     lying:*) echo '{"failed":{"kind":"wrong_bytes","message":"byte 3 differs"}}' ;;
     *turn*) echo '{"slice":{"operations":1000,"elapsed":{"secs":0,"nanos":250000000}}}' ;;
-    *) echo "{\"figures\":{\"operations\":1000,\"elapsed_ns\":${ns}000,\"cpu_ns\":${ns}000,\"system_calls\":${calls}000}}" ;;
+    *) echo "{\"figures\":{\"operations\":1000,\"elapsed_ns\":${ns}000,\"cpu_ns\":${ns}000,\"system_calls\":${calls}000,$latency}}" ;;
   esac
 done

@@ -10,10 +10,10 @@ use anyhow::Result;
 use ringmark_reports::GateVerdict;
 use ringmark_workloads::{Subject, SubjectKind};
 
-use crate::analysis::gate::{Judgement, rule};
+use crate::analysis::gate::{Judgement, Terms};
 use crate::exit::Exit;
 use crate::plan::{Plan, defaults};
-use crate::result::{Ending, Goal, RunResult};
+use crate::result::{Ending, RunResult};
 use crate::session::{Options, Session, programs};
 use crate::stats::Tolerance;
 use crate::terminal;
@@ -31,7 +31,7 @@ pub struct Args {
     /// [default: 3%; 6% between two builds of ringmark, unless only `socket` or `serve` is gated]
     #[arg(long, value_name = "PERCENT")]
     tolerance: Option<Tolerance>,
-    /// Exit with 0, not 3, when the budget ends without a verdict
+    /// Exit with 0, not 3, when the budget ends without a verdict, unless the head looks far worse
     #[arg(long)]
     allow_inconclusive: bool,
     /// Add rounds to an earlier gate's result [default: the one in --out]
@@ -71,30 +71,43 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
         (Exit::Fine, GateVerdict::Inconclusive) => {
             let command = shell_words::join(["ringmark", "gate", "--resume", &saved]);
             terminal::complain("to add rounds", &command);
-            // Having measured nothing is not excused.
-            let measured = result.groups.iter().all(|group| !group.rounds.is_empty());
-            if args.allow_inconclusive && measured {
-                Exit::Fine
-            } else {
-                Exit::Inconclusive
+            match args.allow_inconclusive.then(|| why_not_excused(&result)) {
+                Some(None) => Exit::Fine,
+                Some(Some(why)) => {
+                    terminal::complain("not excused", why);
+                    Exit::Inconclusive
+                }
+                None => Exit::Inconclusive,
             }
         }
         (exit, _) => exit,
     })
 }
 
+/// `--allow-inconclusive` is for a noisy machine, and not for these.
+fn why_not_excused(result: &RunResult) -> Option<&'static str> {
+    let terms = Terms::of(result)?;
+    let groups = || result.groups.iter();
+    if groups().any(|group| Judgement::new(group, terms).looks_gross()) {
+        Some("the head looks far worse, and only the budget was lacking to prove it")
+    } else {
+        groups()
+            .any(|group| group.rounds.is_empty())
+            .then_some("nothing was measured")
+    }
+}
+
 /// Counts both sides' system calls from outside, where the gate has failed.
 fn trace_regressions(plan: &Plan, result: &mut RunResult, session: &mut Session) {
-    let Goal::Gate { tolerance } = plan.goal else {
+    let Some(terms) = Terms::of(result) else {
         return;
     };
     if result.ending != Ending::Finished || plan.subjects().any(|it| it.kind() == SubjectKind::Exec)
     {
         return;
     }
-    let rule = rule(result, tolerance);
     for (contest, group) in plan.contests.iter().zip(&mut result.groups) {
-        if Judgement::new(group, rule).verdict() == GateVerdict::Regression {
+        if Judgement::new(group, terms).has_failed() {
             for (subject, entry) in contest.subjects.iter().zip(&mut group.subjects) {
                 entry.trace = Some(session.stage.trace(&contest.workload, subject));
             }

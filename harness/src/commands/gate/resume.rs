@@ -128,6 +128,10 @@ fn difference(args: &Args, plan: &Plan, result: &RunResult) -> Result<Option<Str
             ),
         ),
         (
+            "--sustain",
+            differs(options.sustain.map(Some), setup.sustain()),
+        ),
+        (
             "the machine",
             (&here.kernel, &here.cpu) != (&result.machine.kernel, &result.machine.cpu),
         ),

@@ -49,12 +49,39 @@ fn an_inconclusive_gate_says_what_it_ruled_out_and_can_be_resumed() {
 
 #[test]
 fn a_slow_subject_gets_longer_rounds_for_its_p99() {
-    let result = Scene::gate(costing(4.0)).result();
-    assert!(
-        result.groups[0]
-            .figures(1)
-            .all(|figures| figures.operations.get() >= 1500)
+    let gate = |tail| Scene {
+        scripts: vec![
+            costing(100.0),
+            Script {
+                tail,
+                ..costing(100.0)
+            },
+        ],
+        budget: Duration::from_secs(120),
+        ..Scene::gate(costing(1.0))
+    };
+    assert_eq!(
+        (gate(2.0).verdict(), gate(4.0).verdict()),
+        (Pass, Regression)
     );
+}
+
+#[test]
+fn a_p99_that_lacks_samples_is_not_dropped_from_a_pass() {
+    let sparse = Script {
+        samples: 500,
+        ..costing(1.0)
+    };
+    let report = Scene::gate(sparse).report();
+    assert_eq!(verdict(&report), Inconclusive);
+    assert_says(&report, "no round has had the 1000 samples");
+}
+
+#[test]
+fn a_gross_regression_is_proved_in_fewer_rounds_than_a_pass() {
+    let rounds = |cost| Scene::gate(costing(cost)).result().groups[0].rounds.len();
+    assert_eq!(Scene::gate(costing(12.0)).verdict(), Regression);
+    assert!(rounds(12.0) < rounds(1.0));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Whole runs and gates on scripted subjects.
 
 mod gate;
+mod lasting;
 mod other_tools;
 mod run;
 
@@ -24,6 +25,10 @@ struct Scene {
     subjects_named: bool,
     weather: Weather,
     budget: Duration,
+    /// Without it a gate has quick rounds alone.
+    sustain: Option<Duration>,
+    /// The subjects are outside programs.
+    outside: bool,
     seed: u64,
 }
 
@@ -39,6 +44,8 @@ impl Scene {
                 ..Weather::default()
             },
             budget: Duration::from_secs(20),
+            sustain: None,
+            outside: false,
             seed: 1,
         }
     }
@@ -59,10 +66,11 @@ impl Scene {
     }
 
     fn plan(&self) -> Plan {
+        let kind = if self.outside { "exec:" } else { "" };
         let subjects = || {
             NAMES[..self.scripts.len()]
                 .iter()
-                .map(|name| name.parse().unwrap())
+                .map(|name| format!("{kind}{name}").parse().unwrap())
                 .collect()
         };
         let contests = self
@@ -80,6 +88,7 @@ impl Scene {
         let setup = Setup {
             seed: self.seed,
             stretch: 1,
+            sustain_s: self.sustain.map(|load| load.as_secs_f64()),
             cpus: vec![0],
             ..Setup::default()
         };

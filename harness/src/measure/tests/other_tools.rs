@@ -43,7 +43,7 @@ fn drift_and_going_second_favour_nobody() {
         drift: 0.2,
         second_place: 0.05,
         process_noise: 0.003,
-        interrupt_at: None,
+        ..Weather::default()
     };
     assert_eq!(
         Scene {

@@ -1,0 +1,183 @@
+//! One subject's process in one round: starting it, giving it turns, and keeping it still between them.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use ringmark_workloads::{Error, Slice, Turn};
+
+use super::{Call, Contender, Fault, Stage};
+use crate::result::{Figures, Group};
+
+/// A subject needs a moment after its turn to go back to sleep.
+const HAND_OVER: Duration = Duration::from_micros(30);
+/// The share of the others' time that a subject may use beyond that.
+const STILLNESS: f64 = 0.005;
+
+pub struct Player {
+    pub subject: usize,
+    pub contender: Box<dyn Contender>,
+    /// On the stage's clock.
+    pub born: Duration,
+    /// It is stopped between its turns.
+    pub suspended: bool,
+    /// Of its measured turns.
+    pub on_turn: Duration,
+    pub operations: u64,
+    cpu_after_turn: Option<Duration>,
+    cpu_off_turn: Duration,
+}
+
+/// Starts a fresh process for each subject of the call, in random order.
+pub fn start_all(
+    call: &Call,
+    group: &mut Group,
+    stage: &mut dyn Stage,
+    rng: &mut Rng,
+) -> Result<Vec<Player>, Fault> {
+    let mut order = call.subjects.clone();
+    rng.shuffle(&mut order);
+    let start = |subject| Player::start(call, subject, group, stage);
+    order.into_iter().map(start).collect()
+}
+
+/// The subjects that have used CPU during the turns of others.
+pub fn restless(players: &mut [Player], turns: u32) -> Vec<usize> {
+    let total: Duration = players.iter().map(|player| player.on_turn).sum();
+    let unsuspended = players.iter_mut().filter(|player| !player.suspended);
+    unsuspended
+        .filter_map(|player| {
+            player.count_off_turn();
+            let others = total - player.on_turn;
+            let allowed = HAND_OVER * (turns + 2) + others.mul_f64(STILLNESS);
+            (!others.is_zero() && player.cpu_off_turn > allowed).then_some(player.subject)
+        })
+        .collect()
+}
+
+fn blame(subject: usize) -> impl Fn(Error) -> Fault {
+    move |error| Fault {
+        subject: Some(subject).filter(|_| !matches!(error, Error::MachineLimit(_))),
+        error,
+    }
+}
+
+impl Player {
+    fn start(
+        call: &Call,
+        index: usize,
+        group: &mut Group,
+        stage: &mut dyn Stage,
+    ) -> Result<Self, Fault> {
+        let (workload, subject) = (&call.contest.workload, &call.contest.subjects[index]);
+        // With one seed, subjects would read the same blocks in step and warm the cache for each other.
+        let seed = Rng::with_seed(call.seed.wrapping_add(1 + index as u64)).u64(..);
+        let born = stage.now();
+        let contender = stage.start(workload, subject, seed).map_err(blame(index))?;
+        let identity = contender.identity();
+        if let Some(own) = &identity.definition
+            && own != group.definition.get_or_insert_with(|| own.clone())
+        {
+            let why = "the builds define this workload differently, so they are not comparable; \
+                       compare builds that have the same code for it";
+            return Err(Fault {
+                subject: None,
+                error: Error::Failed(why.into()),
+            });
+        }
+        let entry = &mut group.subjects[index];
+        if !entry.backend.is_empty() && entry.backend != identity.backend {
+            let change = format!(
+                "its backend changed from {} to {}",
+                entry.backend, identity.backend
+            );
+            return Err(blame(index)(Error::Failed(change)));
+        }
+        entry.backend.clone_from(&identity.backend);
+        entry.fallback.clone_from(&identity.fallback);
+        let mut player = Self {
+            subject: index,
+            contender,
+            born,
+            suspended: false,
+            on_turn: Duration::ZERO,
+            operations: 0,
+            cpu_after_turn: None,
+            cpu_off_turn: Duration::ZERO,
+        };
+        if entry.suspended {
+            player.suspend_between_turns();
+        }
+        Ok(player)
+    }
+
+    pub fn suspend_between_turns(&mut self) {
+        self.suspended = true;
+        self.contender.suspend();
+    }
+
+    /// The warm-up is over.
+    pub fn begin(&mut self) -> Result<(), Fault> {
+        self.wake();
+        self.contender.begin().map_err(blame(self.subject))?;
+        self.rest();
+        self.cpu_off_turn = Duration::ZERO;
+        Ok(())
+    }
+
+    /// Gives the slice of the turn, without the lead-in.
+    pub fn play(&mut self, lead_in: Option<Turn>, turn: Turn) -> Result<Slice, Fault> {
+        self.count_off_turn();
+        self.wake();
+        if let Some(lead_in) = lead_in {
+            self.contender
+                .take_turn(lead_in)
+                .map_err(blame(self.subject))?;
+        }
+        let slice = self
+            .contender
+            .take_turn(turn)
+            .map_err(blame(self.subject))?;
+        self.rest();
+        if slice.operations == 0 || slice.elapsed.is_zero() {
+            return Err(blame(self.subject)(Error::Failed(
+                "it reported an empty slice".into(),
+            )));
+        }
+        if !turn.lead_in {
+            self.on_turn += slice.elapsed;
+            self.operations += slice.operations;
+        }
+        Ok(slice)
+    }
+
+    pub fn finish(mut self) -> Result<Figures, Fault> {
+        self.wake();
+        let peak_memory = self.contender.memory().map(|memory| memory.peak);
+        let figures = self.contender.finish().map_err(blame(self.subject))?;
+        Ok(Figures {
+            peak_memory,
+            ..figures
+        })
+    }
+
+    fn wake(&mut self) {
+        if self.suspended {
+            self.contender.resume();
+        }
+    }
+
+    fn rest(&mut self) {
+        if self.suspended {
+            self.contender.suspend();
+        }
+        self.cpu_after_turn = Some(self.contender.cpu());
+    }
+
+    fn count_off_turn(&mut self) {
+        if let Some(before) = self.cpu_after_turn {
+            let now = self.contender.cpu();
+            self.cpu_off_turn += now.saturating_sub(before);
+            self.cpu_after_turn = Some(now);
+        }
+    }
+}
