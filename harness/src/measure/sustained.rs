@@ -14,8 +14,6 @@ use crate::result::{Group, Moment, Timeline};
 const TURN: Duration = warm_up::TURN;
 /// A longer round has longer turns, which bounds the size of the result.
 const MOST_TURNS: u32 = 5000;
-/// The machine's speed drifts, so only a clear gain during the round is taken for warming up.
-const CLEARLY_SLOWER: f64 = 1.2;
 
 /// What to do with a round in progress.
 pub enum Review {
@@ -37,7 +35,7 @@ pub fn run(
 ) -> Result<Option<Review>, Fault> {
     let mut rng = Rng::with_seed(call.seed);
     let mut players = player::start_all(call, group, stage, &mut rng)?;
-    let warmed = warm_up::run(call, &mut players, group, stage)?;
+    let mut history = warm_up::run(call, &mut players, group, stage)?;
     for player in &mut players {
         player.begin()?;
     }
@@ -53,6 +51,7 @@ pub fn run(
         rng.shuffle(&mut players);
         for player in &mut players {
             let moment = play(player, turn, stage)?;
+            history[player.subject].push(moment.mean_latency_ns as f64);
             timelines[player.subject].turns.push(moment);
         }
         turns += 1;
@@ -75,7 +74,7 @@ pub fn run(
             figures: Some(player.finish()?),
             ..std::mem::take(&mut timelines[subject])
         };
-        allow_for_late_warming(call, group, subject, warmed, &timeline);
+        warm_up::revise(call, group, subject, &history[subject]);
         group.subjects[subject].sustained.push(timeline);
     }
     Ok(cut)
@@ -96,21 +95,4 @@ fn play(player: &mut Player, turn: Turn, stage: &dyn Stage) -> Result<Moment, Fa
         silence_ns: nanoseconds(slice.longest_silence),
         memory: player.contender.memory().map(|memory| memory.resident),
     })
-}
-
-/// A compiler may rest for longer than the first round watched it.
-fn allow_for_late_warming(
-    call: &Call,
-    group: &mut Group,
-    subject: usize,
-    warmed: Duration,
-    timeline: &Timeline,
-) {
-    let turns = timeline.turns.iter();
-    let latencies: Vec<f64> = turns.map(|turn| turn.mean_latency_ns as f64).collect();
-    if group.subjects[subject].warm_up_s.is_some()
-        && !warm_up::settling_within(&latencies, CLEARLY_SLOWER).is_zero()
-    {
-        warm_up::lengthen(call, group, subject, warmed + warm_up::settling(&latencies));
-    }
 }

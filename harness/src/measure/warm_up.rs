@@ -15,37 +15,48 @@ pub const TURN: Duration = Duration::from_millis(20);
 /// A program's speed is read from the median of this many turns, which ignores a hiccup.
 const TURNS_IN_A_BLOCK: usize = 5;
 const BLOCK: Duration = TURN.saturating_mul(TURNS_IN_A_BLOCK as u32);
-const FEWEST_BLOCKS: usize = 6;
+const SHORTEST_WATCH: Duration = Duration::from_millis(600);
 /// A program is warm once its latency is within this of the level at which it stays.
 const NEAR: f64 = 1.1;
+const CLEARLY_SLOWER: f64 = 1.25;
 /// A start that only has to show whether it is a bad one gets no more than this.
 const FOR_A_START: Duration = Duration::from_millis(200);
 
-/// Gives the most load that a player had.
+/// Each subject's mean latency in every turn so far, by index.
+pub type History = Vec<Vec<f64>>;
+
 pub fn run(
     call: &Call,
     players: &mut [Player],
     group: &mut Group,
     stage: &dyn Stage,
-) -> Result<Duration, Fault> {
-    let outside =
-        |player: &Player| call.contest.subjects[player.subject].kind() == SubjectKind::Exec;
-    let unknown = |player| outside(player) && group.subjects[player.subject].warm_up_s.is_none();
-    if call.setup.warm_up_s.is_none() && players.iter().any(unknown) {
-        return find_out(call, players, group, stage);
-    }
-    let need = |player: &Player| need(call, group, player.subject);
+) -> Result<History, Fault> {
+    let outside = Vec::from_iter(call.subjects.iter().copied().filter(|&subject| {
+        call.contest.subjects[subject].kind() == SubjectKind::Exec && call.setup.warm_up_s.is_none()
+    }));
+    let finding_out = (outside.iter()).any(|&it| group.subjects[it].warm_up_s.is_none());
+    let need = |player: &Player| match finding_out {
+        true => 2 * call.longest_warm_up,
+        false => need(call, group, player.subject),
+    };
     let mut left: Vec<Duration> = players.iter().map(need).collect();
-    let most = left.iter().copied().max().unwrap_or_default();
+    let mut history = vec![Vec::new(); group.subjects.len()];
     while !call.is_over(stage) && left.iter().any(|left| !left.is_zero()) {
         for (player, left) in players.iter_mut().zip(&mut left) {
             if !left.is_zero() {
                 let slice = player.play(None, Turn::lead_in(TURN.min(*left)))?;
                 *left = left.saturating_sub(slice.elapsed);
+                history[player.subject].push(slice.mean_latency.as_nanos() as f64);
             }
         }
+        if finding_out && all_are_warm(call, &history) {
+            break;
+        }
     }
-    Ok(most)
+    for subject in outside.into_iter().filter(|_| finding_out) {
+        lengthen(call, group, subject, settling(&history[subject], NEAR));
+    }
+    Ok(history)
 }
 
 /// Our own workers need none: they warm up as part of their set-up.
@@ -63,62 +74,39 @@ fn need(call: &Call, group: &Group, subject: usize) -> Duration {
     }
 }
 
-fn find_out(
-    call: &Call,
-    players: &mut [Player],
-    group: &mut Group,
-    stage: &dyn Stage,
-) -> Result<Duration, Fault> {
-    let mut latencies = vec![Vec::new(); group.subjects.len()];
-    let mut load = Duration::ZERO;
-    while !call.is_over(stage) {
-        for player in players.iter_mut() {
-            let slice = player.play(None, Turn::lead_in(TURN))?;
-            latencies[player.subject].push(slice.mean_latency.as_nanos() as f64);
-        }
-        let loads = latencies.iter().filter(|turns| !turns.is_empty());
-        load += TURN;
-        let warm = load >= BLOCK * FEWEST_BLOCKS as u32
-            && loads.clone().all(|turns| 4 * settling(turns) <= load);
-        // A head that lags may only be slower to warm up, and its speed can rise in one step.
-        let lags = matches!(call.goal, Goal::Gate { .. })
-            && load < call.longest_warm_up
-            && last_block(&latencies[HEAD]) > NEAR * last_block(&latencies[BASE]);
-        if (warm && !lags) || load >= 2 * call.longest_warm_up {
-            break;
-        }
-    }
-    for player in players {
-        if call.contest.subjects[player.subject].kind() == SubjectKind::Exec {
-            let need = settling(&latencies[player.subject]) + BLOCK;
-            lengthen(call, group, player.subject, need);
-        }
-    }
-    Ok(load)
+/// Each has kept its level for three times as long as it took to reach it.
+fn all_are_warm(call: &Call, history: &History) -> bool {
+    let load = |subject: usize| TURN * history[subject].len() as u32;
+    // A head that lags may only be slower to warm up, and its speed can rise in one step.
+    let lags = matches!(call.goal, Goal::Gate { .. })
+        && load(HEAD) < call.longest_warm_up
+        && last_block(&history[HEAD]) > NEAR * last_block(&history[BASE]);
+    let warm = |&it: &usize| load(it) >= SHORTEST_WATCH.max(4 * settling(&history[it], NEAR));
+    !lags && call.subjects.iter().all(warm)
 }
 
-/// Gives a subject's later rounds at least this much warm-up, as far as the budget allows.
-pub fn lengthen(call: &Call, group: &mut Group, subject: usize, need: Duration) {
+/// A compiler may go on for longer than the first round watched it. A sustained round shows that,
+/// but the machine's speed drifts meanwhile, so only a clear gain counts.
+pub fn revise(call: &Call, group: &mut Group, subject: usize, latencies: &[f64]) {
+    let had_s = group.subjects[subject].warm_up_s;
+    if had_s.is_some_and(|had_s| settling(latencies, CLEARLY_SLOWER).as_secs_f64() > had_s) {
+        lengthen(call, group, subject, settling(latencies, NEAR));
+    }
+}
+
+/// Gives a subject's later rounds the time to settle, as far as the budget allows.
+fn lengthen(call: &Call, group: &mut Group, subject: usize, settling: Duration) {
     let entry = &mut group.subjects[subject];
-    let allowed = need.min(call.longest_warm_up).as_secs_f64();
-    entry.warm_up_s = Some(entry.warm_up_s.unwrap_or(0.0).max(allowed));
-    entry.still_warming |= need > call.longest_warm_up.max(BLOCK);
+    entry.warm_up_s = Some((settling + BLOCK).min(call.longest_warm_up).as_secs_f64());
+    entry.still_warming = settling > call.longest_warm_up;
 }
 
-/// The load after which a program first reached its final level, from the latency of each turn.
-pub fn settling(latencies: &[f64]) -> Duration {
-    settling_within(latencies, NEAR)
-}
-
-pub fn settling_within(latencies: &[f64], near: f64) -> Duration {
+/// The load after which a program first came this near to its final level.
+fn settling(latencies: &[f64], near: f64) -> Duration {
     let blocks = latencies.chunks(TURNS_IN_A_BLOCK);
-    let blocks: Vec<f64> = blocks
-        .filter_map(|block| median(block.iter().copied()))
-        .collect();
-    let second_half = median(blocks[blocks.len() / 2..].iter().copied());
-    let level = second_half.unwrap_or(0.0).min(last_block(latencies));
-    let slow = blocks.iter().take_while(|&&block| block > near * level);
-    BLOCK * slow.count() as u32
+    let blocks = Vec::from_iter(blocks.filter_map(|block| median(block.iter().copied())));
+    let level = median(blocks[blocks.len() * 2 / 3..].iter().copied()).unwrap_or(0.0);
+    BLOCK * blocks.iter().take_while(|&&it| it > near * level).count() as u32
 }
 
 fn last_block(latencies: &[f64]) -> f64 {
