@@ -215,6 +215,7 @@ pub fn gate(ratio: f64, verdict: GateVerdict) -> Report {
         "System calls per operation went from 4.0 to 5.0.".into(),
     ];
     let checks = vec![Check {
+        limit: Some("3%".into()),
         workload: name.into(),
         name: "time_per_op".into(),
         verdict,
