@@ -292,7 +292,11 @@ fn conforming(answers: &Answers, pick: Pick, files: bool) -> Pick {
             "No backend of the Ring passed conformance.",
         ),
         (false, Some(ring)) => only(
-            Some(if files { with_files(answers, ring) } else { ring.into() }),
+            Some(if files {
+                with_files(answers, ring)
+            } else {
+                ring.into()
+            }),
             "The Poll queue did not pass conformance.",
         ),
         (true, Some(_)) => match &pick.subject {

@@ -168,10 +168,7 @@ fn status(advice: &Advice, words: &str) -> ClaimStatus {
 
 #[test]
 fn the_published_figures_reproduce_every_claim_and_give_the_published_defaults() {
-    assert_eq!(
-        Script::new(&[]).picks(),
-        ["poll", "uring", "mixed"]
-    );
+    assert_eq!(Script::new(&[]).picks(), ["poll", "uring", "mixed"]);
     let advice = Script::new(&[]).advice();
     assert_eq!(
         advice
@@ -234,10 +231,7 @@ fn mixed_work_keeps_sockets_on_the_poll_queue_when_the_ring_slows_them() {
 
 #[test]
 fn threads_are_recommended_for_files_when_proved_faster() {
-    assert_eq!(
-        Script::new(&[("", "threads", 0.8)]).picks()[1],
-        "threads"
-    );
+    assert_eq!(Script::new(&[("", "threads", 0.8)]).picks()[1], "threads");
 }
 
 #[test]
@@ -286,10 +280,7 @@ fn a_backend_that_failed_conformance_is_never_recommended() {
         failing(&["uring:kernel=5.19"]).picks(),
         ["poll", "threads", "threads"]
     );
-    assert_eq!(
-        failing(&["poll"]).picks(),
-        ["uring", "uring", "uring"]
-    );
+    assert_eq!(failing(&["poll"]).picks(), ["uring", "uring", "uring"]);
     assert_eq!(failing(&["uring", "threads"]).picks(), ["poll"; 3]);
     assert_eq!(failing(&["poll", "uring", "threads"]).picks(), ["none"; 3]);
     assert!(

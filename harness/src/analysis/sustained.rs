@@ -5,18 +5,17 @@
 
 use std::time::Duration;
 
-use ringmark_reports::{Cell, Measurement, Metric, Moment, Verdict};
+use ringmark_reports::{Cell, Measurement, Metric, Moment, Percentiles, Verdict};
 
 use super::Rule;
+use super::doubt::Doubt;
 use super::explanation::lasting;
-use super::timeline::{Fault, Sign, signs};
+use super::timeline::{Fault, Pauses, signs};
 use crate::result::{Distribution, Group, RunResult, Timeline};
 use crate::stats::{Interval, Tolerance, compare};
 
 /// Subjects that were loaded at different times differ by this much through the machine's drift.
-const DRIFT: f64 = 1.4;
-/// A pause or two may be the machine's.
-const LEAST_STRENGTH: f64 = 1.7;
+const DRIFT: f64 = 1.3;
 
 pub fn add_to(measurements: &mut [Measurement], group: &Group, rule: Rule) {
     let measured = group
@@ -39,26 +38,17 @@ pub fn add_to(measurements: &mut [Measurement], group: &Group, rule: Rule) {
     if matches!(rule, Rule::Gate(_)) || timelines.iter().any(|it| it.figures.is_none()) {
         return;
     }
-    let apart: Vec<bool> = (timelines.iter())
-        .map(|&own| {
-            !faults([timelines[0], own]).is_empty() || !faults([own, timelines[0]]).is_empty()
-        })
-        .collect();
-    // The quick rounds miss a pause or an ageing, so then every figure must be the sustained round's.
-    let metrics: &[Metric] = match apart.contains(&true) {
-        true => &[
-            Metric::TimePerOp,
-            Metric::CpuPerOp,
-            Metric::Mean,
-            Metric::P50,
-            Metric::P99,
-            Metric::P999,
-            Metric::PeakMemory,
-        ],
-        false => &[Metric::P99, Metric::P999, Metric::PeakMemory],
+    let changes = |(measurement, &own): (&Measurement, &&Timeline)| {
+        let time = Metric::TimePerOp;
+        let sustained = own.figures.as_ref().and_then(|it| it.value(time));
+        let times = measurement.cell(time).zip(sustained);
+        !faults([timelines[0], own]).is_empty()
+            || times.is_some_and(|(quick, sustained)| sustained > DRIFT * quick.value)
     };
-    for ((measurement, &own), apart) in measurements.iter_mut().zip(&timelines).zip(apart) {
-        replace(measurement, [timelines[0], own], metrics, apart, rule);
+    // The quick rounds miss a pause or an ageing, so then every figure must be the sustained round's.
+    let whole = measurements.iter().zip(&timelines).any(changes);
+    for (measurement, &own) in measurements.iter_mut().zip(&timelines) {
+        replace(measurement, [timelines[0], own], whole, rule);
     }
 }
 
@@ -78,41 +68,58 @@ fn moments(timeline: &Timeline) -> Vec<Moment> {
     turns.collect()
 }
 
-/// What the second does wrong that the first does not, beyond what the machine's drift explains.
+/// The second's pauses, and its ageing beside the first beyond what the machine's drift explains.
 fn faults(pair: [&Timeline; 2]) -> Vec<Fault> {
-    let stands_out = |sign: &Sign| match &sign.fault {
-        Fault::Pauses(_) => sign.strength >= LEAST_STRENGTH,
-        Fault::Ageing(ageing) => ageing.growth > DRIFT,
-        Fault::Memory(_) | Fault::Slower(_) | Fault::Tail(_) => false,
-    };
-    let signs = signs(pair, Tolerance::DEFAULT, true).into_iter();
-    signs.filter(stands_out).map(|sign| sign.fault).collect()
+    let found = signs(pair, Tolerance::DEFAULT, true)
+        .into_iter()
+        .map(|sign| sign.fault);
+    let ageing = found.filter(|fault| matches!(fault, Fault::Ageing(it) if it.growth > DRIFT));
+    Pauses::of(pair[1])
+        .map(Fault::Pauses)
+        .into_iter()
+        .chain(ageing)
+        .collect()
 }
 
-fn replace(
-    measurement: &mut Measurement,
-    pair: [&Timeline; 2],
-    metrics: &[Metric],
-    apart: bool,
-    rule: Rule,
-) {
+/// Replaces the tails and the memory, or with `whole` every figure that a sustained round has.
+fn replace(measurement: &mut Measurement, pair: [&Timeline; 2], whole: bool, rule: Rule) {
     let [Some(baseline), Some(own)] = pair.map(|side| side.figures.as_ref()) else {
         return;
     };
-    measurement.latency = Distribution::pool(own.latency.iter());
+    let doubt = Doubt::of(&[own]);
+    if let Some(doubt) = doubt.filter(|_| measurement.latency.is_some()) {
+        measurement.cells.retain(|cell| !cell.metric.is_latency());
+        measurement.warnings.push(doubt.to_string());
+    }
+    if measurement.latency.take().is_some() && doubt.is_none() {
+        let pooled = Distribution::pool(own.latency.iter());
+        measurement.latency = pooled.as_ref().map(Percentiles::from);
+    }
+    let comparable = |metric: Metric| !metric.is_latency() || Doubt::of(&[baseline]).is_none();
     for cell in &mut measurement.cells {
-        let values = baseline.value(cell.metric).zip(own.value(cell.metric));
-        let Some((theirs, value)) = values.filter(|_| metrics.contains(&cell.metric)) else {
+        let metric = cell.metric;
+        let replaced = match metric {
+            Metric::P99 | Metric::P999 | Metric::PeakMemory => true,
+            Metric::SyscallsPerOp | Metric::StallP99 => false,
+            _ => whole,
+        };
+        let values = baseline.value(metric).zip(own.value(metric));
+        let Some((theirs, value)) = values.filter(|_| replaced) else {
             continue;
         };
         (cell.value, cell.pooled) = (value, false);
-        if cell.verdict != Verdict::Baseline {
-            judge(cell, value / theirs, apart, rule.tolerance(cell.metric));
+        if !comparable(metric) && cell.verdict != Verdict::Baseline {
+            *cell = Cell::undecided(metric, value, 1);
+        } else if cell.verdict != Verdict::Baseline {
+            judge(cell, value / theirs, whole, rule.tolerance(metric));
         }
     }
+    let time = measurement.cell(Metric::TimePerOp);
+    measurement.judged_by_cpu &=
+        time.is_some_and(|it| it.judged_by.is_some() || it.verdict == Verdict::Baseline);
 }
 
-fn judge(cell: &mut Cell, ratio: f64, apart: bool, tolerance: Tolerance) {
+fn judge(cell: &mut Cell, ratio: f64, whole: bool, tolerance: Tolerance) {
     let quick = (cell.low, cell.high);
     cell.ratio = Some(ratio).filter(|ratio| ratio.is_normal());
     cell.low = cell.low.map(|low| low.min(ratio));
@@ -125,29 +132,28 @@ fn judge(cell: &mut Cell, ratio: f64, apart: bool, tolerance: Tolerance) {
         high: cell.high.unwrap_or(f64::INFINITY),
     };
     cell.verdict = compare(interval, tolerance);
-    if apart && cell.verdict == Verdict::Undecided && ratio.ln().abs() > DRIFT.ln() {
+    if whole {
+        // What stood in for it missed the fault too.
+        cell.judged_by = None;
+        cell.warnings = vec!["this is the sustained round's figure, since the quick rounds missed a pause or a slowdown".into()];
+    }
+    if whole && cell.verdict == Verdict::Undecided && ratio.ln().abs() > DRIFT.ln() {
         (cell.low, cell.high) = (None, None);
         cell.verdict = if ratio > 1.0 {
             Verdict::Slower
         } else {
             Verdict::Faster
         };
-        let why = "the verdict rests on the sustained round, which gives no interval";
-        cell.warnings.push(why.into());
     }
 }
 
-/// The faults that a comparison's sustained rounds showed, each subject's against its baseline's and
-/// the baseline's against the first other.
+/// The faults that a comparison's sustained rounds showed. The baseline is set beside the next subject.
 pub fn sentences(result: &RunResult) -> Vec<String> {
     let of_group = |group: &Group| {
-        let present: Vec<usize> = group.present().collect();
-        let others = present.iter().skip(1).map(|&subject| [0, subject]);
-        let pairs = present
-            .get(1)
-            .map(|&first| [first, 0])
-            .into_iter()
-            .chain(others);
+        let next = group.present().nth(1).unwrap_or(0);
+        let pairs = group
+            .present()
+            .map(|own| [if own == 0 { next } else { 0 }, own]);
         let sentences = pairs.filter_map(|sides| {
             let [theirs, own] = sides.map(|side| format!("`{}`", group.subjects[side].subject));
             let subject = format!("On `{}`, {own}", group.workload);

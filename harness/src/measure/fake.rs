@@ -270,6 +270,7 @@ impl Contender for Fake {
             operations: operations as u64,
             elapsed,
             system_calls: None,
+            uncounted: 0,
             mean_latency: latency + silence.div_f64(operations),
             slowest: latency + silence,
             longest_silence: Duration::from_nanos(time_ns as u64) + silence,

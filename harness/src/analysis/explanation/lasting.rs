@@ -130,12 +130,15 @@ pub fn fault(fault: &Fault, subject: &str, baseline: &str) -> String {
         Fault::Pauses(Pauses {
             length_ns,
             period_s,
-            counts: [theirs, own],
+            count: own,
+            baseline_count,
             watched_s,
         }) => {
+            let against = baseline_count.map(|it| format!(", against {it} for {baseline}"));
+            let against = against.unwrap_or_default();
             let often = period_s.map_or("once".into(), |it| format!("every {}", roughly(it * 1e9)));
             format!(
-                "{subject} is frozen for about {} {often}: {} in {}, against {theirs} for {baseline}.",
+                "{subject} is frozen for about {} {often}: {} in {}{against}.",
                 roughly(length_ns),
                 count(own, "pause"),
                 roughly(watched_s * 1e9),

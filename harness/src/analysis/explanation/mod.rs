@@ -18,6 +18,9 @@ pub fn add_to(report: &mut Report, result: &RunResult) {
     let mut checks: Vec<Check> = (result.groups.iter())
         .flat_map(|group| checks(group, terms))
         .collect();
+    if matches!(result.ending, Ending::Failed { .. }) {
+        checks.retain(|check| check.verdict != GateVerdict::Inconclusive);
+    }
     if result.ending != Ending::Finished {
         checks.push(Check {
             workload: "all".into(),

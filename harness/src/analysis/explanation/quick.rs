@@ -27,7 +27,7 @@ pub fn finding(comparison: Comparison, check: &MetricCheck) -> String {
         ..
     } = check;
     let (Some(ratio), Some((base, head))) = (paired.ratio(), values(comparison, *metric)) else {
-        return lack(*metric);
+        return lack(comparison, *metric);
     };
     let moved = format!(
         "The {} {} {}, from {} to {}",
@@ -86,8 +86,11 @@ pub fn stalls(stalls: &StallCheck) -> String {
     }
 }
 
-fn lack(metric: Metric) -> String {
+fn lack(comparison: Comparison, metric: Metric) -> String {
     let words = metric.words();
+    if let Some(doubt) = comparison.latency_doubt().filter(|_| metric.is_latency()) {
+        return format!("The {words} is not judged: {doubt}.");
+    }
     match metric {
         Metric::P99 => format!(
             "The {words} is not judged yet: no round has had the {SAMPLES_FOR_A_P99} samples that it needs."

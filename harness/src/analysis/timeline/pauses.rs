@@ -10,16 +10,37 @@ const SHORTEST_NS: f64 = 1e6;
 const TIMES_THE_USUAL: f64 = 4.0;
 /// The baseline's pauses excuse ones of the subject that are this much longer, or more frequent.
 const ALIKE: f64 = 1.3;
+/// A busy neighbour seldom holds a CPU for this long.
+const LONG_NS: f64 = 10e6;
+const NOTABLE_SHARE: f64 = 0.015;
 
 #[derive(Clone, Debug)]
 pub struct Pauses {
     pub length_ns: f64,
     /// The time from one to the next, if there were several.
     pub period_s: Option<f64>,
-    /// Pauses of about that length: the baseline's, and the subject's.
-    pub counts: [usize; 2],
+    /// Pauses of about that length, and the baseline's if there was one.
+    pub count: usize,
+    pub baseline_count: Option<usize>,
     /// How long the subject was watched.
     pub watched_s: f64,
+}
+
+impl Pauses {
+    /// Those of a subject that was loaded alone, if they are too long, too many and too costly to
+    /// be the machine's.
+    pub fn of(timeline: &Timeline) -> Option<Self> {
+        let long = from(timeline, threshold_ns([timeline; 2]).max(LONG_NS));
+        let share = long.iter().copied().map(silence).sum::<f64>() / timeline.load_ns();
+        (long.len() > 1 && share > NOTABLE_SHARE).then(|| Self {
+            baseline_count: None,
+            ..describe(&[Vec::new(), long], timeline)
+        })
+    }
+}
+
+fn from(side: &Timeline, size: f64) -> Vec<&Moment> {
+    (side.turns.iter().filter(|turn| silence(turn) >= size)).collect()
 }
 
 /// The shortest silence that counts as a pause. It rests on every turn of the quieter side.
@@ -41,9 +62,6 @@ pub(super) fn sign(pair: [&Timeline; 2], limits: Limits) -> Option<Sign> {
 }
 
 fn of_size([base, own]: [&Timeline; 2], size: f64, limits: Limits) -> Option<Sign> {
-    fn from(side: &Timeline, size: f64) -> Vec<&Moment> {
-        (side.turns.iter().filter(|turn| silence(turn) >= size)).collect()
-    }
     let paused = [from(base, size / ALIKE), from(own, size)];
     let [base_lost, lost] =
         [0, 1].map(|side| paused[side].iter().copied().map(silence).sum::<f64>());
@@ -80,7 +98,8 @@ fn describe(paused: &[Vec<&Moment>; 2], timeline: &Timeline) -> Pauses {
     Pauses {
         length_ns,
         period_s: median(ends[1].windows(2).map(|ends| ends[1] - ends[0])),
-        counts: ends.map(|ends| ends.len()),
+        count: ends[1].len(),
+        baseline_count: Some(ends[0].len()),
         watched_s: span.map_or(0.0, |(first, last)| end_s(last) - first.age_s),
     }
 }
