@@ -8,7 +8,6 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use poller::Poller;
-use smallvec::SmallVec;
 
 use super::BackendKind;
 use super::backend::{Answer, Backend, Key, Reply};
@@ -16,7 +15,7 @@ use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use crate::poll::watcher::Target;
 use crate::sys::{self, Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind, Interest, Output, Trigger};
+use crate::{Attempt, Capabilities, DescriptorKind, Interest, Trigger};
 
 struct Threads {
     poller: Arc<Poller>,
@@ -25,8 +24,6 @@ struct Threads {
     waker: Arc<Notifier>,
     /// Not yet handed over.
     batch: Vec<(Key, Call, Attempt)>,
-    /// The owner polls these itself: the poller thread would not see signals aimed at the owner's.
-    signal_polls: Vec<(Key, RawHandle)>,
     stopped: Vec<Key>,
 }
 
@@ -35,39 +32,23 @@ pub(super) fn open(mailbox: &Arc<Mailbox>) -> io::Result<Box<dyn Backend>> {
     let for_mailbox = Arc::clone(&waker);
     mailbox.set_waker(move || for_mailbox.raise());
     let (poller, thread) = Poller::spawn(Arc::clone(mailbox))?;
-    let (batch, signal_polls, stopped) = Default::default();
+    let (batch, stopped) = Default::default();
     Ok(Box::new(Threads {
         poller,
         poller_thread: Some(thread),
         waker,
         batch,
-        signal_polls,
         stopped,
     }))
 }
 
 impl Threads {
-    fn sleep(&mut self, timeout: Option<Duration>, ready: &mut Vec<Answer>) -> io::Result<()> {
-        if timeout == Some(Duration::ZERO) && self.signal_polls.is_empty() {
+    fn sleep(&self, timeout: Option<Duration>) -> io::Result<()> {
+        if timeout == Some(Duration::ZERO) {
             return Ok(());
         }
-        let handles = self
-            .signal_polls
-            .iter()
-            .map(|(_, handle)| *handle)
-            .chain([RawHandle::of(self.waker.handle())]);
-        let watched: SmallVec<[_; 4]> = handles.map(|handle| (handle, Interest::Read)).collect();
-        sys::poll(&watched, timeout, |position, events| {
-            match self.signal_polls.get(position) {
-                Some(&(key, _)) => {
-                    ready.push(Answer::last(key, Reply::Done(Ok(Output::Events(events)))))
-                }
-                None => self.waker.clear(),
-            }
-        })?;
-        self.signal_polls
-            .retain(|(key, _)| ready.iter().all(|answer| answer.key != *key));
-        Ok(())
+        let waker = (RawHandle::of(self.waker.handle()), Interest::Read);
+        sys::poll(&[waker], timeout, |_, _| self.waker.clear())
     }
 }
 
@@ -88,23 +69,18 @@ impl Backend for Threads {
         call.target.kind == DescriptorKind::File || matches!(call.action, Action::Sync(_))
     }
 
-    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
-        match call.action {
-            Action::PollSignals => self.signal_polls.push((key, call.target.handle)),
-            _ => self.batch.push((key, call, attempt)),
+    fn start(&mut self, key: Key, mut call: Call, attempt: Attempt) {
+        if matches!(call.action, Action::PollSignals) {
+            call.action = Action::Poll {
+                interest: Interest::Read,
+                multishot: false,
+            };
         }
+        self.batch.push((key, call, attempt));
     }
 
     fn cancel(&mut self, key: Key, _handle: RawHandle) {
-        let signal_poll = self
-            .signal_polls
-            .iter()
-            .position(|(polled, _)| *polled == key);
-        if signal_poll
-            .map(|position| self.signal_polls.remove(position))
-            .is_some()
-            || self.poller.withdraw(&mut self.batch, key)
-        {
+        if self.poller.withdraw(&mut self.batch, key) {
             self.stopped.push(key);
         }
     }
@@ -134,17 +110,13 @@ impl Backend for Threads {
         } else {
             Some(Duration::ZERO)
         };
-        let mut signals = Vec::new();
-        let slept = mailbox.sleep(timeout, answers, |timeout| {
-            self.sleep(timeout, &mut signals)
-        });
+        let slept = mailbox.sleep(timeout, answers, |timeout| self.sleep(timeout));
         // After the mailbox, which may hold earlier answers of a multishot that was stopped.
         answers.extend(
             self.stopped
                 .drain(..)
                 .map(|key| Answer::last(key, Reply::Stopped)),
         );
-        answers.append(&mut signals);
         slept
     }
 

@@ -143,4 +143,19 @@ linux_cases!(
             fails_with(Signals::new(&[SIGHUP, number]), ErrorKind::InvalidInput);
         }
     }
+
+    /// A signal raises the notification handle of a Ring that waits for it.
+    #[case(AnyRing)]
+    fn embedded_ring_announces_it(subject: &Subject) {
+        let signals = Signals::new(&[SIGTERM]).unwrap();
+        let mut ring = subject.ring_with(|options| options);
+        ring.inner.notification_handle().unwrap();
+        let descriptor = signals.descriptor().unwrap();
+        ring.start(Request::new(Operation::SigWait { descriptor }));
+        ring.stays_quiet();
+        sys::raise(SIGTERM);
+        let is_raised = sys::is_readable(ring.inner.notification_handle().unwrap(), patience());
+        same("the handle is readable", is_raised, true);
+        expect!(ring.next().status, Status::Done(Ok(Output::Signal(_))));
+    }
 );
