@@ -45,7 +45,7 @@ impl WorkerOptions {
     {
         self.check()?;
         let listener = Socket::from(listener);
-        // The copies share the flag, and one that was adopted as blocking would restore that.
+        // The copies share the mode. Adopted as blocking, each would set it for every accept, and restore it.
         listener.set_nonblocking(true)?;
         listener.set_tcp_nodelay(true)?;
         listener.listen(i32::MAX)?;
