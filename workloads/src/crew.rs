@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::error::{Doing, Result};
+use crate::planted::Planted;
 use crate::round::{Round, Work};
 use crate::runtime::{Runtime, Signal};
 use crate::tally::Tally;
@@ -63,6 +64,7 @@ struct Shared<S> {
     dismissed: Cell<bool>,
     failure: RefCell<Option<Error>>,
     changed: S,
+    planted: Option<RefCell<Planted>>,
 }
 
 pub struct Crew<R: Runtime> {
@@ -89,6 +91,7 @@ impl<R: Runtime> Crew<R> {
             dismissed: Cell::new(false),
             failure: RefCell::new(None),
             changed: R::Signal::default(),
+            planted: round.plant.map(|plant| RefCell::new(Planted::new(plant))),
         };
         Self {
             runtime: runtime.clone(),
@@ -245,6 +248,9 @@ impl<S: Signal> Shared<S> {
             } else {
                 (task.step(began).await?, true)
             };
+            if let Some(planted) = &self.planted {
+                planted.borrow_mut().operation();
+            }
             began = Instant::now();
             if self.record(index, &done, began) {
                 if !self.pausing.get() {

@@ -21,6 +21,7 @@ mod fixtures;
 mod heartbeat;
 mod ledger;
 mod payload;
+mod planted;
 mod round;
 mod runtime;
 mod slow;
@@ -35,6 +36,7 @@ pub use client::Client;
 pub use error::Error;
 pub use figures::{ClientFigures, Histogram, Slice, Summary, Warning};
 pub use fixtures::{Fixtures, Setting};
+pub use planted::Plant;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use runtime::run_with_sqpoll;
 pub use runtime::{echo, probe, run, system_calls};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::heartbeat::Heartbeat;
-use crate::{Driver, Ready, Setting, Slice, Turn, slow};
+use crate::{Driver, Plant, Ready, Setting, Slice, Turn, slow};
 
 /// The first lap allocates and starts threads; the rest runs as the measured turns will.
 const WARM_UP: [Duration; 2] = [Duration::ZERO, Duration::from_millis(2)];
@@ -34,6 +34,7 @@ pub struct Round<'a> {
     pub driver: &'a mut dyn Driver,
     pub ready: Ready,
     pub slow: Option<f64>,
+    pub plant: Option<Plant>,
 }
 
 impl Round<'_> {
@@ -137,6 +138,7 @@ mod tests {
                 port: None,
             },
             slow: Some(0.03),
+            plant: None,
         };
         in_one_poll(round.take_turns(&mut Exact)).unwrap();
         let ratio = slices.iter().min().unwrap().div_duration_f64(LENGTH);

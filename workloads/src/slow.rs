@@ -62,9 +62,16 @@ impl Drag {
     }
 
     pub fn request(&mut self) {
+        let share = self.share;
+        self.request_at(|| share);
+    }
+
+    /// `share` is asked for the next window's, when one closes.
+    pub fn request_at(&mut self, share: impl FnOnce() -> f64) {
         self.spender.spend(self.per_request);
         self.requests += 1;
         if self.requests == Self::WINDOW {
+            self.share = share();
             self.close_window(sys::cpu_time());
         }
     }

@@ -1,6 +1,7 @@
 //! What `calibrate`'s trials say about a machine.
 
 use ringmark_reports::GateVerdict;
+use ringmark_workloads::Plant;
 use serde::Serialize;
 
 use crate::result::Trial;
@@ -20,10 +21,21 @@ pub struct Tally {
 #[derive(Debug, Serialize)]
 pub struct Calibration {
     pub workload: String,
+    /// The quick rounds alone: on unchanged code, and on a steady slowdown.
     pub unchanged: Tally,
     pub planted: Tally,
-    /// Twice the longest trial. Unknown while any trial ran out of time.
+    /// Whole gates: of unchanged code, and of each fault.
+    pub whole_unchanged: Tally,
+    pub faults: Vec<Fault>,
+    /// Twice the longest trial. Unknown while any trial ran out of time, or none was a whole gate.
     pub budget_s: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Fault {
+    pub fault: Plant,
+    #[serde(flatten)]
+    pub tally: Tally,
 }
 
 impl Tally {
@@ -64,22 +76,26 @@ pub fn of(trials: &[Trial]) -> Vec<Calibration> {
     workloads.sort_unstable();
     workloads.dedup();
     let calibrate = |workload: &str| {
-        let own = trials.iter().filter(|trial| trial.workload == workload);
-        let (planted, unchanged): (Vec<_>, Vec<_>) = own.partition(|trial| trial.planted.is_some());
-        let (unchanged, planted) = (Tally::of(&unchanged), Tally::of(&planted));
-        let longest = unchanged
-            .longest_s
-            .zip(planted.longest_s)
-            .map(|(a, b)| a.max(b));
-        let all_decided = unchanged.inconclusive + planted.inconclusive == 0;
-        let budget_s = longest
-            .filter(|_| all_decided)
-            .map(|longest| (2.0 * longest).ceil());
+        let own = || trials.iter().filter(|trial| trial.workload == workload);
+        let tally =
+            |kind: &dyn Fn(&Trial) -> bool| Tally::of(&Vec::from_iter(own().filter(|it| kind(it))));
+        let fault = |fault| Fault {
+            fault,
+            tally: tally(&|it| it.fault == Some(fault)),
+        };
+        let (all, whole_unchanged) = (
+            tally(&|_| true),
+            tally(&|it| it.whole && it.fault.is_none()),
+        );
+        let longest_s =
+            (all.longest_s).filter(|_| all.inconclusive == 0 && whole_unchanged.trials > 0);
         Calibration {
             workload: workload.into(),
-            unchanged,
-            planted,
-            budget_s,
+            unchanged: tally(&|it| !it.whole && it.planted.is_none()),
+            planted: tally(&|it| it.planted.is_some()),
+            whole_unchanged,
+            faults: Plant::ALL.map(fault).into(),
+            budget_s: longest_s.map(|longest| (2.0 * longest).ceil()),
         }
     };
     workloads.into_iter().map(calibrate).collect()
@@ -89,25 +105,39 @@ pub fn sentences(trials: &[Trial]) -> Vec<String> {
     let planted = trials.iter().find_map(|trial| trial.planted);
     let mut sentences = Vec::new();
     let calibrations = of(trials);
-    for Calibration {
-        workload,
-        unchanged,
-        planted: caught,
-        ..
-    } in &calibrations
-    {
-        sentences.extend(unchanged.sentence(&format!(
-            "On `{workload}`, unchanged code raised a false alarm"
-        )));
+    for calibration in &calibrations {
+        let on = format!("On `{}`,", calibration.workload);
+        let alarm = "unchanged code raised a false alarm";
+        sentences.extend(
+            calibration
+                .unchanged
+                .sentence(&format!("{on} in quick rounds, {alarm}")),
+        );
         sentences.extend(planted.and_then(|planted| {
-            caught.sentence(&format!("On `{workload}`, a planted {planted} was caught"))
+            let caught = format!("{on} in quick rounds, a planted {planted} was caught");
+            calibration.planted.sentence(&caught)
         }));
+        let whole = &calibration.whole_unchanged;
+        sentences.extend(whole.sentence(&format!("{on} in a whole gate, {alarm}")));
+        let mut untried = Vec::new();
+        for Fault { fault, tally } in &calibration.faults {
+            match tally.sentence(&format!("{on} {} was caught", fault.words())) {
+                Some(sentence) => sentences.push(sentence),
+                None => untried.push(format!("`{}`", fault.name())),
+            }
+        }
+        if !untried.is_empty() {
+            sentences.push(format!(
+                "{on} these faults were not tried: {}.",
+                super::list(&untried)
+            ));
+        }
     }
     sentences.push(match calibrations.iter().map(|it| it.budget_s).sum::<Option<f64>>() {
         Some(budget) => format!(
             "Give a gate on these workloads `--budget {budget:.0}s`, which is twice the longest trial of each."
         ),
-        None => "Some trials were not decided in time, so the budget that a gate needs is unknown. Calibrate \
+        None => "Some trials were not run or not decided in time, so the budget that a gate needs is unknown. Calibrate \
                  with a longer `--budget` and `--trial-budget`, or a wider `--tolerance`."
             .into(),
     });

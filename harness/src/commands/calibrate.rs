@@ -3,22 +3,27 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ringmark_reports::GateVerdict;
-use ringmark_workloads::Subject;
+use ringmark_workloads::{Plant, Subject};
 
-use crate::analysis::gate::{Judgement, Terms};
+use crate::analysis::gate::{HEAD, Judgement, Terms};
 use crate::analysis::{self, calibration};
 use crate::exit::{Exit, wrong_call};
 use crate::measure::measure;
 use crate::plan::{Contest, Plan, defaults};
 use crate::result::{Ending, Goal, Round, RunResult, Setup, Trial};
-use crate::session::{Options, Session, options};
+use crate::session::{Options, Session, options, sustain};
 use crate::stats::Tolerance;
 use crate::terminal;
 
+/// The share of the budget that goes to trials of quick rounds, until they have all been run.
+const QUICK_SHARE: f64 = 0.6;
+/// A whole gate may need this many sustained rounds.
+const SUSTAINED_ROUNDS: u32 = 3;
+
 #[derive(clap::Args)]
+#[command(mut_arg("budget", |budget| budget.default_value("10m")))]
 pub struct Args {
-    /// The built-in subject to gate against itself, and against a slowed copy
+    /// The built-in subject to gate against itself, and against copies with planted faults
     #[arg(short, long, default_value = "poll")]
     subject: Subject,
     /// The gate's tolerance, and the size of the planted slowdown
@@ -27,18 +32,34 @@ pub struct Args {
     /// The most trials of each kind on each workload; the budget may allow fewer
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     trials: u32,
-    /// The budget of one trial
+    /// The budget of one trial, beside its sustained rounds
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = options::time)]
     trial_budget: Duration,
     #[command(flatten)]
     options: Options,
 }
 
+/// One kind of trial on one workload.
+struct Kind {
+    gate: Plan,
+    /// The group in which a quick trial's rounds are pooled. A whole gate has none.
+    pool: Option<usize>,
+    planted: Option<Tolerance>,
+    fault: Option<Plant>,
+    trials: u32,
+    spent_s: f64,
+    longest_s: f64,
+}
+
 pub fn run(args: Args, json: bool) -> Result<Exit> {
     // The trials' rounds are pooled under this plan, whose ratios show what was really planted.
     let plan = pooled_plan(&args)?;
-    let (mut session, mut result) = Session::open(&plan, &args.options)?;
-    result.ending = run_trials(&args, &plan, &mut session, &mut result)?;
+    let kinds = kinds(&args, &plan);
+    // Each trial has its own sustained round, and the pool none.
+    let mut options = args.options.clone();
+    options.sustain = None;
+    let (mut session, mut result) = Session::open(&plan, &options)?;
+    result.ending = run_trials(&args, kinds, &mut session, &mut result)?;
 
     let report = analysis::report(&result);
     let calibrations = calibration::of(&result.trials);
@@ -67,9 +88,13 @@ fn pooled_plan(
     }: &Args,
 ) -> Result<Plan> {
     let slowed = subject.with_slow(tolerance.percent()).ok();
-    let Some(slowed) = slowed.filter(|_| !subject.to_string().contains("slow=")) else {
+    let Some(slowed) = slowed.filter(|_| {
+        !["slow=", "plant="]
+            .iter()
+            .any(|it| subject.to_string().contains(it))
+    }) else {
         return Err(wrong_call(format!(
-            "no slowdown can be planted in `{subject}`; calibrate a built-in subject without `slow=`, \
+            "no slowdown can be planted in `{subject}`; calibrate a built-in subject without `slow=` or `plant=`, \
              with `-w serve` to learn about outside ones"
         )));
     };
@@ -87,76 +112,126 @@ fn pooled_plan(
     })
 }
 
+fn kinds(args: &Args, plan: &Plan) -> Vec<Kind> {
+    let kind = |contest: &Contest, head: &Subject| Kind {
+        gate: Plan::gate(
+            &args.subject,
+            head,
+            vec![contest.workload.clone()],
+            args.tolerance,
+        ),
+        pool: None,
+        planted: None,
+        fault: None,
+        trials: 0,
+        spent_s: 0.0,
+        longest_s: 0.0,
+    };
+    let quick = plan
+        .contests
+        .iter()
+        .enumerate()
+        .map(|(index, contest)| Kind {
+            pool: Some(index),
+            planted: (contest.subjects[HEAD] != args.subject).then_some(args.tolerance),
+            ..kind(contest, &contest.subjects[HEAD])
+        });
+    let mut kinds = Vec::from_iter(quick);
+    for fault in [None].into_iter().chain(Plant::ALL.map(Some)) {
+        // The hand-written loops take no plant, and the report says that none was tried.
+        let head = fault.map_or(Ok(args.subject.clone()), |it| args.subject.with_plant(it));
+        for (contest, head) in plan.contests.iter().step_by(2).zip(head.iter().cycle()) {
+            kinds.push(Kind {
+                fault,
+                ..kind(contest, head)
+            });
+        }
+    }
+    kinds
+}
+
+/// The kind that is furthest behind its share of the time, of those that can still have a trial.
+fn next<'a>(args: &Args, kinds: &'a mut [Kind], left: Duration) -> Option<&'a mut Kind> {
+    let quick = kinds.iter().filter(|kind| kind.pool.is_some()).count() as f64;
+    let whole = kinds.len() as f64 - quick;
+    let behind = |kind: &Kind| match kind.pool {
+        Some(_) => kind.spent_s * quick / QUICK_SHARE,
+        None => kind.spent_s * whole / (1.0 - QUICK_SHARE),
+    };
+    // A trial that the end of the budget cut off would count against the gate.
+    let fits = |kind: &Kind| {
+        let one_round = kind.pool.map_or(2 * sustain(args), |_| Duration::ZERO);
+        left.as_secs_f64() > 1.25 * kind.longest_s.max(one_round.as_secs_f64())
+    };
+    let open = (kinds.iter_mut()).filter(|kind| kind.trials < args.trials && fits(kind));
+    open.min_by(|a, b| behind(a).total_cmp(&behind(b)))
+}
+
+fn sustain(args: &Args) -> Duration {
+    args.options.sustain.unwrap_or(sustain::DEFAULT)
+}
+
 fn run_trials(
     args: &Args,
-    plan: &Plan,
+    mut kinds: Vec<Kind>,
     session: &mut Session,
     result: &mut RunResult,
 ) -> Result<Ending> {
     let mut seeds = fastrand::Rng::with_seed(result.setup.seed);
-    let contests = plan.contests.iter().enumerate().cycle();
-    for (index, contest) in contests.take(plan.contests.len() * args.trials as usize) {
-        // A trial that the end of the budget cut off would count against the gate.
-        let longest_s = result
-            .trials
-            .iter()
-            .map(|trial| trial.took_s)
-            .fold(0.0, f64::max);
-        if session.time_left().as_secs_f64() <= longest_s.min(args.trial_budget.as_secs_f64()) {
-            break;
-        }
-        let (base, head) = (&contest.subjects[0], &contest.subjects[1]);
-        let gate = Plan::gate(base, head, vec![contest.workload.clone()], args.tolerance);
+    while let Some(kind) = next(args, &mut kinds, session.time_left()) {
+        let load = kind.pool.is_none().then(|| sustain(args));
         let setup = Setup {
             seed: seeds.u64(..),
+            sustain_s: load.map(|load| load.as_secs_f64()),
             ..result.setup.clone()
         };
-        let mut trial = RunResult::new(gate.goal, setup, gate.groups());
-        let budget = session.time_left().min(args.trial_budget);
+        let mut trial = RunResult::new(kind.gate.goal, setup, kind.gate.groups());
+        let wanted = args.trial_budget + 2 * SUSTAINED_ROUNDS * load.unwrap_or_default();
+        let budget = session.time_left().min(wanted);
         let (progress, done) = (&mut session.recorder.progress, result.trials.len());
-        measure(&gate, &mut trial, &mut session.stage, budget, &mut |_| {
-            progress.show(|| format!("{done} trials done"));
-            Ok(())
-        });
+        measure(
+            &kind.gate,
+            &mut trial,
+            &mut session.stage,
+            budget,
+            &mut |_| {
+                progress.show(|| format!("{done} trials done"));
+                Ok(())
+            },
+        );
         if trial.ending != Ending::Finished {
             return Ok(trial.ending);
         }
-        let terms = Terms::of(&trial).expect("a trial is a gate");
-        let verdict = Judgement::new(&trial.groups[0], terms).verdict();
-        pool(
-            result,
-            index,
-            trial,
-            verdict,
-            (base != head).then_some(args.tolerance),
-        );
+        kind.trials += 1;
+        kind.spent_s += trial.elapsed_s;
+        kind.longest_s = kind.longest_s.max(trial.elapsed_s);
+        file(result, kind, trial);
         session.recorder.save_if_due(result)?;
     }
     Ok(Ending::Finished)
 }
 
-fn pool(
-    result: &mut RunResult,
-    index: usize,
-    mut trial: RunResult,
-    verdict: GateVerdict,
-    planted: Option<Tolerance>,
-) {
-    let (own, pooled) = (trial.groups.remove(0), &mut result.groups[index]);
-    let (rounds, took_s) = (own.rounds.len(), trial.elapsed_s);
+fn file(result: &mut RunResult, kind: &Kind, mut trial: RunResult) {
+    let terms = Terms::of(&trial).expect("a trial is a gate");
+    let own = trial.groups.remove(0);
     result.trials.push(Trial {
-        workload: own.workload,
-        planted,
-        verdict,
-        rounds,
-        took_s,
+        workload: own.workload.clone(),
+        planted: kind.planted,
+        whole: kind.pool.is_none(),
+        fault: kind.fault,
+        verdict: Judgement::new(&own, terms).verdict(),
+        rounds: own.rounds.len(),
+        took_s: trial.elapsed_s,
     });
-    let later = |round: Round| Round {
-        at_s: result.elapsed_s + round.at_s,
-        ..round
-    };
-    pooled.rounds.extend(own.rounds.into_iter().map(later));
-    pooled.repeated += own.repeated;
-    (pooled.subjects, pooled.definition) = (own.subjects, own.definition);
-    result.elapsed_s += took_s;
+    if let Some(index) = kind.pool {
+        let pooled = &mut result.groups[index];
+        let later = |round: Round| Round {
+            at_s: result.elapsed_s + round.at_s,
+            ..round
+        };
+        pooled.rounds.extend(own.rounds.into_iter().map(later));
+        pooled.repeated += own.repeated;
+        (pooled.subjects, pooled.definition) = (own.subjects, own.definition);
+    }
+    result.elapsed_s += trial.elapsed_s;
 }

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ringmark_reports::{Cause, Fact, GateVerdict, Metric};
+use ringmark_workloads::Plant;
 use serde::{Deserialize, Serialize};
 
 pub use distribution::Distribution;
@@ -193,6 +194,12 @@ pub struct Trial {
     pub workload: String,
     /// The slowdown that was planted in the head, if any.
     pub planted: Option<Tolerance>,
+    /// It was a whole gate, and not one of quick rounds alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole: bool,
+    /// The fault that was planted in a whole gate's head, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Plant>,
     pub verdict: GateVerdict,
     pub rounds: usize,
     pub took_s: f64,

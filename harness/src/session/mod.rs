@@ -10,7 +10,7 @@ mod folder;
 pub mod machine;
 pub mod options;
 pub mod programs;
-mod sustain;
+pub mod sustain;
 
 use std::time::{Duration, Instant};
 

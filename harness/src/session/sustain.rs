@@ -8,7 +8,7 @@ use ringmark_workloads::SubjectKind;
 use crate::plan::Plan;
 use crate::result::Goal;
 
-const DEFAULT: Duration = Duration::from_secs(10);
+pub const DEFAULT: Duration = Duration::from_secs(10);
 /// A comparison gives its sustained rounds at most this share of the budget.
 const SHARE_OF_A_COMPARISON: f64 = 0.4;
 /// A gate's quick rounds and starts take at least this long on one workload: with built-in

@@ -190,8 +190,11 @@ fn calibrate_counts_its_trials_and_names_a_budget() {
         ),
         (&2.into(), &0.into())
     );
+    assert_eq!(calibration["whole_unchanged"]["pass"], 2);
+    assert_eq!(calibration["faults"].as_array().unwrap().len(), 6);
     sandbox
         .run("report out --format markdown")
+        .says("a pause of 50 ms every second was caught in 0 of 2 trials")
         .says("was caught in 0 of 2 trials")
         .says("--budget");
     sandbox.run("calibrate -s exec:server").exits(2);

@@ -134,6 +134,7 @@ fn run(fault: Fault, spec: &str) -> Result<Summary, Error> {
     let job = Job {
         shape: workload.plan.shape(),
         slow: None,
+        plant: None,
         duty: Duty::Round(workload.plan, &setting, &mut driver),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()

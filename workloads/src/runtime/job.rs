@@ -6,11 +6,12 @@ use super::{Runtime, Shape};
 use crate::error::Result;
 use crate::round::Round;
 use crate::workload::{Plan, Serve};
-use crate::{Driver, Ready, Setting, Summary};
+use crate::{Driver, Plant, Ready, Setting, Summary};
 
 pub struct Job<'a> {
     pub shape: Shape,
     pub slow: Option<f64>,
+    pub plant: Option<Plant>,
     pub duty: Duty<'a>,
 }
 
@@ -37,7 +38,7 @@ impl Outcome {
 
 impl Job<'_> {
     pub async fn run<R: Runtime>(self, runtime: R, ready: Ready) -> Result<Outcome> {
-        let slow = self.slow;
+        let Self { slow, plant, .. } = self;
         match self.duty {
             Duty::Probe => Ok(Outcome::Probed(ready)),
             Duty::Round(plan, setting, driver) => {
@@ -46,6 +47,7 @@ impl Job<'_> {
                     driver,
                     ready,
                     slow,
+                    plant,
                 };
                 Ok(Outcome::Ran(Box::new(plan.run(&runtime, round).await?)))
             }
@@ -56,7 +58,7 @@ impl Job<'_> {
                         ..ready
                     })
                 };
-                match serve.echo(&runtime, slow, listening).await? {}
+                match serve.echo(&runtime, slow, plant, listening).await? {}
             }
         }
     }

@@ -20,13 +20,14 @@ use job::{Duty, Job, Outcome};
 pub use peers::run_with_sqpoll;
 use waker_signal::WakerSignal;
 
-use crate::spec::subject::SLOW;
-use crate::{Driver, Error, Ready, Setting, Subject, SubjectKind, Summary, Workload};
+use crate::spec::subject::{PLANT, SLOW};
+use crate::{Driver, Error, Plant, Ready, Setting, Subject, SubjectKind, Summary, Workload};
 
 fn launch(subject: &Subject, shape: Shape, duty: Duty<'_>) -> Result<Outcome, Error> {
     let job = Job {
         shape,
         slow: subject.values.optional(&SLOW),
+        plant: subject.values.optional(&PLANT).and_then(Plant::named),
         duty,
     };
     match subject.kind() {

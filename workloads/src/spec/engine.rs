@@ -64,6 +64,7 @@ impl Subject {
             &option::CALLS,
             &option::OP_COST,
             &option::SLOW,
+            &option::PLANT,
             &option::BINARY,
         ];
         let given = options.into_iter().find(|option| self.values.given(option));

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{Accepts, Entry, Parameter, SpecError, Values, name_and_rest, unknown_name};
+use crate::Plant;
 
 /// A subject without its options.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +117,11 @@ pub const SLOW: Parameter = Parameter::new(
     Accepts::Percent(1000.0),
     "Real extra work, for calibration",
 );
+pub const PLANT: Parameter = Parameter::new(
+    "plant",
+    Accepts::Word(&Plant::NAMES),
+    "A real fault of a running program, for calibration",
+);
 pub const BINARY: Parameter = Parameter::new(
     "binary",
     Accepts::Path,
@@ -138,7 +144,7 @@ const CAPABILITIES: [&Parameter; 9] = [
 #[rustfmt::skip]
 const RING_OPTIONS: &[&Parameter] = &[
     &FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &MULTISHOT_RECV, &EDGE, &SKIP_DRAINED, &RING_FIXED_FILES,
-    &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &BINARY,
+    &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &PLANT, &BINARY,
 ];
 
 const fn entry(
@@ -156,21 +162,21 @@ const fn entry(
 #[rustfmt::skip]
 static CATALOGUE: [(SubjectKind, Entry); 12] = [
     (SubjectKind::Poll, entry("poll", "Our fibers on the Poll queue",
-        &[&SELECTOR, &EDGE, &SKIP_DRAINED, &CALLS, &OP_COST, &SLOW, &BINARY])),
+        &[&SELECTOR, &EDGE, &SKIP_DRAINED, &CALLS, &OP_COST, &SLOW, &PLANT, &BINARY])),
     (SubjectKind::Uring, entry("uring", "Our fibers on the Ring, with io_uring", RING_OPTIONS)),
     (SubjectKind::Threads, entry("threads", "Our fibers on the Ring, with the thread pool",
-        &[&FILES, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &EDGE, &SKIP_DRAINED, &NOWAIT, &INLINE_WRITE, &DEPTH, &CALLS, &OP_COST, &SLOW, &BINARY])),
+        &[&FILES, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &EDGE, &SKIP_DRAINED, &NOWAIT, &INLINE_WRITE, &DEPTH, &CALLS, &OP_COST, &SLOW, &PLANT, &BINARY])),
     (SubjectKind::Iocp, entry("iocp", "Our fibers on the Ring, with IOCP (Windows)",
-        &[&FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &DEPTH, &CALLS, &OP_COST, &SLOW, &BINARY])),
+        &[&FILES, &DIRECT_DATA, &DIRECT_ACCEPT, &MULTISHOT_ACCEPT, &DEPTH, &CALLS, &OP_COST, &SLOW, &PLANT, &BINARY])),
     (SubjectKind::Ring, entry("ring", "Our fibers on the Ring, with the backend that it picks", RING_OPTIONS)),
     (SubjectKind::Mixed, entry("mixed", "Our fibers: sockets on the Poll queue, files and lookups on a Ring",
-        &[&SELECTOR, &FILES, &EDGE, &SKIP_DRAINED, &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &BINARY])),
+        &[&SELECTOR, &FILES, &EDGE, &SKIP_DRAINED, &NOWAIT, &INLINE_WRITE, &DEPTH, &KERNEL, &CALLS, &OP_COST, &SLOW, &PLANT, &BINARY])),
     (SubjectKind::Tokio, entry("tokio", "Single-threaded tokio; files go through spawn_blocking",
-        &[&SLOW, &BINARY])),
+        &[&SLOW, &PLANT, &BINARY])),
     (SubjectKind::Compio, entry("compio", "compio on io_uring (cargo feature `peers`)",
-        &[&PEER_MULTISHOT_RECV, &MULTISHOT_ACCEPT, &SLOW, &BINARY])),
+        &[&PEER_MULTISHOT_RECV, &MULTISHOT_ACCEPT, &SLOW, &PLANT, &BINARY])),
     (SubjectKind::Monoio, entry("monoio", "monoio on io_uring (cargo feature `peers`)",
-        &[&SLOW, &BINARY])),
+        &[&SLOW, &PLANT, &BINARY])),
     (SubjectKind::RawEpoll, entry("raw-epoll", "A hand-written epoll loop (cargo feature `peers`)",
         &[&SLOW, &BINARY])),
     (SubjectKind::RawUring, entry("raw-uring", "A hand-written io_uring loop (cargo feature `peers`)",
@@ -229,18 +235,27 @@ impl Subject {
 
     /// The same subject, slowed by `percent`.
     pub fn with_slow(&self, percent: f64) -> Result<Self, SpecError> {
+        self.with(&SLOW, &format!("{percent}%"))
+    }
+
+    pub fn with_plant(&self, plant: Plant) -> Result<Self, SpecError> {
+        self.with(&PLANT, plant.name())
+    }
+
+    fn with(&self, option: &'static Parameter, value: &str) -> Result<Self, SpecError> {
+        let key = option.key;
         if self.kind == SubjectKind::Exec {
             return Err(SpecError(format!(
-                "`slow` works on built-in subjects, not on {self}"
+                "`{key}` works on built-in subjects, not on {self}"
             )));
         }
         let plain = Self {
-            values: self.values.clone().without(&SLOW),
+            values: self.values.clone().without(option),
             ..self.clone()
         }
         .to_string();
         let separator = if plain.contains(':') { ',' } else { ':' };
-        format!("{plain}{separator}slow={percent}%").parse()
+        format!("{plain}{separator}{key}={value}").parse()
     }
 
     /// The program and arguments of an `exec:` subject, with `{port}` still in them.

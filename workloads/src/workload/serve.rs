@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::{Definition, Plan, connections, read_capacity, size};
 use crate::buffer::Buffer;
 use crate::error::{Doing, Result};
+use crate::planted::{Plant, Planted};
 use crate::runtime::{Runtime, Stream};
 use crate::slow::Drag;
 use crate::{Accepts, Entry, Load, Needs, Parameter, SliceShape, endpoint};
@@ -106,15 +107,19 @@ impl Serve {
         &self,
         runtime: &R,
         slow: Option<f64>,
+        plant: Option<Plant>,
         listening: impl FnOnce(u16),
     ) -> Result<Infallible> {
         let listener = endpoint::listen().doing("listening")?;
         let port = listener.local_addr().doing("listening")?.port();
         let listener = runtime.listener(listener).doing("listening")?;
         listening(port);
-        let drag = slow.map(|share| Rc::new(RefCell::new(Drag::new(share))));
+        let extras = Rc::new(RefCell::new(Extras {
+            drag: slow.map(Drag::new),
+            planted: plant.map(Planted::new),
+        }));
         let capacity = read_capacity(self.size);
-        let serve = |stream| runtime.spawn(echo(stream, capacity, drag.clone()));
+        let serve = |stream| runtime.spawn(echo(stream, capacity, extras.clone()));
         runtime
             .accept_each(listener, serve)
             .await
@@ -122,13 +127,24 @@ impl Serve {
     }
 }
 
+/// What calibration adds to each request.
+struct Extras {
+    drag: Option<Drag>,
+    planted: Option<Planted>,
+}
+
+impl Extras {
+    fn request(&mut self) {
+        self.drag.iter_mut().for_each(Drag::request);
+        self.planted.iter_mut().for_each(Planted::operation);
+    }
+}
+
 /// A failure just closes the connection: the client reports it.
-async fn echo(mut stream: impl Stream, capacity: usize, drag: Option<Rc<RefCell<Drag>>>) {
+async fn echo(mut stream: impl Stream, capacity: usize, extras: Rc<RefCell<Extras>>) {
     let mut buffer = Buffer::new(capacity);
     while stream.read(&mut buffer).await.is_ok_and(|count| count > 0) {
-        if let Some(drag) = &drag {
-            drag.borrow_mut().request();
-        }
+        extras.borrow_mut().request();
         if stream.write_all(&mut buffer).await.is_err() {
             break;
         }

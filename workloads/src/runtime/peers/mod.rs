@@ -52,6 +52,7 @@ pub fn run_with_sqpoll(
     let job = Job {
         shape,
         slow: None,
+        plant: None,
         duty: Duty::Round(workload.plan, setting, driver),
     };
     raw_uring::launch(tuning, job).map(Outcome::into_summary)

@@ -273,6 +273,7 @@ pub fn run(mut hand_loop: impl HandLoop, ready: Ready, job: Job<'_>) -> Result<O
                 driver,
                 ready,
                 slow: job.slow,
+                plant: None,
             },
         ),
         _ => unreachable!("`check_subject` lets only round trips through"),
