@@ -29,8 +29,6 @@ pub(super) enum Action {
         interest: Interest,
         multishot: bool,
     },
-    /// A poll of a signal descriptor, which shows each thread its own signals.
-    PollSignals,
     Accept {
         multishot: bool,
     },
@@ -199,9 +197,7 @@ impl Call {
                     sys::with_socket(handle, |socket| socket.connect(address.get()))
                 })
                 .map(|()| Output::Nothing),
-            Action::Poll { .. } | Action::PollSignals | Action::RecvAhead => {
-                Err(io::ErrorKind::Unsupported.into())
-            }
+            Action::Poll { .. } | Action::RecvAhead => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 }

@@ -252,12 +252,9 @@ impl State {
         let Some((descriptor, interest)) = entry.request.operation.readiness() else {
             return self.ledger.finish(token, Status::Unsupported);
         };
-        let action = match entry.request.operation {
-            Operation::SigWait { .. } => Action::PollSignals,
-            _ => Action::Poll {
-                interest,
-                multishot: false,
-            },
+        let action = Action::Poll {
+            interest,
+            multishot: false,
         };
         entry.stage = Stage::Started {
             place: Place::Polling,

@@ -196,7 +196,7 @@ impl RingOptions {
         Self { depth, ..self }
     }
 
-    /// The most threads that do blocking work at once, ours or the kernel's; 64 by default.
+    /// The most threads for each kind of blocking work, such as files or lookups, ours or the kernel's; 64 by default.
     pub fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
     }

@@ -148,7 +148,7 @@ impl Backend for Iocp {
     fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
         let would_block = || Reply::Done(Err(io::ErrorKind::WouldBlock.into()));
         match call.action {
-            Action::Poll { .. } | Action::PollSignals => {
+            Action::Poll { .. } => {
                 let begun = self.in_flight.begin(key, &call);
                 self.expect(key, begun);
             }

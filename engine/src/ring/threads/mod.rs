@@ -69,13 +69,7 @@ impl Backend for Threads {
         call.target.kind == DescriptorKind::File || matches!(call.action, Action::Sync(_))
     }
 
-    fn start(&mut self, key: Key, mut call: Call, attempt: Attempt) {
-        if matches!(call.action, Action::PollSignals) {
-            call.action = Action::Poll {
-                interest: Interest::Read,
-                multishot: false,
-            };
-        }
+    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
         self.batch.push((key, call, attempt));
     }
 

@@ -107,7 +107,6 @@ impl Submission {
                 interest,
                 multishot,
             } => poll(handle, interest, multishot),
-            Action::PollSignals => poll(handle, Interest::Read, false),
             Action::Accept { multishot: true } => {
                 opcode::AcceptMulti::new(fd).flags(ACCEPT_FLAGS).build()
             }

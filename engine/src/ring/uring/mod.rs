@@ -107,7 +107,7 @@ impl Backend for Uring {
     fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
         let transfers = !matches!(
             call.action,
-            Action::Poll { .. } | Action::PollSignals | Action::Connect { .. } | Action::Sync(_)
+            Action::Poll { .. } | Action::Connect { .. } | Action::Sync(_)
         );
         if transfers
             && self

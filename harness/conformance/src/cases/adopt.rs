@@ -95,7 +95,7 @@ linux_cases!(
     fn sockets_spare_a_copy(subject: &Subject) {
         subject.run(|| {
             let (ours, theirs) = streams();
-            let copy = sys::BlockingCopy::of("a TCP socket", &ours.descriptor().unwrap());
+            let copy = sys::BlockingCopy::of("a TCP socket", ours.descriptor().unwrap());
             ours.set_read_timeout(Some(ms(1)));
             ours.set_write_timeout(Some(MOMENT));
             let own_read = |socket: &Descriptor| sys::socket(socket).peek_sender();
