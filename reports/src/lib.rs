@@ -16,7 +16,7 @@ mod wording;
 pub use export::hgrm::files as hgrm_files;
 pub use format::{Format, RenderError};
 pub use model::*;
-pub use text::{one_line, visible};
+pub use text::{one_line, shortened, visible};
 
 /// The self-contained page of one result.
 pub fn html(report: &Report) -> String {

@@ -65,6 +65,34 @@ pub fn kind_and_parameters(spelling: &str) -> (&str, &str) {
     spelling.split_once(':').unwrap_or((spelling, ""))
 }
 
+/// Workloads' names without the parameters that all of their kind share, apart from the first `kept`.
+pub fn shortened(names: &[&str], kept: usize) -> Vec<String> {
+    let spellings = || names.iter().map(|name| kind_and_parameters(name));
+    let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
+    for (kind, parameters) in spellings() {
+        for parameter in parameters.split(',').map(Some).chain([None]) {
+            *uses.entry((kind, parameter)).or_default() += 1;
+        }
+    }
+    let short = |(kind, parameters): (&str, &str)| {
+        let telling = parameters
+            .split(',')
+            .enumerate()
+            .filter(|(index, parameter)| {
+                *index < kept || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
+            });
+        match telling
+            .map(|(_, parameter)| parameter)
+            .collect::<Vec<_>>()
+            .join(",")
+        {
+            none if none.is_empty() => kind.to_owned(),
+            parameters => format!("{kind}:{parameters}"),
+        }
+    };
+    spellings().map(short).collect()
+}
+
 /// Each item once, in the order of first appearance.
 pub fn unique<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();

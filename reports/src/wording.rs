@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::time::Duration;
 
-use crate::text::{capitalized, kind_and_parameters, unique};
+use crate::text::{capitalized, shortened, unique};
 use crate::{Cause, Check, Gate, Measurement, Metric, Missing, Report, Workload, figures};
 
 impl Report {
@@ -53,30 +53,8 @@ impl Report {
 
     /// Each workload's name with its first parameter, and those that tell it from others of its kind.
     pub(crate) fn short_names(&self) -> Vec<String> {
-        let spellings = || {
-            self.workloads
-                .iter()
-                .map(|workload| kind_and_parameters(&workload.name))
-        };
-        let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
-        for (kind, parameters) in spellings() {
-            for parameter in parameters.split(',').map(Some).chain([None]) {
-                *uses.entry((kind, parameter)).or_default() += 1;
-            }
-        }
-        let short = |(kind, parameters): (&str, &str)| {
-            let telling = |(index, parameter): &(usize, &str)| {
-                *index == 0 || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
-            };
-            let kept: Vec<&str> = parameters
-                .split(',')
-                .enumerate()
-                .filter(telling)
-                .map(|(_, parameter)| parameter)
-                .collect();
-            format!("{kind}:{}", kept.join(","))
-        };
-        spellings().map(short).collect()
+        let names = self.workloads.iter().map(|workload| workload.name.as_str());
+        shortened(&names.collect::<Vec<_>>(), 1)
     }
 
     /// The metric to show first: CPU when no workload's time says anything about its subjects.

@@ -13,6 +13,7 @@ mod sustained;
 mod sweep;
 mod timeline;
 
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use ringmark_reports::{Fact, Machine, Missing, Report, Workload};
@@ -93,20 +94,18 @@ fn missing(result: &RunResult) -> Vec<Missing> {
         let groups = result.groups.iter();
         groups.flat_map(|group| group.subjects.iter().map(move |entry| (group, entry)))
     };
-    let mut missing: Vec<Missing> = Vec::new();
+    let mut reasons = HashMap::<&str, HashSet<Option<&str>>>::new();
+    for (_, entry) in entries() {
+        let reason = entry.absence.as_ref().map(|it| it.reason.as_str());
+        reasons.entry(&entry.subject).or_default().insert(reason);
+    }
+    let (mut missing, mut listed) = (Vec::new(), HashSet::new());
     for (group, entry) in entries() {
         let Some(absence) = &entry.absence else {
             continue;
         };
-        let everywhere = entries()
-            .filter(|(_, other)| other.subject == entry.subject)
-            .all(|(_, other)| {
-                other
-                    .absence
-                    .as_ref()
-                    .is_some_and(|it| it.reason == absence.reason)
-            });
-        if !(everywhere && missing.iter().any(|listed| listed.subject == entry.subject)) {
+        let everywhere = reasons[entry.subject.as_str()].len() == 1;
+        if !everywhere || listed.insert(&entry.subject) {
             missing.push(Missing {
                 subject: entry.subject.clone(),
                 workload: (!everywhere).then(|| group.workload.clone()),

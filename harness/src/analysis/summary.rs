@@ -1,7 +1,7 @@
 //! A comparison in a few sentences: what won, where, by how much.
 
 use ringmark_reports::figures::duration;
-use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload};
+use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload, shortened};
 
 use super::change;
 use crate::result::{Entry, RunResult};
@@ -68,7 +68,7 @@ fn one_subject(workload: &Workload, measurement: &Measurement) -> Option<String>
 /// Lists each workload under the subject that beat its baseline by most, or under that baseline.
 fn winners(workloads: &[&Workload]) -> Vec<String> {
     let mut lists: Vec<(String, Vec<String>)> = Vec::new();
-    for workload in workloads {
+    for (workload, name) in with_short_names(workloads) {
         let baseline = &workload.measurements[0].subject;
         let rivals = || {
             workload.measurements[1..]
@@ -79,16 +79,12 @@ fn winners(workloads: &[&Workload]) -> Vec<String> {
         let (opening, item) = match faster.min_by(|a, b| a.1.0.total_cmp(&b.1.0)) {
             Some((best, (ratio, _))) => (
                 format!("`{}` beat `{baseline}` on", best.subject),
-                format!(
-                    "`{}` ({})",
-                    short_name(workload, workloads),
-                    difference(best, ratio)
-                ),
+                format!("`{name}` ({})", difference(best, ratio)),
             ),
             None if rivals().all(|(_, (_, verdict))| verdict == Verdict::Undecided) => continue,
             None => (
                 format!("Nothing was proved faster than `{baseline}` on"),
-                format!("`{}`", short_name(workload, workloads)),
+                format!("`{name}`"),
             ),
         };
         match lists.iter_mut().find(|(listed, _)| *listed == opening) {
@@ -117,10 +113,10 @@ fn longest_tail(workloads: &[&Workload]) -> Option<String> {
         })
     });
     let (workload, measurement, p99, ratio) = tails.max_by(|a, b| a.2.total_cmp(&b.2))?;
+    let (_, name) = with_short_names(workloads).find(|(it, _)| std::ptr::eq(*it, *workload))?;
     Some(format!(
-        "The longest tail is that of `{}` on `{}`: a p99 of {}, {} that of `{}`.",
+        "The longest tail is that of `{}` on `{name}`: a p99 of {}, {} that of `{}`.",
         measurement.subject,
-        short_name(workload, workloads),
         duration(p99),
         change(ratio),
         workload.measurements[0].subject,
@@ -205,27 +201,12 @@ fn peers(result: &RunResult) -> Option<String> {
     })
 }
 
-/// A workload without the parameters that all of its kind share.
-fn short_name(workload: &Workload, all: &[&Workload]) -> String {
-    fn parts(workload: &Workload) -> (&str, Vec<&str>) {
-        let (name, parameters) = workload
-            .name
-            .split_once(':')
-            .unwrap_or((&workload.name, ""));
-        (name, parameters.split(',').collect())
-    }
-    let (name, mut parameters) = parts(workload);
-    let kin: Vec<_> = all
-        .iter()
-        .map(|it| parts(it))
-        .filter(|(kind, _)| *kind == name)
-        .collect();
-    parameters.retain(|parameter| kin.iter().any(|(_, others)| !others.contains(parameter)));
-    if parameters.is_empty() {
-        name.into()
-    } else {
-        format!("{name}:{}", parameters.join(","))
-    }
+/// Each workload, with its name less the parameters that all of its kind share.
+fn with_short_names<'a>(
+    workloads: &[&'a Workload],
+) -> impl Iterator<Item = (&'a Workload, String)> {
+    let names: Vec<&str> = workloads.iter().map(|it| it.name.as_str()).collect();
+    workloads.iter().copied().zip(shortened(&names, 0))
 }
 
 pub fn list(items: &[String]) -> String {

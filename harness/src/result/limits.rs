@@ -2,11 +2,15 @@
 //!
 //! Rounds need none: their cost is in proportion to their size.
 
+use std::collections::HashMap;
+
 use super::{Figures, Goal, RunResult};
 
 const MOST_WORKLOADS: usize = 4096;
 const MOST_SUBJECTS: usize = 1024;
-/// Of subjects on workloads, of questions, and of conformance cases.
+/// The largest sweep of subjects, on the largest sweep of workloads.
+const MOST_MEASUREMENTS: usize = 256 * 256;
+/// Of questions, of conformance cases, and of trials.
 const MOST_ROWS: usize = 16_384;
 /// What a small file may grow to in a report, beyond twice its size.
 const SPARE_BYTES: usize = 256 << 20;
@@ -23,17 +27,17 @@ pub fn check_text(text: &str) -> Result<(), String> {
 }
 
 pub fn check(result: &RunResult, file_bytes: usize) -> Result<(), String> {
-    let subjects = || result.groups.iter().map(|group| group.subjects.len());
     let inquiry = result.inquiry.as_ref();
     let counts = [
         ("workloads", result.groups.len(), MOST_WORKLOADS),
+        ("trials", result.trials.len(), MOST_ROWS),
         ("swept parameters", result.setup.swept.len(), MOST_WORKLOADS),
+        ("subjects", subjects(result), MOST_SUBJECTS),
         (
-            "subjects on one workload",
-            subjects().max().unwrap_or(0),
-            MOST_SUBJECTS,
+            "measurements",
+            result.groups.iter().map(|group| group.subjects.len()).sum(),
+            MOST_MEASUREMENTS,
         ),
-        ("measurements", subjects().sum(), MOST_ROWS),
         (
             "questions",
             inquiry.map_or(0, |it| it.questions.len()),
@@ -69,6 +73,21 @@ pub fn check(result: &RunResult, file_bytes: usize) -> Result<(), String> {
         return Err("its names are too long to repeat in every row".into());
     }
     Ok(())
+}
+
+/// A subject that runs against itself counts twice.
+fn subjects(result: &RunResult) -> usize {
+    let mut most = HashMap::<&str, usize>::new();
+    for group in &result.groups {
+        let mut uses = HashMap::<&str, usize>::new();
+        for entry in &group.subjects {
+            let count = uses.entry(&entry.subject).or_default();
+            *count += 1;
+            let most = most.entry(&entry.subject).or_default();
+            *most = (*most).max(*count);
+        }
+    }
+    most.into_values().sum()
 }
 
 fn fits(count: usize, bytes_each: usize, file_bytes: usize) -> bool {

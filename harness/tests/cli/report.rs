@@ -110,7 +110,7 @@ fn a_result_past_a_limit_is_refused_by_name() {
     let changes: [(Change, &str); 7] = [
         (|result| crowd(result, 2, 4097), "4097 workloads"),
         (|result| crowd(result, 1025, 1), "1025 subjects"),
-        (|result| crowd(result, 1000, 17), "17000 measurements"),
+        (|result| crowd(result, 1000, 66), "66000 measurements"),
         (
             |result| result["setup"]["swept"] = vec![""; 5000].into(),
             "5000 swept",

@@ -1,5 +1,7 @@
 //! The conformance matrix: groups of cases by subjects.
 
+use std::collections::{BTreeMap, HashMap};
+
 use maud::{Markup, html};
 
 use super::matrix::{Grid, MOST_COLUMNS, Row};
@@ -18,14 +20,16 @@ pub fn matrix<'a>(cases: &'a [Case]) -> Option<Markup> {
         }
     };
     let subjects = unique(cases.iter().map(column));
+    let columns: HashMap<&str, usize> = subjects.iter().copied().zip(0..).collect();
+    let mut groups = HashMap::<&String, BTreeMap<usize, Vec<&Case>>>::new();
+    for case in cases {
+        let row = groups.entry(&case.group).or_default();
+        row.entry(columns[column(case)]).or_default().push(case);
+    }
     let row = |group: &String| {
-        let tallies = subjects.iter().map(|subject| {
-            Tally::of(
-                cases
-                    .iter()
-                    .filter(|case| case.group == *group && column(case) == *subject),
-            )
-        });
+        let tallies = groups[group]
+            .iter()
+            .map(|(column, cases)| (*column, Tally::of(cases.iter().copied())));
         Row::new(html! { (capitalized(group)) }, tiles(tallies))
     };
     let grid = Grid {
@@ -58,7 +62,7 @@ pub fn matrix<'a>(cases: &'a [Case]) -> Option<Markup> {
 }
 
 /// A tile for each column that has cases.
-pub fn tiles(tallies: impl Iterator<Item = Tally>) -> Vec<(usize, Markup)> {
+pub fn tiles(tallies: impl Iterator<Item = (usize, Tally)>) -> Vec<(usize, Markup)> {
     let tile = |tally: Tally| {
         let (tone, headline) = match tally {
             Tally { failed: 1.., .. } => (Tone::Bad, format!("{} failed", tally.failed)),
@@ -74,7 +78,6 @@ pub fn tiles(tallies: impl Iterator<Item = Tally>) -> Vec<(usize, Markup)> {
         }
     };
     tallies
-        .enumerate()
         .filter(|(_, tally)| *tally != Tally::default())
         .map(|(column, tally)| (column, tile(tally)))
         .collect()

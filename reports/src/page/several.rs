@@ -92,7 +92,10 @@ fn verdicts(fleet: &Fleet) -> Option<Markup> {
         .map(|report| Tally::of(&report.conformance));
     let mut rows = vec![
         Row::new(html! { "Gate" }, gates.collect()),
-        Row::new(html! { "Conformance" }, conformance::tiles(tallies)),
+        Row::new(
+            html! { "Conformance" },
+            conformance::tiles(tallies.enumerate()),
+        ),
     ];
     let answers: Vec<(usize, String, Markup)> = reports()
         .filter_map(|(result, report)| Some((result, report.advice.as_ref()?)))

@@ -160,16 +160,17 @@ fn readings(canvas: &Canvas, curves: &[Curve], level: impl Fn(f64) -> i32, botto
     readings.sort_by(|a, b| b.1.nanos.total_cmp(&a.1.nanos));
     let left = px(WIDTH - READINGS_WIDTH);
     let style = anchored(prose(TEXT), HPos::Left);
-    if let Some((_, first)) = readings.first() {
-        canvas.draw_text(first.name, &style, (left + px(20), px(9)))?;
-    }
     let pitch = px(READING_HEIGHT);
     let mut highest = px(ABOVE);
     let mut lowest = readings
         .iter()
         .fold(bottom + pitch / 2, |lowest, _| lowest - pitch);
-    for (look, reading) in readings {
+    for (index, (look, reading)) in readings.into_iter().enumerate() {
         let middle = level(reading.nanos).min(lowest).max(highest);
+        if index == 0 {
+            let heading = anchored(prose(MUTED), HPos::Left);
+            canvas.draw_text(reading.name, &heading, (left + px(20), middle - pitch))?;
+        }
         canvas::marker(canvas, look, (left + px(11), middle))?;
         canvas.draw_text(
             &figures::duration(reading.nanos),
