@@ -165,11 +165,14 @@ impl Gate {
 }
 
 impl Check {
-    pub(crate) fn words(&self) -> &str {
-        Metric::ALL
+    pub(crate) fn words(&self) -> String {
+        let metric = Metric::ALL
             .into_iter()
-            .find(|metric| metric.name() == self.name)
-            .map_or(&self.name, |metric| metric.words())
+            .find(|metric| metric.name() == self.name);
+        metric.map_or_else(
+            || self.name.replace('_', " "),
+            |metric| metric.words().into(),
+        )
     }
 }
 

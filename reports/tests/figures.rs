@@ -113,3 +113,26 @@ fn a_verdict_that_cpu_gave_is_not_shown_as_times() {
     );
     assert!(!render(Format::Junit, &report).contains("time_per_op"));
 }
+
+#[test]
+fn each_check_shows_its_own_limit() {
+    let mut report = samples::gate(1.5, GateVerdict::Regression);
+    report.gate.as_mut().unwrap().checks[0].limit = Some("17%".into());
+    assert_shows(
+        &report,
+        &[(Format::Html, "limit: 17%"), (Format::Markdown, "| 17% |")],
+    );
+}
+
+#[test]
+fn advice_marks_an_old_latency() {
+    let mut report = samples::advice();
+    report.advice.as_mut().unwrap().claims[0].evidence[0].old_way = true;
+    assert_shows(
+        &report,
+        &[
+            (Format::Html, "measured the old way"),
+            (Format::Json, "\"old_way\": true"),
+        ],
+    );
+}

@@ -87,6 +87,7 @@ impl<'a> Answers<'a> {
             low: cell.low,
             high: cell.high,
             verdict: cell.verdict,
+            old_way: cell.old_way,
         })
     }
 }
@@ -129,6 +130,7 @@ impl Finding {
             let (verb, cost) = match it.metric {
                 Metric::TimePerOp => ("takes", "time"),
                 Metric::CpuPerOp => ("uses", "CPU"),
+                _ if it.old_way => ("has", "latency, measured the old way,"),
                 other => ("has", other.name()),
             };
             let (ratio, workload) = (estimate(it.ratio, it.low, it.high), brief(&it.workload));

@@ -118,6 +118,7 @@ fn check(result: &RunResult) -> Result<(), String> {
         let rounds_fit = group
             .rounds
             .iter()
+            .chain(&group.starts)
             .all(|round| round.figures.len() == subjects);
         if subjects == 0 || (is_gate && subjects != 2) || !rounds_fit {
             return Err(format!(

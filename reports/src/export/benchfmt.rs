@@ -29,11 +29,11 @@ pub fn render(report: &Report) -> String {
     }
     for series in all {
         // One round has too few samples for a pooled percentile.
-        let is_pooled = |metric| {
+        let has_rounds = |metric| {
             series
                 .measurement
                 .cell(metric)
-                .is_some_and(|cell| cell.pooled)
+                .is_some_and(|cell| !cell.pooled)
         };
         let name = namer.distinct(&name(&series)).replace(' ', "_");
         for round in series
@@ -45,7 +45,7 @@ pub fn render(report: &Report) -> String {
             let values = round
                 .values
                 .iter()
-                .filter(|(metric, value)| value.is_finite() && !is_pooled(**metric));
+                .filter(|(metric, value)| value.is_finite() && has_rounds(**metric));
             let values: String = values
                 .map(|(metric, value)| format!(" {value} {}", unit(*metric)))
                 .collect();

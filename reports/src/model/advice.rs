@@ -92,6 +92,9 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub high: Option<f64>,
     pub verdict: Verdict,
+    /// A latency of load that was only starting, which proves nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub old_way: bool,
 }
 
 impl Evidence {
@@ -104,7 +107,11 @@ impl Evidence {
             self.workload,
             self.metric.words(),
             figures::estimate(self.ratio, self.low, self.high),
-            self.verdict.word(self.metric),
+            if self.old_way {
+                "measured the old way"
+            } else {
+                self.verdict.word(self.metric)
+            },
         )
     }
 }

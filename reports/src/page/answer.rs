@@ -43,7 +43,7 @@ fn checks(gate: &Gate) -> Markup {
         div.findings {
             @for check in &gate.checks {
                 div {
-                    div { (name(&check.workload)) br; (check.words()) }
+                    div { (name(&check.workload)) br; (check.words()) @if let Some(limit) = &check.limit { small { "limit: " (limit) } } }
                     div { (gate_pill(check.verdict)) }
                     div { @for text in &check.explanation { (sentence(text)) " " } }
                 }

@@ -248,6 +248,7 @@ pub fn advice() -> Report {
         low: Some(0.93),
         high: Some(0.95),
         verdict: Verdict::Faster,
+        old_way: false,
     }];
     let reason = || "`uring` takes 0.94× (0.93 to 0.95) the time of `poll`.".to_owned();
     let queues = [

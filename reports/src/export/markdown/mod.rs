@@ -81,12 +81,13 @@ fn checks(document: &mut Document, gate: &Gate) {
         let explanation = Inline::sentence(&check.explanation.join(" "));
         vec![
             Inline::code(&check.workload),
-            Inline::text(check.words()),
+            Inline::text(&check.words()),
+            Inline::text(check.limit.as_deref().unwrap_or_default()),
             gate_verdict(check.verdict),
             explanation,
         ]
     });
-    document.table(["Workload", "Check", "Verdict", "Why"], rows);
+    document.table(["Workload", "Check", "Limit", "Verdict", "Why"], rows);
 }
 
 fn recommendations(document: &mut Document, advice: &Advice) {
