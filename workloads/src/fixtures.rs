@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::data_file::{Contents, DataFile};
 use crate::error::Doing;
@@ -19,14 +21,21 @@ pub struct Setting {
     #[serde(with = "crate::any_path")]
     pub(crate) dir: PathBuf,
     pub(crate) data_file: Option<PathBuf>,
+    /// Where files to be synced must have names: a folder that goes with the fixtures.
+    #[serde(default)]
+    pub(crate) named_in: Option<PathBuf>,
     pub(crate) seed: u64,
 }
 
-/// The files that a run's rounds share. On Linux no scratch file ever has a name, so none outlives
-/// its process, however that ends.
+/// These commit nothing when a file without a name is synced.
+const SYNC_ONLY_NAMED_FILES: [&str; 2] = ["btrfs", "zfs"];
+
+/// The files that a run's rounds share. On Linux no scratch file has a name unless its syncs need
+/// one, so none outlives its process, however that ends.
 pub struct Fixtures {
     dir: PathBuf,
     files: HashMap<DataFile, SharedFile>,
+    folder: Option<TempDir>,
 }
 
 impl Fixtures {
@@ -35,6 +44,7 @@ impl Fixtures {
         Self {
             dir: dir.into(),
             files: HashMap::new(),
+            folder: None,
         }
     }
 
@@ -44,6 +54,7 @@ impl Fixtures {
         let mut setting = Setting {
             dir: self.dir.clone(),
             data_file: None,
+            named_in: None,
             seed,
         };
         let disk = workload.needs().disk;
@@ -55,18 +66,55 @@ impl Fixtures {
                     Contents::new()
                         .write(file.file(), wanted.length)
                         .doing("writing the data file")?;
+                    setting.check_page_cache(workload, file.file())?;
                     slot.insert(file)
                 }
             };
             setting.data_file = Some(file.path());
         } else if disk > 0 {
             setting.file_with_room(workload, disk)?;
+            setting.named_in = self.folder_for(sys::file_system(&self.dir).as_deref())?;
         }
         Ok(setting)
+    }
+
+    fn folder_for(&mut self, file_system: Option<&str>) -> Result<Option<PathBuf>, Error> {
+        let needed = file_system.is_some_and(|kind| SYNC_ONLY_NAMED_FILES.contains(&kind));
+        if needed && self.folder.is_none() {
+            let folder = TempDir::with_prefix_in("ringmark-", &self.dir);
+            self.folder = Some(folder.doing("creating a folder")?);
+        }
+        Ok(self.folder.as_ref().map(|folder| folder.path().to_owned()))
     }
 }
 
 impl Setting {
+    /// A new file whose syncs reach the storage, and its name if it needs one. Dropping that removes it.
+    pub(crate) fn file_to_sync(&self) -> io::Result<(File, Option<TempPath>)> {
+        Ok(match &self.named_in {
+            Some(folder) => {
+                let (file, name) = NamedTempFile::new_in(folder)?.into_parts();
+                (file, Some(name))
+            }
+            None => (sys::scratch_file(&self.dir)?, None),
+        })
+    }
+
+    /// Where reads pass the page cache by, neither its contents nor its eviction say what they cost.
+    fn check_page_cache(&self, workload: &Workload, file: &File) -> Result<(), Error> {
+        sys::read_at(file, &mut [0], 0).doing("reading the data file")?;
+        if !sys::resident_share(file).is_ok_and(|resident| resident == 0.0) {
+            return Ok(());
+        }
+        Err(Error::MachineLimit(format!(
+            "{} cannot tell cached reads from cold ones in {}, as its file system ({}) does not use \
+             the page cache; point --dir at another file system",
+            workload.name(),
+            self.dir.display(),
+            sys::file_system(&self.dir).as_deref().unwrap_or("unknown"),
+        )))
+    }
+
     fn file_with_room(&self, workload: &Workload, bytes: u64) -> Result<SharedFile, Error> {
         let dir = self.dir.display();
         let file = SharedFile::create_in(&self.dir).map_err(|error: io::Error| {
@@ -83,5 +131,40 @@ impl Setting {
             ))),
             _ => Ok(file),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn synced_files_have_names_where_they_need_them_and_leave_none() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut fixtures = Fixtures::new(dir.path());
+        let mut setting = fixtures.prepare(&"socket".parse().unwrap(), 0).unwrap();
+        assert_eq!(fixtures.folder_for(Some("ext4")), Ok(None));
+        setting.named_in = fixtures.folder_for(Some("zfs")).unwrap();
+        let (file, name) = setting.file_to_sync().unwrap();
+        // As a worker that is killed would leave it.
+        assert!(name.unwrap().keep().unwrap().exists());
+        drop((file, fixtures));
+        assert_eq!(dir.path().read_dir().unwrap().count(), 0);
+    }
+
+    /// A file in memory that is all a hole can be read without filling a page, as any file on ZFS can.
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn reads_that_fill_no_page_cache_are_refused() {
+        let flags = rustix::fs::MemfdFlags::CLOEXEC;
+        let file = File::from(rustix::fs::memfd_create("hole", flags).unwrap());
+        file.set_len(1 << 20).unwrap();
+        let setting = Fixtures::new(".")
+            .prepare(&"socket".parse().unwrap(), 0)
+            .unwrap();
+        let check = || setting.check_page_cache(&"cold-read".parse().unwrap(), &file);
+        assert!(matches!(check(), Err(Error::MachineLimit(text)) if text.contains("page cache")));
+        sys::write_all_at(&file, b"data", 0).unwrap();
+        assert_eq!(check(), Ok(()));
     }
 }

@@ -129,6 +129,7 @@ mod tests {
             setting: &Setting {
                 dir: ".".into(),
                 data_file: None,
+                named_in: None,
                 seed: 0,
             },
             driver: &mut slices,

@@ -45,7 +45,7 @@ pub struct Options {
     #[arg(long, value_name = "TIME", value_parser = time_or_zero)]
     pub sustain: Option<Duration>,
     /// Make slices this many times longer, to check that their length changes no verdict
-    #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub stretch: Option<u32>,
 }
 

@@ -70,7 +70,11 @@ impl Client {
             .iter()
             .try_for_each(|&index| self.adopt(&waiting, &mut connections[index]))?;
         self.watch.collect(&mut connections, moved)?;
-        self.watch.close(connections)?;
+        // Paused, it cannot close its end between the end of a stream and the reset.
+        server.pause().doing("pausing the server")?;
+        let closed = self.watch.close(connections);
+        server.resume().doing("resuming the server")?;
+        closed?;
         Ok(pace.driven(self.tally.ledger.end(ended - began)))
     }
 

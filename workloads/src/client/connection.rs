@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
+use socket2::SockRef;
 
 use crate::error::{Doing, Result};
 use crate::payload::{Messages, Pattern, Verifier};
@@ -100,21 +101,20 @@ impl Connection {
         Ok(())
     }
 
-    pub fn say_goodbye(&self) {
-        // If it fails the connection is already gone, which `has_ended` finds.
-        let _ = self.socket.shutdown(Shutdown::Write);
+    /// Any bytes that are still to be read are a surplus.
+    pub fn check_quiet(&mut self, scratch: &mut [u8]) -> Result<()> {
+        match self.socket.read(scratch) {
+            Ok(count @ 1..) => self.verifier.check(&scratch[..count], self.sent),
+            _ => Ok(()),
+        }
     }
 
-    /// Whether the server has closed its end. Any bytes that come first are a surplus.
-    pub fn has_ended(&mut self, scratch: &mut [u8]) -> Result<bool> {
-        match unless_blocked(self.socket.read(scratch)) {
-            Ok(None) => Ok(false),
-            Ok(Some(0)) | Err(_) => Ok(true),
-            Ok(Some(count)) => self
-                .verifier
-                .check(&scratch[..count], self.sent)
-                .map(|()| false),
-        }
+    /// Ends the stream in order, as a bare reset would crash many simple servers. The reset that
+    /// follows keeps the port out of TIME_WAIT, provided that the server has not closed yet.
+    pub fn close(self) {
+        // If either fails, the connection is gone already.
+        let _ = SockRef::from(&self.socket).set_linger(Some(Duration::ZERO));
+        let _ = self.socket.shutdown(Shutdown::Write);
     }
 }
 

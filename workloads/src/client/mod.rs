@@ -145,7 +145,7 @@ impl Client {
         Ok(pace.driven(self.tally.end(pace.now)))
     }
 
-    /// Closes the connections, checking that the server sent nothing more. Call it while the server runs.
+    /// Closes the connections, checking that the server sent nothing more.
     pub fn finish(mut self) -> Result<Summary, Error> {
         self.watch.close(self.connections)?;
         let mut summary = self.tally.ledger.summary(self.total);

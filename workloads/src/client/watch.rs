@@ -15,8 +15,6 @@ use crate::{Error, Slice};
 
 /// A server that owes a reply and completes none for this long has hung.
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// How long a server is given to close its end after the client has.
-const GOODBYE: Duration = Duration::from_millis(100);
 
 pub struct Watch {
     poll: Poll,
@@ -38,8 +36,8 @@ impl Watch {
         self.poll.registry()
     }
 
-    fn poll(&mut self, timeout: Duration) -> Result<()> {
-        match self.poll.poll(&mut self.events, Some(timeout)) {
+    fn poll(&mut self) -> Result<()> {
+        match self.poll.poll(&mut self.events, Some(Duration::ZERO)) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
             outcome => outcome.doing("polling the connections"),
         }
@@ -51,7 +49,7 @@ impl Watch {
         connections: &mut [Connection],
         mut replied: impl FnMut(usize, &mut Connection) -> Result<()>,
     ) -> Result<bool> {
-        self.poll(Duration::ZERO)?;
+        self.poll()?;
         for event in &self.events {
             let index = event.token().0;
             if connections[index].advance(&mut self.scratch)? {
@@ -74,24 +72,11 @@ impl Watch {
         Ok(())
     }
 
-    /// Closes in order, as a reset would crash many simple servers. Once this returns, a server
-    /// that closes its end has nothing left to do.
-    pub fn close(&mut self, mut connections: Vec<Connection>) -> Result<()> {
-        connections.iter().for_each(Connection::say_goodbye);
-        let mut ended = vec![false; connections.len()];
-        let mut open = connections.len();
-        while open > 0 {
-            self.poll(GOODBYE)?;
-            if self.events.is_empty() {
-                break;
-            }
-            for event in &self.events {
-                let index = event.token().0;
-                if !ended[index] && connections[index].has_ended(&mut self.scratch)? {
-                    ended[index] = true;
-                    open -= 1;
-                }
-            }
+    /// Checks that the server has sent nothing more, and closes the connections.
+    pub fn close(&mut self, connections: Vec<Connection>) -> Result<()> {
+        for mut connection in connections {
+            connection.check_quiet(&mut self.scratch)?;
+            connection.close();
         }
         Ok(())
     }

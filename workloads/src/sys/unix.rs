@@ -48,6 +48,11 @@ pub fn free_space(dir: &Path) -> Option<u64> {
     Some(figures.f_bavail.saturating_mul(figures.f_frsize))
 }
 
+/// A file without a name.
+pub fn scratch_file(dir: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(dir)
+}
+
 pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
     file.read_at(bytes, offset)
 }

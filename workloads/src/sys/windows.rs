@@ -3,7 +3,7 @@
 use std::arch::x86_64::_rdtsc;
 use std::fs::File;
 use std::os::windows::ffi::OsStrExt;
-use std::os::windows::fs::FileExt;
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::{AsRawHandle, BorrowedHandle};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{io, ptr, thread};
 
 use windows_sys::Win32::Foundation::FILETIME;
-use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
+use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_DELETE_ON_CLOSE, GetDiskFreeSpaceExW};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
 use windows_sys::Win32::System::WindowsProgramming::QueryProcessCycleTime;
 
@@ -92,6 +92,22 @@ pub fn free_space(dir: &Path) -> Option<u64> {
     let known =
         unsafe { GetDiskFreeSpaceExW(path.as_ptr(), &mut free, ptr::null_mut(), ptr::null_mut()) };
     (known != 0).then_some(free)
+}
+
+/// A file that goes with its last handle. It is shared, as IOCP must open it again to write it
+/// overlapped, and it is not marked temporary, which would ask the cache to hold its writes back.
+pub fn scratch_file(dir: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options
+        .read(true)
+        .write(true)
+        .create_new(true)
+        .custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+    let named = tempfile::Builder::new()
+        .prefix("ringmark-")
+        .disable_cleanup(true)
+        .make_in(dir, |path| options.open(path))?;
+    Ok(named.into_file())
 }
 
 /// It moves the position, which no workload uses.

@@ -1,13 +1,14 @@
 //! `cached-read`: random reads of a file that is verified to be in the page cache.
 
 use std::fs::File;
-use std::io;
+use std::io::Read;
 use std::time::Instant;
 
 use super::{Definition, FILE, Plan, size, tasks};
 use crate::crew::{Crew, Done, Task};
 use crate::data_file::{self, Contents, Reader};
 use crate::error::{Doing, Result};
+use crate::heartbeat::Heartbeat;
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
 use crate::window::Rest;
@@ -58,7 +59,7 @@ impl CachedRead {
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let setting = round.setting;
         let file = data_file::open(setting)?;
-        load_into_cache(&file)?;
+        load_into_cache(&file, round.heartbeat())?;
         let contents = Contents::new();
         let mut random = fastrand::Rng::with_seed(setting.seed);
         let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
@@ -82,15 +83,14 @@ impl CachedRead {
 }
 
 /// The kernel reclaims pages in the background, even with free memory, so every round checks.
-fn load_into_cache(file: &File) -> Result<()> {
+fn load_into_cache(mut file: &File, mut heartbeat: Heartbeat) -> Result<()> {
     if sys::resident_share(file).is_ok_and(|resident| resident == 1.0) {
         return Ok(());
     }
-    io::copy(
-        &mut io::BufReader::with_capacity(1 << 20, file),
-        &mut io::sink(),
-    )
-    .doing("reading the data file")?;
+    let mut block = vec![0; 1 << 20];
+    while file.read(&mut block).doing("reading the data file")? > 0 {
+        heartbeat.progress(Instant::now());
+    }
     match sys::resident_share(file) {
         Ok(resident) if resident < 0.99 => Err(Error::MachineLimit(format!(
             "only {:.0}% of the file stays in the page cache: lower `file`, or point --dir elsewhere",

@@ -8,6 +8,7 @@ use super::{Definition, Plan, size};
 use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
 use crate::error::{Doing, Result};
+use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{File, Runtime};
@@ -77,9 +78,12 @@ impl Fsync {
         let setting = round.setting;
         let pattern = Pattern::new(self.size, setting.seed);
         let mut crew = Crew::new(runtime, &round, self.files, Rest::Drained);
+        let (mut names, mut heartbeat) = (Vec::new(), round.heartbeat());
         let mut logs = Vec::with_capacity(self.files);
         for index in 0..self.files {
-            let file = tempfile::tempfile_in(&setting.dir).doing("creating a file")?;
+            let (file, name) = setting.file_to_sync().doing("creating a file")?;
+            names.extend(name);
+            heartbeat.progress(Instant::now());
             let log = Rc::new(Log::new(*self, file, pattern.clone(), index)?);
             let file = log
                 .file
@@ -96,11 +100,11 @@ impl Fsync {
         crew.add_ticker();
         if self.append {
             let logs = logs.clone();
-            crew.before_each_slice(move || logs.iter().try_for_each(|log| log.make_room()));
+            crew.before_each_slice(move || each(&logs, heartbeat, Log::make_room));
         }
 
         let mut summary = crew.take_turns(round).await?;
-        logs.iter().try_for_each(|log| log.verify())?;
+        each(&logs, heartbeat, Log::verify)?;
         summary.file_system = sys::file_system(&setting.dir);
         summary
             .warnings
@@ -109,9 +113,17 @@ impl Fsync {
     }
 }
 
-/// The first two have no storage behind them, and btrfs commits no log for a file without a name.
+fn each(logs: &[Rc<Log>], mut heartbeat: Heartbeat, chore: fn(&Log) -> Result<()>) -> Result<()> {
+    heartbeat.postpone(Instant::now());
+    logs.iter().try_for_each(|log| {
+        heartbeat.progress(Instant::now());
+        chore(log)
+    })
+}
+
+/// These have no storage behind them.
 fn hollow_sync(file_system: &str) -> Option<Warning> {
-    matches!(file_system, "tmpfs" | "ramfs" | "btrfs").then(|| Warning::HollowSync {
+    matches!(file_system, "tmpfs" | "ramfs").then(|| Warning::HollowSync {
         file_system: file_system.to_owned(),
     })
 }

@@ -100,7 +100,10 @@ fn a_burst_is_queued_while_the_server_is_paused() {
     let (summary, log) = drive("accept-burst:conns=10", port, &[Turn::measured(SHORT)]).unwrap();
     assert_eq!(
         log.0,
-        ["pause", "resume", "pause", "begin", "resume", "end"]
+        [
+            "pause", "resume", "pause", "resume", "pause", "begin", "resume", "end", "pause",
+            "resume"
+        ]
     );
     assert_eq!(summary.total.operations, 10);
 }
