@@ -181,6 +181,21 @@ mod tests {
     }
 
     #[test]
+    fn a_stall_that_uses_a_window_up_is_in_every_task_s_latency() {
+        let (mut subject, stall) = (Loop::new(4, Rest::Drained), Duration::from_millis(30));
+        subject.tally.begin(Turn::measured(TURN), subject.now);
+        (0..12).for_each(|_| subject.go_round(4));
+        subject.go_round(3);
+        subject.now += stall;
+        subject.tally.record(3, 1, None, subject.now);
+        while !subject.tally.is_over() {
+            subject.go_round(4);
+        }
+        let slice = subject.tally.end(subject.now);
+        assert!(slice.mean_latency * slice.operations as u32 > stall * 4);
+    }
+
+    #[test]
     fn a_starved_task_neither_holds_the_turn_up_nor_escapes() {
         let mut subject = Loop::new(4, Rest::Drained);
         let began = subject.now;

@@ -25,6 +25,8 @@ const LONGEST_LEAD_IN: Duration = Duration::from_millis(5);
 /// the task that is starved.
 const PATIENCE: u64 = nanoseconds(Duration::from_millis(50));
 const PATIENT_LAPS: usize = 4;
+/// No lap this long is added for precision's sake.
+const LONG_LAP: u64 = nanoseconds(Duration::from_millis(100));
 
 /// A part of a turn. It ends with a lap, once it has lasted `least` and has `laps` or has lasted `ample`.
 #[derive(Clone, Copy, Default)]
@@ -52,9 +54,13 @@ impl Part {
             Rest::Paused if turn.sustained => (None, one_lap(turn.length)),
             // Filling and draining lose half a lap of waiting, which is 3% of sixteen.
             Rest::Drained if turn.sustained => (None, Self::new(turn.length, 16, 1000)),
-            Rest::Paused if tasks > FEW_TASKS => (None, Self::new(turn.length, 4, 1)),
+            Rest::Paused if tasks > FEW_TASKS => (None, Self::new(turn.length, 2, 100)),
             Rest::Paused => (Some(one_lap(lead_in)), one_lap(turn.length)),
-            Rest::Drained => (Some(Self::new(lead_in, 2, 2)), Self::new(turn.length, 2, 2)),
+            // The first lap fills the loop, and is slow. Whatever counts began after it.
+            Rest::Drained => (
+                Some(Self::new(lead_in, 2, 100)),
+                Self::new(turn.length, 3, 20),
+            ),
         }
     }
 }
@@ -162,10 +168,14 @@ impl Window {
         if self.is_over() || !self.lap.ends_with(task, now) {
             return;
         }
+        // A window goes on for a lap after the one that uses its time up. If a stall could close it,
+        // the tasks that had been round already would take their wait outside.
+        let at_once = self.whole || now - self.lap.began > LONG_LAP;
+        let lasted = if at_once { now } else { self.lap.began } - self.part_began;
         self.lap.start(now);
         self.laps = self.laps.saturating_add(1);
-        let (lasted, part) = (now - self.part_began, self.part);
-        if lasted < part.least.max(1) || (self.laps < part.laps && lasted < part.ample) {
+        let Part { least, laps, ample } = self.part;
+        if now == self.part_began || lasted < least || (self.laps < laps && lasted < ample) {
             return;
         }
         if self.phase == Phase::LeadIn {

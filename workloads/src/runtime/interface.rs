@@ -116,5 +116,7 @@ pub struct Shape {
     pub read_size: usize,
     /// Whether anything sleeps or has a deadline. Some runtimes are faster without timers.
     pub timers: bool,
+    /// Whether all that goes to a thread pool is work for the CPU, which more threads only slow down.
+    pub pool_never_waits: bool,
     pub resolver: Option<SlowResolver>,
 }

@@ -133,7 +133,11 @@ impl Plan {
                 ..quiet
             },
             Self::Multiplex(plan) => plan.shape(),
-            Self::Fsync(_) | Self::CachedRead(_) | Self::ColdRead(_) => quiet,
+            Self::CachedRead(_) => Shape {
+                pool_never_waits: true,
+                ..quiet
+            },
+            Self::Fsync(_) | Self::ColdRead(_) => quiet,
         }
     }
 

@@ -7,9 +7,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use ringmark_workloads::{Client, Error, Server, Summary, Turn, Warning, echo};
+use ringmark_workloads::{Client, Error, Server, Slice, Summary, Turn, Warning, echo};
 
+use crate::steady::assert_steady;
 use crate::support::{SHORT, subjects, workload};
+
+const FREEZE: Duration = Duration::from_millis(200);
 
 /// Notes what it is told. A server on a thread cannot really be paused.
 #[derive(Default)]
@@ -65,6 +68,13 @@ fn outside(
         }
     });
     port
+}
+
+fn slow_server() -> u16 {
+    outside(|socket, bytes| {
+        thread::sleep(Duration::from_millis(1));
+        socket.write_all(bytes)
+    })
 }
 
 #[test]
@@ -162,10 +172,7 @@ fn a_server_that_hangs_up_gives_no_figure() {
 
 #[test]
 fn an_unreachable_rate_reads_overloaded() {
-    let port = outside(|socket, bytes| {
-        thread::sleep(Duration::from_millis(1));
-        socket.write_all(bytes)
-    });
+    let port = slow_server();
     let turns = [Turn::measured(Duration::from_millis(50)); 3];
     let (summary, _) = drive("serve:conns=1,rate=2000", port, &turns).unwrap();
     let overloaded = |warning: &Warning| matches!(*warning, Warning::Overloaded { offered: 2000.0, achieved } if achieved < 1000.0);
@@ -176,29 +183,103 @@ fn an_unreachable_rate_reads_overloaded() {
     );
 }
 
-#[test]
-fn a_stall_counts_against_every_request_that_it_holds_up() {
+/// One slice, in which the server freezes at its first request.
+fn slice_with_a_freeze(spec: &str, turn: Turn, freeze: Duration) -> (Slice, Summary) {
     let stall = Arc::new(AtomicBool::new(false));
     let armed = stall.clone();
     let port = outside(move |socket, bytes| {
         if armed.swap(false, Ordering::Relaxed) {
-            thread::sleep(Duration::from_millis(200));
+            thread::sleep(freeze);
         }
         socket.write_all(bytes)
     });
     let mut log = Log::default();
-    let mut client =
-        Client::connect(&workload("serve:conns=1,rate=200"), port, 0, &mut log).unwrap();
+    let mut client = Client::connect(&workload(spec), port, 0, &mut log).unwrap();
     stall.store(true, Ordering::Relaxed);
-    client
-        .slice(Turn::measured(Duration::from_millis(100)), &mut log)
-        .unwrap();
+    let slice = client.slice(turn, &mut log).unwrap();
+    (slice, client.finish().unwrap())
+}
+
+#[test]
+fn a_stall_counts_against_every_request_that_it_holds_up() {
+    let turn = Turn::measured(Duration::from_millis(100));
+    let (_, Summary { latency, .. }) = slice_with_a_freeze("serve:conns=1,rate=200", turn, FREEZE);
     // Timed from its send, only the first request would have been slow.
-    let latency = client.finish().unwrap().latency;
     assert!(
         latency.len() > 1 && latency.min() >= 100_000_000,
         "{} of {}",
         latency.min(),
         latency.len()
     );
+}
+
+#[test]
+fn a_sustained_turn_goes_on_through_a_freeze() {
+    let turn = Turn::sustained(SHORT);
+    let (closed, _) = slice_with_a_freeze("serve:conns=1", turn, FREEZE);
+    let (open, summary) = slice_with_a_freeze("serve:conns=1,rate=500", turn, FREEZE);
+    for slice in [closed, open] {
+        assert!(slice.elapsed.min(slice.slowest).min(slice.longest_silence) >= FREEZE);
+        assert_eq!(slice.uncounted, 0);
+    }
+    // A hundred requests fell due in the freeze, and half of them waited for half of it.
+    assert!(summary.latency.count_between(100_000_000, u64::MAX) >= 50);
+}
+
+#[test]
+fn a_sustained_turn_ends_though_the_server_never_catches_up() {
+    let turns = [Turn::sustained(Duration::from_millis(20))];
+    let (summary, _) = drive("serve:conns=1,rate=5000", slow_server(), &turns).unwrap();
+    assert!(matches!(summary.warnings[..], [Warning::Overloaded { .. }]));
+}
+
+#[test]
+fn a_closed_loop_keeps_littles_law() {
+    let port = slow_server();
+    for turn in [Turn::measured(SHORT), Turn::sustained(SHORT)] {
+        assert_steady("serve", || {
+            drive("serve:conns=8", port, &[turn; 4]).unwrap().0
+        });
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_burst_ends_its_streams_in_order_and_leaves_no_port_waiting() {
+    /// Serves only between a resume and the next pause, as a server that is really stopped does.
+    struct Stepped(TcpListener, Vec<TcpStream>);
+
+    impl Server for Stepped {
+        fn pause(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+
+        fn resume(&mut self) -> io::Result<()> {
+            for mut socket in self.1.drain(..) {
+                assert_eq!(socket.read(&mut [0])?, 0);
+            }
+            while let Ok((mut socket, _)) = self.0.accept() {
+                let mut request = [0; 64];
+                socket.read_exact(&mut request)?;
+                socket.write_all(&request)?;
+                self.1.push(socket);
+            }
+            Ok(())
+        }
+
+        fn slice_begins(&mut self) {}
+
+        fn slice_ends(&mut self) {}
+    }
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let sockets = || {
+        let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+        table.matches(&format!(" 0100007F:{port:04X} 06 ")).count()
+    };
+    let (before, mut server) = (sockets(), Stepped(listener, Vec::new()));
+    Client::connect(&workload("accept-burst:conns=40"), port, 0, &mut server).unwrap();
+    assert!(sockets() < before + 10);
 }

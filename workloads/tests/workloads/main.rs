@@ -3,5 +3,6 @@
 mod client;
 mod rounds;
 mod specs;
+mod steady;
 mod storage;
 mod support;

@@ -31,6 +31,10 @@ pub fn launch(job: Job<'_>) -> Result<Outcome> {
     if job.shape.timers {
         builder.enable_time();
     }
+    if job.shape.pool_never_waits {
+        // Left alone, the pool grows to 512 threads on our one CPU, and takes a second to settle.
+        builder.max_blocking_threads(1);
+    }
     // Not a `LocalSet`, whose second run queue would slow tokio down.
     let runtime = builder
         .build_local(LocalOptions::default())
