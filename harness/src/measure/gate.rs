@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ringmark_reports::Metric;
+
 use super::sustained::Review;
 use super::{Agenda, Booking, Purpose};
 use crate::analysis::gate::{BASE, HEAD, Judgement, Terms, starts, sustained};
@@ -14,6 +16,9 @@ const GRACE: Duration = Duration::from_secs(10);
 const QUICK_SHARE: f64 = 0.15;
 /// Where a quick round takes longer than this, starts are counted with briefer ones.
 const LONG_ROUND_S: f64 = 1.0;
+/// Each side is measured for this share of a round, up to a limit.
+const MEASURED_SHARE: f64 = 0.1;
+const LONGEST_MEASURED_S: f64 = 0.1;
 /// A round aims a little above the samples that a p99 needs.
 const SAMPLES: f64 = 1200.0;
 /// A pair that begins far apart is replaced, up to this many times running.
@@ -43,8 +48,8 @@ impl Schedule {
         let quick = Purpose::Quick {
             // Short rounds prove a slowdown sooner, and a failure needs no p99.
             operations: match judgement.leans_to_failure() {
-                true => 0,
-                false => operations_for_a_p99(group),
+                true => operations_worth_a_start(group),
+                false => operations_worth_a_start(group).max(operations_for_a_p99(group)),
             },
         };
         let long = group
@@ -105,6 +110,21 @@ impl Agenda for Schedule {
     fn out_of_time(&mut self) {
         self.end = Duration::ZERO;
     }
+}
+
+/// Where starting and warming take most of a round, measuring for longer makes it more precise at
+/// little cost.
+fn operations_worth_a_start(group: &Group) -> u64 {
+    let operations = group.rounds.last().and_then(|round| {
+        let times = round
+            .figures
+            .iter()
+            .flatten()
+            .filter_map(|it| it.value(Metric::TimePerOp));
+        let worth_s = (round.took_s * MEASURED_SHARE).min(LONGEST_MEASURED_S);
+        Some(worth_s * 1e9 / times.reduce(f64::max)?)
+    });
+    operations.unwrap_or(0.0) as u64
 }
 
 /// Not every operation gives a sample, so this goes by the last round.

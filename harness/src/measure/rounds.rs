@@ -112,8 +112,12 @@ fn quick(
         _ if stage.interrupted() => {}
         Outcome::OutOfTime => {}
         Outcome::Restless(subjects) => {
-            // Once may be chance, such as a collection of garbage. Twice running is a habit.
-            for &subject in subjects.iter().filter(|it| restless_before.contains(it)) {
+            // Once may be chance, such as a collection of garbage. Twice running, or often, is a habit.
+            let often = group.repeated >= 2 + (group.rounds.len() + group.starts.len()) / 10;
+            for &subject in subjects
+                .iter()
+                .filter(|it| often || restless_before.contains(it))
+            {
                 group.subjects[subject].suspended = true;
             }
             group.repeated += 1;
