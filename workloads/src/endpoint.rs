@@ -33,6 +33,13 @@ pub fn listen() -> io::Result<TcpListener> {
     Ok(socket.into())
 }
 
+/// Such a listener as a runtime's own, and its port.
+pub fn listen_as<L>(adopt: impl FnOnce(TcpListener) -> io::Result<L>) -> io::Result<(L, u16)> {
+    let listener = listen()?;
+    let port = listener.local_addr()?.port();
+    Ok((adopt(listener)?, port))
+}
+
 /// Both ends of `count` connections, as the runtime's streams.
 pub fn streams<R: Runtime>(
     runtime: &R,

@@ -12,7 +12,7 @@ const RUN_ALPHA: f64 = 0.05;
 /// A round's percentile is judged only with this many samples beyond it.
 const SAMPLES_BEYOND: f64 = 10.0;
 /// A smaller difference in memory counts as none, however small the process.
-const NOTABLE_BYTES: f64 = (1 << 20) as f64;
+pub(super) const NOTABLE_BYTES: f64 = (1 << 20) as f64;
 
 /// How a group's rounds become intervals and verdicts.
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use ringmark_reports::{Cell, Measurement, Metric, Moment, Percentiles, Verdict};
 
 use super::Rule;
+use super::comparison::NOTABLE_BYTES;
 use super::doubt::Doubt;
 use super::explanation::lasting;
 use super::timeline::{Fault, Pauses, signs};
@@ -112,6 +113,9 @@ fn replace(measurement: &mut Measurement, pair: [&Timeline; 2], whole: bool, rul
             *cell = Cell::undecided(metric, value, 1);
         } else if cell.verdict != Verdict::Baseline {
             judge(cell, value / theirs, whole, rule.tolerance(metric));
+            if metric == Metric::PeakMemory && (value - theirs).abs() < NOTABLE_BYTES {
+                cell.verdict = Verdict::Same;
+            }
         }
     }
     let time = measurement.cell(Metric::TimePerOp);

@@ -46,7 +46,7 @@ pub fn rounds(workload: &Workload, palette: &Palette) -> Option<Figure> {
     let y = time_axis(Metric::TimePerOp.words(), &curves)?;
     let end = curves::points(&curves)
         .map(|(at, _)| at)
-        .fold(0.0, f64::max);
+        .fold(1.0, f64::max);
     let x = Axis::from_zero("seconds into the run", end, 7);
     Some(Figure::curves(&workload.name, x, y, &[], curves))
 }

@@ -52,7 +52,7 @@ impl Runtime for Fault {
         Ok(Faulty(Tokio.stream(endpoint, timeout)?, *self))
     }
 
-    fn listener(&self, _: std::net::TcpListener) -> io::Result<()> {
+    fn listen(&self) -> io::Result<((), u16)> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

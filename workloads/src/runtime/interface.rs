@@ -7,7 +7,7 @@
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
-use std::net::{IpAddr, TcpListener};
+use std::net::IpAddr;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -50,7 +50,8 @@ pub trait Runtime: Clone + 'static {
         None
     }
 
-    fn listener(&self, listener: TcpListener) -> io::Result<Self::Listener>;
+    /// A listener like that of `endpoint::listen`, and its port.
+    fn listen(&self) -> io::Result<(Self::Listener, u16)>;
 
     /// Hands each new connection to `serve`, until either fails.
     async fn accept_each(

@@ -11,7 +11,7 @@ use crate::error::{Doing, Result};
 use crate::planted::{Plant, Planted};
 use crate::runtime::{Runtime, Stream};
 use crate::slow::Drag;
-use crate::{Accepts, Entry, Load, Needs, Parameter, SliceShape, endpoint};
+use crate::{Accepts, Entry, Load, Needs, Parameter, SliceShape};
 
 const CONNS: Parameter =
     connections("conns", "Connections, each with one request at a time").spelled("64");
@@ -110,9 +110,7 @@ impl Serve {
         plant: Option<Plant>,
         listening: impl FnOnce(u16),
     ) -> Result<Infallible> {
-        let listener = endpoint::listen().doing("listening")?;
-        let port = listener.local_addr().doing("listening")?.port();
-        let listener = runtime.listener(listener).doing("listening")?;
+        let (listener, port) = runtime.listen().doing("listening")?;
         listening(port);
         let extras = Rc::new(RefCell::new(Extras {
             drag: slow.map(Drag::new),

@@ -30,7 +30,7 @@ pub fn starts(check: &StartCheck) -> (String, String) {
     );
     let sentence = match (check.verdict, check.factor) {
         (GateVerdict::Regression, Some(factor)) => format!(
-            "1 start in {:.0} is {} slower: {counts}.",
+            "About 1 start in {:.0} is {} slower: {counts}.",
             (starts as f64 / head as f64).max(2.0),
             change(factor),
         ),
@@ -158,7 +158,7 @@ pub fn fault(fault: &Fault, subject: &str, baseline: &str) -> String {
             };
             format!(
                 "{subject} slows as it ages: after {}, its {cost} was {} that of {baseline}, and \
-                 half of that had come by {}.",
+                 it was halfway there at {}.",
                 roughly(age_s * 1e9),
                 times(ratio),
                 roughly(halfway_s * 1e9),

@@ -81,7 +81,7 @@ pub(super) fn sign(pair: [&Timeline; 2], limits: Limits, by_cpu: bool) -> Option
                 age_s: age_s(all.len()),
             }),
             strength,
-            gross: ratio > limit.powi(4) && strength >= STRONGEST,
+            gross: ratio > limit.powi(2) && strength >= STRONGEST,
         })
     });
     // Of equal signs the first is kept: time, if it shows the fault.

@@ -88,9 +88,9 @@ fn describe(paused: &[Vec<&Moment>; 2], timeline: &Timeline) -> Pauses {
         half <= 0.0
     });
     let length_ns = typical.unwrap_or_default();
-    // A pause that begins during another's turn is seen only in part.
+    // A pause that begins during another's turn is seen only in part, and much shorter ones are another matter.
     let ends = paused.each_ref().map(|turns| {
-        let alike = turns.iter().filter(|turn| silence(turn) >= length_ns / 3.0);
+        let alike = turns.iter().filter(|turn| silence(turn) >= length_ns * 0.6);
         Vec::from_iter(alike.map(|turn| turn.age_s + silence(turn) / 1e9))
     });
     let end_s = |turn: &Moment| turn.age_s + elapsed(turn) / 1e9;

@@ -100,7 +100,7 @@ fn pauses_are_caught() {
 #[test]
 fn a_late_slowdown_is_caught() {
     assert_caught(late(2.0, 7.0), "slows as it ages");
-    assert_caught(late(12.0, 1.2), "half of that had come by 12 s");
+    assert_caught(late(12.0, 1.2), "halfway there at 12 s");
 }
 
 #[test]

@@ -18,6 +18,9 @@ impl Local {
         Ok(match endpoint {
             LocalEndpoint::Socket(socket) => Self::Unix(UnixStream::from_std(socket)?),
             LocalEndpoint::Pipes(reader, writer) => {
+                // Nobody else holds them. A blocking one would be opened a second time.
+                rustix::io::ioctl_fionbio(&reader, true)?;
+                rustix::io::ioctl_fionbio(&writer, true)?;
                 Self::Pipes(PipeReader::from_std(reader)?, PipeWriter::from_std(writer)?)
             }
         })

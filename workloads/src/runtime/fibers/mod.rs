@@ -79,8 +79,12 @@ impl Runtime for Fibers {
         Some(pair.map(|pair| pair.map(stream)))
     }
 
-    fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {
-        TcpListener::from_std(listener)
+    /// Its own, since an adopted one may be shared and costs a call for each accept.
+    fn listen(&self) -> io::Result<(TcpListener, u16)> {
+        let listener = TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?;
+        socket2::SockRef::from(&listener.descriptor()?).set_tcp_nodelay(true)?;
+        let port = listener.local_addr()?.port();
+        Ok((listener, port))
     }
 
     async fn accept_each(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ringmark_engine::{
     BackendKind, MixedQueue, OperationQueue, PollQueue, Resolver, Ring, RingError, Scheduler,
-    SchedulerBuilder, SelectorKind,
+    SchedulerBuilder, SelectorKind, UringFeatures,
 };
 
 use super::op_cost::Costly;
@@ -90,6 +90,10 @@ fn ring(subject: &Subject, backend: Option<BackendKind>) -> Result<(Ring, Ready)
         Err(RingError::Refused(refusal)) => return Err(Error::Unavailable(refusal.to_string())),
         outcome => outcome.doing("creating the Ring")?,
     };
+    if subject.fixed_files() && !ring.uring_features().contains(UringFeatures::FIXED_FILES) {
+        let why = "fixed-files needs io_uring on Linux 6.13 or later; leave that option out";
+        return Err(Error::Unavailable(why.into()));
+    }
     let fallback = ring.fallback_reason().map(ToString::to_string);
     let ready = Ready {
         fallback,

@@ -134,8 +134,8 @@ impl Runtime for Compio {
         Ok(self.wrap(connection, timeout))
     }
 
-    fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {
-        TcpListener::from_std(listener)
+    fn listen(&self) -> io::Result<(TcpListener, u16)> {
+        crate::endpoint::listen_as(TcpListener::from_std)
     }
 
     async fn accept_each(

@@ -87,8 +87,8 @@ impl Runtime for Monoio {
         })
     }
 
-    fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {
-        TcpListener::from_std(listener)
+    fn listen(&self) -> io::Result<(TcpListener, u16)> {
+        crate::endpoint::listen_as(TcpListener::from_std)
     }
 
     async fn accept_each(

@@ -95,9 +95,11 @@ impl Runtime for Tokio {
         })
     }
 
-    fn listener(&self, listener: std::net::TcpListener) -> io::Result<TcpListener> {
-        listener.set_nonblocking(true)?;
-        TcpListener::from_std(listener)
+    fn listen(&self) -> io::Result<(TcpListener, u16)> {
+        crate::endpoint::listen_as(|listener| {
+            listener.set_nonblocking(true)?;
+            TcpListener::from_std(listener)
+        })
     }
 
     async fn accept_each(
