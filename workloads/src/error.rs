@@ -20,6 +20,9 @@ pub enum Error {
     /// A limit of the machine is in the way.
     #[error("{0}")]
     MachineLimit(String),
+    /// The subject was still at work when the caller could wait no longer.
+    #[error("the budget ran out")]
+    OutOfTime,
     /// A call failed, or the subject stopped answering.
     #[error("{0}")]
     Failed(String),

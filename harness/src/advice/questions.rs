@@ -4,7 +4,7 @@ use ringmark_reports::Metric;
 use ringmark_workloads::{SliceShape, Subject, Workload};
 
 use super::{backend, claims, conforming, with_option};
-use crate::plan::{Contest, Plan};
+use crate::plan::{Contest, Limits, Plan};
 use crate::result::{Goal, Inquiry, Question, Topic};
 
 /// Costs for each submitted operation, from none to an interpreter's.
@@ -218,6 +218,33 @@ pub fn choose(
     questions.0
 }
 
+/// No workload has more in one round.
+const MOST_SUBJECTS: usize = 6;
+
+/// Scales the default workloads to the machine's limits, and gives a sentence for each change. A
+/// claim is checked at its own size or not at all.
+pub fn fit(questions: &mut Vec<Question>, own: &[Workload], limits: &Limits) -> Vec<String> {
+    let mut notices = Vec::new();
+    questions.retain_mut(|question| {
+        let workload = known(&question.workload);
+        let refusal = limits.refusal(&workload, MOST_SUBJECTS);
+        let Some(refusal) = refusal.filter(|_| !own.contains(&workload)) else {
+            return true;
+        };
+        let fitted = limits.fit(&workload, MOST_SUBJECTS);
+        let notice = Limits::notice(fitted.as_ref(), &refusal);
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+        let Some(scaled) = fitted.filter(|_| !matches!(question.topic, Topic::Claim(_))) else {
+            return false;
+        };
+        (question.workload, question.metric) = (scaled.to_string(), metric(&scaled));
+        true
+    });
+    notices
+}
+
 const OP_COST_WORKLOAD: &str = "socket";
 
 /// How many of the plan's contests are needed for the queues, then for the capabilities too, then
@@ -256,6 +283,7 @@ pub fn plan(questions: &[Question]) -> Plan {
                 workload,
                 subjects: vec![baseline, subject],
                 awaited: vec![question.metric],
+                optional: true,
             }),
         }
     }

@@ -451,3 +451,22 @@ fn the_claims_give_files_to_the_ring_only_where_they_are_about_files() {
         assert_eq!(blocks, workload.needs().disk == 0, "{name:?}");
     }
 }
+
+#[test]
+fn a_short_backlog_scales_the_burst_of_the_capabilities_and_drops_its_claims() {
+    let inquiry = Script::new(&[]).inquiry;
+    let mut asked = questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true);
+    let limits = crate::plan::Limits {
+        cpus: vec![0, 1],
+        backlog: Some(128),
+        ..Default::default()
+    };
+    assert_eq!(questions::fit(&mut asked, &[], &limits).len(), 1);
+    asked.retain(|question| question.workload.starts_with("accept-burst"));
+    assert_eq!(asked.len(), 2);
+    assert!(
+        asked
+            .iter()
+            .all(|it| it.workload.contains("conns=125") && it.metric == Metric::TimePerOp)
+    );
+}

@@ -24,20 +24,27 @@ pub enum Rule {
     Gate(GateRule),
 }
 
+/// The error rate of each bound.
+fn alpha(subjects: usize) -> f64 {
+    RUN_ALPHA / (2 * subjects.saturating_sub(1).max(1)) as f64
+}
+
 impl Rule {
     pub fn of(result: &RunResult, group: &Group) -> Self {
         match result.goal {
             Goal::Gate { tolerance } => Self::Gate(super::gate::rule(result, tolerance)),
-            Goal::Compare { .. } => {
-                let compared = group.present().count().saturating_sub(1).max(1);
-                Self::Compare {
-                    alpha: RUN_ALPHA / (2 * compared) as f64,
-                }
-            }
+            Goal::Compare { .. } => Self::Compare {
+                alpha: alpha(group.present().count()),
+            },
         }
     }
 
-    pub(super) fn tolerance(self, metric: Metric) -> Tolerance {
+    /// The fewest rounds that give a verdict among this many subjects, the baseline included.
+    pub fn fewest_rounds(subjects: usize) -> usize {
+        crate::stats::fewest_rounds(alpha(subjects))
+    }
+
+    pub fn tolerance(self, metric: Metric) -> Tolerance {
         let chosen = match self {
             Self::Compare { .. } => Tolerance::DEFAULT,
             Self::Gate(rule) => rule.tolerance,

@@ -25,7 +25,7 @@ pub fn sentences(result: &RunResult, report: &Report) -> Vec<String> {
     };
     sentences.extend(longest_tail(&compared));
     sentences.extend(blocked_loop(result, report));
-    sentences.extend(undecided(&compared));
+    sentences.extend(undecided(result, &compared));
     sentences.extend(peers(result).filter(|_| !compared.is_empty()));
     sentences
 }
@@ -163,11 +163,21 @@ fn blocked_loop(result: &RunResult, report: &Report) -> Option<String> {
     ))
 }
 
-fn undecided(workloads: &[&Workload]) -> Option<String> {
-    let rivals = || {
-        workloads
+/// No budget would make a path beside itself worth knowing; a warning names such a pair.
+fn undecided(result: &RunResult, workloads: &[&Workload]) -> Option<String> {
+    let same_path = |workload: &Workload, subject: &str| {
+        let groups = result
+            .groups
             .iter()
-            .flat_map(|workload| &workload.measurements[1..])
+            .filter(|it| it.workload == workload.name);
+        let mut entries = groups.flat_map(|group| &group.subjects);
+        entries.any(|entry| entry.same_path && entry.subject == subject)
+    };
+    let rivals = || {
+        workloads.iter().flat_map(|workload| {
+            let rivals = workload.measurements[1..].iter();
+            rivals.filter(|it| !same_path(workload, &it.subject))
+        })
     };
     let open = rivals()
         .filter(|it| matches!(headline(it), None | Some((_, Verdict::Undecided))))

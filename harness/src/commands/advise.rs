@@ -1,5 +1,7 @@
 //! `ringmark advise`: diagnose the machine, run conformance, then measure.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use ringmark_conformance::{Cell, Subject, Verdict};
 use ringmark_reports::{Case, CaseStatus, Tally};
@@ -10,10 +12,11 @@ use crate::analysis;
 use crate::doctor::probe::{Outcome, Symptom};
 use crate::doctor::{Diagnosis, is_in_memory};
 use crate::exit::Exit;
-use crate::plan::{CpuList, preflight};
+use crate::plan::{CpuList, Limits, budget, preflight};
 use crate::result::{Ending, Inquiry, Question, Setup, Topic};
 use crate::session::{Options, Session};
 use crate::sys::facts;
+use crate::terminal;
 
 /// The share of the budget that one workload and baseline may take beyond the usual rounds.
 const OVERTIME_SHARE: f64 = 0.06;
@@ -52,20 +55,39 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     for workload in &own {
         preflight::cpus(workload, &place.cpus)?;
     }
+    let limits = Limits::here(&place.cpus);
     let choose = |backends: &[&str], inquiry: &Inquiry| {
         let mut chosen = questions::choose(backends, inquiry, &own, !no_claims);
         // An embedded Ring tries io_uring first.
-        chosen.retain(|question| {
-            has_cpus(question, &place.cpus)
-                && !(io_uring_kills && question.topic == Topic::Embedding)
-        });
-        chosen
+        chosen.retain(|question| !(io_uring_kills && question.topic == Topic::Embedding));
+        let notices = questions::fit(&mut chosen, &own, &limits);
+        (chosen, notices)
+    };
+    // Without the user's own workloads there is no advice on the queues.
+    let plan_of = |questions: &[Question]| {
+        let mut plan = questions::plan(questions);
+        for contest in &mut plan.contests[..questions::stages(questions)[0]] {
+            contest.optional = !own.contains(&contest.workload);
+        }
+        plan
     };
 
     // A plan that takes conformance for granted has whatever is wrong with the call refused at once.
-    let hoped_for = questions::plan(&choose(&["poll", "uring", "threads"], &inquiry));
+    let (hoped_for, mut notices) = choose(&["poll", "uring", "threads"], &inquiry);
+    let hoped_for = plan_of(&hoped_for);
+    let needed: Duration = hoped_for.contests.iter().map(budget::usual_time).sum();
+    notices.extend((needed > options.budget).then(|| {
+        format!(
+            "the budget is too short for every question, so the queues come first; for all, give about --budget {}",
+            budget::roughly(needed)
+        )
+    }));
     let (folder, mut result) = Session::open(&hoped_for, &options)
         .map(|(session, result)| (session.recorder.folder, result))?;
+    for notice in &notices {
+        terminal::complain("warning", notice);
+    }
+    result.warnings.extend(notices);
     let distortions = diagnosis
         .distortions
         .iter()
@@ -77,12 +99,12 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     match conformance(io_uring_kills)? {
         Some(cases) => {
             inquiry.conformance = cases;
-            inquiry.questions = choose(&advice::conforming(&inquiry.conformance), &inquiry);
+            inquiry.questions = choose(&advice::conforming(&inquiry.conformance), &inquiry).0;
             result.ending = Ending::Finished;
         }
         None => result.ending = Ending::Interrupted,
     }
-    let plan = questions::plan(&inquiry.questions);
+    let plan = plan_of(&inquiry.questions);
     let stages = questions::stages(&inquiry.questions);
     let failed = Tally::of(&inquiry.conformance).failed > 0;
     result.inquiry = Some(inquiry);
@@ -91,7 +113,8 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
         result.groups.clear();
     }
     for stage in stages {
-        if result.ending == Ending::Finished && stage > result.groups.len() {
+        let has_time = result.groups.is_empty() || !session.time_left().is_zero();
+        if result.ending == Ending::Finished && has_time && stage > result.groups.len() {
             result
                 .groups
                 .extend(plan.groups().drain(result.groups.len()..stage));
@@ -141,13 +164,6 @@ fn conformance(io_uring_kills: bool) -> Result<Option<Vec<Case>>> {
     };
     let matrix = conform::run_with_progress(&conform::suite(subjects))?;
     Ok(matrix.map(|matrix| matrix.cells.into_iter().map(case).collect()))
-}
-
-fn has_cpus(question: &Question, cpus: &[usize]) -> bool {
-    question
-        .workload
-        .parse()
-        .is_ok_and(|workload| preflight::cpus(&workload, cpus).is_ok())
 }
 
 fn refusal(diagnosis: &Diagnosis) -> Option<String> {

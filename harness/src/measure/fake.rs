@@ -31,6 +31,8 @@ pub struct Script {
     pub set_up: Duration,
     pub definition: &'static str,
     pub start_error: Option<Error>,
+    /// The workload on which it meets a limit of the machine.
+    pub limited_on: Option<&'static str>,
     /// It crashes once the clock has passed this.
     pub crash_at: Duration,
     /// Every reply is this much later, at no cost in time or CPU.
@@ -66,6 +68,7 @@ impl Default for Script {
             set_up: Duration::from_millis(5),
             definition: "first",
             start_error: None,
+            limited_on: None,
             crash_at: Duration::MAX,
             held_ns: 0.0,
             pause: None,
@@ -152,7 +155,7 @@ impl Stage for FakeStage {
 
     fn start(
         &mut self,
-        _: &Workload,
+        workload: &Workload,
         subject: &Subject,
         _: u64,
     ) -> Result<Box<dyn Contender>, Error> {
@@ -163,6 +166,9 @@ impl Stage for FakeStage {
             .unwrap()
             .clone();
         script.start_error.clone().map_or(Ok(()), Err)?;
+        if script.limited_on == Some(workload.name()) {
+            return Err(Error::MachineLimit("the disk is full".into()));
+        }
         let world = &mut *self.world.borrow_mut();
         world.now += script.set_up;
         world.spinners += usize::from(script.spins);

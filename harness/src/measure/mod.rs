@@ -3,6 +3,7 @@
 
 #[cfg(test)]
 mod fake;
+mod faults;
 mod gate;
 mod player;
 mod round;
@@ -11,6 +12,7 @@ mod schedule;
 mod sustained;
 #[cfg(test)]
 mod tests;
+mod wants;
 mod warm_up;
 
 use std::time::Duration;
@@ -20,6 +22,7 @@ use ringmark_reports::GateVerdict;
 use ringmark_workloads::{Error, Slice, Subject, Turn, Workload};
 
 use crate::analysis::gate::{Judgement, Terms};
+use crate::plan::budget::GRACE;
 use crate::plan::{Contest, Plan};
 use crate::result::{Ending, Figures, Goal, RunResult, Setup};
 use crate::sys::Memory;
@@ -30,6 +33,9 @@ pub trait Stage {
     fn now(&self) -> Duration;
 
     fn interrupted(&self) -> bool;
+
+    /// Subjects that are started from now on answer [`Error::OutOfTime`] if they are still at work then.
+    fn cut_off_at(&mut self, _time: Option<Duration>) {}
 
     /// Starts a fresh subject, and returns once it can take turns.
     fn start(
@@ -118,6 +124,17 @@ impl Call<'_> {
     fn is_over(&self, stage: &dyn Stage) -> bool {
         stage.interrupted() || stage.now() >= self.deadline
     }
+
+    /// Even a first round ends soon after the budget.
+    fn check_grace(&self, stage: &dyn Stage) -> Result<(), Fault> {
+        if stage.now() < self.deadline + GRACE {
+            return Ok(());
+        }
+        Err(Fault {
+            subject: None,
+            error: Error::OutOfTime,
+        })
+    }
 }
 
 struct Fault {
@@ -137,6 +154,7 @@ pub fn measure(
 ) {
     result.ending = Ending::Running;
     let outcome = rounds::add(plan, result, stage, budget, after_round);
+    stage.cut_off_at(None);
     result.ending = match outcome {
         _ if stage.interrupted() => Ending::Interrupted,
         Ok(()) => Ending::Finished,

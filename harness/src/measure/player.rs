@@ -71,6 +71,7 @@ impl Player {
         let (workload, subject) = (&call.contest.workload, &call.contest.subjects[index]);
         // With one seed, subjects would read the same blocks in step and warm the cache for each other.
         let seed = Rng::with_seed(call.seed.wrapping_add(1 + index as u64)).u64(..);
+        call.check_grace(stage)?;
         let born = stage.now();
         let contender = stage.start(workload, subject, seed).map_err(blame(index))?;
         let identity = contender.identity();

@@ -1,9 +1,10 @@
 //! A quick round: a fresh process for each subject, then many short turns in shuffled order.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use ringmark_workloads::{SliceShape, Turn};
+use ringmark_workloads::{SliceShape, SubjectKind, Turn};
 
 use super::player::{self, Player};
 use super::{Call, Fault, Purpose, Stage, warm_up};
@@ -21,6 +22,10 @@ const GATE_SHARE: Duration = Duration::from_millis(16);
 const FEWEST_SHORT_TURNS: u32 = 16;
 const LONG_TURNS: u32 = 8;
 const BURST_TURNS: u32 = 4;
+/// Short slices that add up to this in a few turns are long ones in fact.
+const LONG_PASSES: Duration = Duration::from_millis(80);
+/// Operations that are too few for a p99, with a margin, but would be enough if doubled.
+const NEARLY_A_P99: Range<u64> = 500..1100;
 /// Turns are cut back when they would take one subject longer than this.
 const LONGEST_SHARE: Duration = Duration::from_millis(500);
 
@@ -69,6 +74,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
         }
         rng.shuffle(&mut players);
         for player in &mut players {
+            call.check_grace(stage)?;
             player.play(lead_in, Turn::measured(slices[player.subject]))?;
         }
         turns += 1;
@@ -104,12 +110,22 @@ fn enough(call: &Call, shape: SliceShape, turns: u32, players: &[Player]) -> boo
         Goal::Compare { .. } => ROUND_SHARE,
         Goal::Gate { .. } => GATE_SHARE,
     };
+    let halves = if may_end_halfway(call, players) { 2 } else { 1 };
+    let all_had = |time| players.iter().all(|player| player.on_turn >= time);
     let wanted = match shape {
-        SliceShape::Burst => turns >= BURST_TURNS,
-        SliceShape::AtLeast(_) => turns >= LONG_TURNS,
-        SliceShape::Short => {
-            turns >= FEWEST_SHORT_TURNS && players.iter().all(|player| player.on_turn >= share)
-        }
+        SliceShape::Burst => turns >= BURST_TURNS / halves,
+        SliceShape::AtLeast(_) => turns >= LONG_TURNS / halves,
+        SliceShape::Short if halves > 1 && all_had(LONG_PASSES) => turns >= LONG_TURNS / halves,
+        SliceShape::Short => turns >= FEWEST_SHORT_TURNS / halves && all_had(share / halves),
     };
     wanted || players.iter().any(|player| player.on_turn >= LONGEST_SHARE)
+}
+
+/// Evidence is counted in rounds, so a comparison takes short ones, unless its subjects are dear to
+/// start or the second half would give one of them the samples for a p99.
+fn may_end_halfway(call: &Call, players: &[Player]) -> bool {
+    let subjects = &call.contest.subjects;
+    matches!(call.goal, Goal::Compare { .. })
+        && subjects.iter().all(|it| it.kind() != SubjectKind::Exec)
+        && (players.iter()).all(|player| !NEARLY_A_P99.contains(&player.operations))
 }

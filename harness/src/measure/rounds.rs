@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ringmark_reports::Cause;
-use ringmark_workloads::{Error, SubjectKind};
+use ringmark_workloads::SubjectKind;
 
 use super::round::Outcome;
 use super::sustained::Review;
-use super::{Agenda, Booking, Call, Fault, Purpose, Stage, gate, round, schedule, sustained};
+use super::{
+    Agenda, Booking, Call, Fault, Purpose, Stage, faults, gate, round, schedule, sustained,
+};
 use crate::analysis::gate::Terms;
 use crate::plan::Plan;
-use crate::result::{Absence, Goal, Group, RunResult};
+use crate::plan::budget::GRACE;
+use crate::result::{Goal, Group, RunResult};
 
 /// Warm-up must leave room for this many rounds of a comparison, and of a gate.
 const ROUNDS_TO_COMPARE: u32 = 16;
@@ -32,6 +34,7 @@ pub fn add(
     after_round: &mut dyn FnMut(&RunResult) -> Result<()>,
 ) -> Result<()> {
     let (began, earlier_s) = (stage.now(), result.elapsed_s);
+    stage.cut_off_at(Some(began + budget + GRACE));
     let terms = Terms::of(result);
     let mut agenda: Box<dyn Agenda> = match terms {
         Some(terms) => Box::new(gate::Schedule::new(result, terms, budget)),
@@ -66,7 +69,7 @@ pub fn add(
             break;
         }
         if let Err(fault) = outcome {
-            record(fault, &mut result.groups[index], plan)?;
+            faults::settle(fault, index, result, plan)?;
         }
         agenda.review(result, index);
         after_round(result)?;
@@ -149,35 +152,5 @@ fn sustain(
         Some(Review::Discard) => discards + 1,
         _ => 0,
     };
-    Ok(())
-}
-
-/// Notes why a subject has no figures. That ends the run, unless the plan allows the gap.
-fn record(Fault { subject, error }: Fault, group: &mut Group, plan: &Plan) -> Result<()> {
-    let Some(subject) = subject else {
-        anyhow::bail!("{}: {error}", group.workload)
-    };
-    let may_be_missing = subject > 0 && group.figures(subject).next().is_none();
-    let (cause, allowed) = match error {
-        Error::Unavailable(_) => (Cause::Unavailable, !plan.subjects_named),
-        Error::Unsupported(_) => (Cause::Unsupported, !matches!(plan.goal, Goal::Gate { .. })),
-        _ => (Cause::Failed, false),
-    };
-    let entry = &mut group.subjects[subject];
-    entry.absence = Some(Absence {
-        cause,
-        reason: error.to_string(),
-    });
-    let what = if cause == Cause::Failed {
-        "failed".into()
-    } else {
-        format!("is {}", cause.name())
-    };
-    anyhow::ensure!(
-        allowed && may_be_missing,
-        "`{}` {what} on {}: {error}",
-        entry.subject,
-        group.workload
-    );
     Ok(())
 }

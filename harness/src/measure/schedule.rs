@@ -2,169 +2,139 @@
 
 use std::time::Duration;
 
-use ringmark_reports::{Cell, Metric, Verdict};
-
+use super::wants::{self, Need, Want};
 use super::{Agenda, Booking, Purpose};
-use crate::analysis::{Comparison, Rule};
-use crate::result::{Goal, Group, RunResult};
+use crate::result::{Group, RunResult};
 
-/// Rounds for a subject that has nothing to be compared with.
-const LONE_ROUNDS: usize = 11;
-/// An interval is narrow when it spans less than this, or than a fifth of the difference found.
-const NARROW: f64 = 0.02;
-/// Rounds too few for an interval prove nothing, so such a workload gets this many shares of the time.
-const SHARES_UNTIL_AN_INTERVAL: f64 = 3.0;
+/// A subject whose turns take this many times as long as the baseline's, and this long in a round,
+/// has rounds of its own. It would cut the others' turns short, and use up their time.
+const SLOW_FACTOR: f64 = 5.0;
+const SLOW_ROUND_S: f64 = 0.3;
 
-/// What a group still wants.
-#[derive(Default)]
-struct Want {
-    /// The subjects of its next round: none when it is done.
-    subjects: Vec<usize>,
-    /// `None` while a verdict is open; then how many times too wide its widest interval is.
-    width: Option<f64>,
-    lacks_interval: bool,
-}
-
-impl Want {
-    fn shares(&self) -> f64 {
-        match self.width {
-            Some(width) => width,
-            None if self.lacks_interval => SHARES_UNTIL_AN_INTERVAL,
-            None => 1.0,
-        }
-    }
+/// Subjects of one workload that share their next round.
+struct Heat {
+    group: usize,
+    wants: Vec<Want>,
 }
 
 pub struct Schedule {
-    wants: Vec<Want>,
+    /// By group.
+    wants: Vec<Vec<Want>>,
     /// A round that cannot end before this is not begun.
     end: Duration,
 }
 
 impl Schedule {
     pub fn new(result: &RunResult, budget: Duration) -> Self {
-        let wants = result
-            .groups
-            .iter()
-            .map(|group| want(result, group))
-            .collect();
-        Self { wants, end: budget }
+        let wants = result.groups.iter().map(|group| wants::of(result, group));
+        Self {
+            wants: wants.collect(),
+            end: budget,
+        }
+    }
+
+    /// Each group's chosen wants, with the slow subjects apart.
+    fn heats(&self, result: &RunResult, chosen: impl Fn(usize, &Want) -> bool) -> Vec<Heat> {
+        let mut heats = Vec::new();
+        for (group, wants) in self.wants.iter().enumerate() {
+            let baseline_s = wants::round_s(&result.groups[group], 0);
+            let is_slow = |want: &Want| want.round_s > SLOW_ROUND_S.max(SLOW_FACTOR * baseline_s);
+            let wants = wants.iter().copied().filter(|want| chosen(group, want));
+            let (slow, usual): (Vec<Want>, Vec<Want>) = wants.partition(is_slow);
+            let all = slow.into_iter().map(|want| vec![want]).chain([usual]);
+            let all = all.filter(|wants| !wants.is_empty());
+            heats.extend(all.map(|wants| Heat { group, wants }));
+        }
+        heats
+    }
+
+    /// The cheapest open verdicts that the time left is expected to pay for, by group and subject.
+    fn affordable(&self, result: &RunResult, mut left_s: f64) -> Vec<(usize, usize)> {
+        let mut prices = Vec::new();
+        for heat in self.heats(result, |_, want| is_open(want)) {
+            let shared_s = heat.baseline_s(result) / heat.wants.len() as f64;
+            for want in &heat.wants {
+                if let Need::Verdict { rounds } = want.need {
+                    prices.push((rounds * (want.round_s + shared_s), heat.group, want.subject));
+                }
+            }
+        }
+        prices.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let paid = prices.into_iter().map_while(|(price_s, group, subject)| {
+            left_s -= price_s;
+            (left_s >= 0.0).then_some((group, subject))
+        });
+        paid.collect()
     }
 }
 
 impl Agenda for Schedule {
     fn review(&mut self, result: &RunResult, index: usize) {
-        self.wants[index] = want(result, &result.groups[index]);
+        self.wants[index] = wants::of(result, &result.groups[index]);
     }
 
     fn out_of_time(&mut self) {
         self.end = Duration::ZERO;
     }
 
-    /// Open verdicts come first and share the time, so that one hopeless workload starves
-    /// no other. What is left goes to the widest intervals.
+    /// First every workload gets a round. Then the verdicts that can be afforded share the time, so
+    /// that each is spread over the run; then the other open ones; and then the widest intervals.
     fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking> {
         let left_s = self.end.saturating_sub(elapsed).as_secs_f64();
-        let candidates = result.groups.iter().zip(&self.wants).enumerate();
-        let candidates = candidates
-            .filter(|(_, (group, want))| !want.subjects.is_empty() && fits(group, want, left_s))
-            .map(|(index, (group, want))| {
-                (
-                    index,
-                    (want.width.is_some(), group.spent_s() / want.shares()),
-                )
-            });
-        let (index, _) =
-            candidates.min_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+        let neediest = |chosen: &dyn Fn(usize, &Want) -> bool| {
+            let heats = self.heats(result, chosen).into_iter();
+            let fitting = heats.filter(|heat| heat.round_s(result) < left_s);
+            fitting.min_by(|a, b| a.served_s(result).total_cmp(&b.served_s(result)))
+        };
+        let affordable = self.affordable(result, left_s);
+        let unmeasured = self.heats(result, |group, _| result.groups[group].rounds.is_empty());
+        let heat = (unmeasured.into_iter().next())
+            .or_else(|| neediest(&|group, want| affordable.contains(&(group, want.subject))))
+            .or_else(|| neediest(&|_, want| is_open(want)))
+            .or_else(|| neediest(&|_, want| !is_open(want)))?;
+        let rivals = heat.wants.iter().map(|want| want.subject);
         Some(Booking {
-            group: index,
-            subjects: self.wants[index].subjects.clone(),
+            group: heat.group,
+            subjects: [0].into_iter().chain(rivals.filter(|&it| it > 0)).collect(),
             purpose: Purpose::Quick { operations: 0 },
         })
     }
 }
 
-/// A first round always runs. Later ones are expected to take each subject as long as the last.
-fn fits(group: &Group, want: &Want, left_s: f64) -> bool {
-    group.rounds.last().is_none_or(|last| {
-        let share = want.subjects.len() as f64 / last.order.len().max(1) as f64;
-        last.took_s * share < left_s
-    })
+impl Heat {
+    /// What the baseline adds to the round, unless it is the one that wants it.
+    fn baseline_s(&self, result: &RunResult) -> f64 {
+        match self.wants[0].subject {
+            0 => 0.0,
+            _ => wants::round_s(&result.groups[self.group], 0),
+        }
+    }
+
+    fn round_s(&self, result: &RunResult) -> f64 {
+        self.baseline_s(result) + self.wants.iter().map(|want| want.round_s).sum::<f64>()
+    }
+
+    /// The time that its neediest subject's rounds have had. A wide interval makes it count for less.
+    fn served_s(&self, result: &RunResult) -> f64 {
+        let served_s = |want: &Want| {
+            let rounds = result.groups[self.group].rounds.iter();
+            let own = rounds.filter(|round| round.of(want.subject).is_some());
+            let spent_s: f64 = own.map(|round| round.took_s).sum();
+            match want.need {
+                Need::Verdict { .. } => spent_s,
+                Need::Precision { excess } => spent_s / excess,
+            }
+        };
+        let each = self.wants.iter().map(served_s);
+        each.fold(f64::INFINITY, f64::min)
+    }
+}
+
+fn is_open(want: &Want) -> bool {
+    matches!(want.need, Need::Verdict { .. })
 }
 
 /// Whether a group has its verdicts.
 pub fn is_decided(result: &RunResult, group: &Group) -> bool {
-    let want = want(result, group);
-    want.subjects.is_empty() || want.width.is_some()
-}
-
-fn want(result: &RunResult, group: &Group) -> Want {
-    let rule = Rule::of(result, group);
-    let rivals = || {
-        group
-            .present()
-            .skip(1)
-            .map(|subject| (subject, Comparison::new(group, subject, rule)))
-    };
-    if rivals().next().is_none() {
-        let subjects = if group.rounds.len() < LONE_ROUNDS {
-            vec![0]
-        } else {
-            Vec::new()
-        };
-        return Want {
-            subjects,
-            ..Want::default()
-        };
-    }
-    let is_open = |subject: usize, comparison: Comparison| {
-        if let (Some(inquiry), false) = (&result.inquiry, group.rounds.is_empty()) {
-            return crate::advice::wants_rounds(result, inquiry, group, subject);
-        }
-        let awaited = group
-            .awaited
-            .iter()
-            .filter_map(|&metric| comparison.cell(metric));
-        group.rounds.is_empty() || awaited.into_iter().any(|cell| can_be_decided(&cell))
-    };
-    let mut subjects: Vec<usize> = rivals()
-        .filter(|&(subject, it)| is_open(subject, it))
-        .map(|(subject, _)| subject)
-        .collect();
-    let lacks_interval = subjects.iter().any(|&subject| {
-        let time = Comparison::new(group, subject, rule).cell(Metric::TimePerOp);
-        time.is_none_or(|cell| cell.high.is_none())
-    });
-    let mut width = None;
-    if subjects.is_empty() && result.goal == (Goal::Compare { narrow: true }) {
-        let wide = rivals()
-            .map(|(subject, it)| (subject, excess_width(it)))
-            .filter(|(_, width)| *width > 1.0);
-        let (wide, widths): (Vec<usize>, Vec<f64>) = wide.unzip();
-        (subjects, width) = (wide, widths.into_iter().reduce(f64::max));
-    }
-    if !subjects.is_empty() {
-        subjects.insert(0, 0);
-    }
-    Want {
-        subjects,
-        width,
-        lacks_interval,
-    }
-}
-
-fn can_be_decided(cell: &Cell) -> bool {
-    cell.verdict == Verdict::Undecided && cell.p.is_some()
-}
-
-/// Above 1 while the interval on time is not narrow, or the p99 has no verdict.
-fn excess_width(comparison: Comparison) -> f64 {
-    let time = comparison.cell(Metric::TimePerOp).and_then(|cell| {
-        let narrow = NARROW.max(cell.ratio?.ln().abs() / 5.0);
-        Some((cell.high? / cell.low?).ln() / narrow)
-    });
-    let open_tail = comparison
-        .cell(Metric::P99)
-        .is_some_and(|cell| can_be_decided(&cell));
-    time.unwrap_or(0.0).max(if open_tail { 2.0 } else { 0.0 })
+    !wants::of(result, group).iter().any(is_open)
 }

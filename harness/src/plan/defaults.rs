@@ -7,27 +7,36 @@ use ringmark_workloads::{Subject, SubjectKind, Workload};
 
 use crate::stats::Tolerance;
 
-const RUN: &[&str] = &[
-    "socket:conns=1",
-    "socket:conns=64",
-    "socket:conns=1000",
-    "socket:size=16KiB",
-    "pipe:pairs=1",
-    "pipe:pairs=64",
-    "fsync:files=1",
-    "fsync:files=16",
-    "cached-read:tasks=1",
-    "cached-read:tasks=64",
-    "accept-burst",
+/// Each with its rank: a short budget keeps the lowest.
+const RUN: [(&str, u8); 11] = [
+    ("socket:conns=1", 3),
+    ("socket:conns=64", 0),
+    ("socket:conns=1000", 5),
+    ("socket:size=16KiB", 4),
+    ("pipe:pairs=1", 4),
+    ("pipe:pairs=64", 2),
+    ("fsync:files=1", 6),
+    ("fsync:files=16", 1),
+    ("cached-read:tasks=1", 3),
+    ("cached-read:tasks=64", 4),
+    ("accept-burst", 7),
 ];
+
+/// A workload that was scaled down comes last.
+pub fn rank(workload: &Workload) -> u8 {
+    let listed = RUN
+        .iter()
+        .find(|(spec, _)| spec.parse().is_ok_and(|it: Workload| it == *workload));
+    listed.map_or(u8::MAX, |&(_, rank)| rank)
+}
 
 /// Outside programs get no burst unasked: few listen with a backlog that can hold one.
 pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
-    possible_here(if any_outside(subjects) {
-        &["serve"]
+    if any_outside(subjects) {
+        possible_here(&["serve"])
     } else {
-        RUN
-    })
+        possible_here(&RUN.map(|(spec, _)| spec))
+    }
 }
 
 pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {

@@ -1,14 +1,21 @@
 //! What to measure: workloads, the subjects of each, and the goal.
 
+pub mod budget;
+pub mod comparison;
 mod cpus;
 pub mod defaults;
+mod limits;
+mod paths;
 pub mod preflight;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use ringmark_reports::{Cause, Metric};
 use ringmark_workloads::{Load, Subject, Workload};
 
 pub use cpus::CpuList;
+pub use limits::Limits;
 pub use sweep::Swept;
 
 use crate::result::{Absence, Entry, Goal, Group};
@@ -31,6 +38,8 @@ pub struct Contest {
     pub subjects: Vec<Subject>,
     /// The metrics whose verdicts a comparison waits for.
     pub awaited: Vec<Metric>,
+    /// The user did not ask for it, so it is left out if it meets a limit.
+    pub optional: bool,
 }
 
 impl Plan {
@@ -65,7 +74,23 @@ impl Contest {
             workload,
             subjects,
             awaited: vec![Metric::TimePerOp],
+            optional: false,
         }
+    }
+
+    /// The subjects that can express the workload.
+    fn runners(&self) -> impl Iterator<Item = &Subject> {
+        let can_run = |subject: &&Subject| self.workload.check_subject(subject).is_ok();
+        self.subjects.iter().filter(can_run)
+    }
+
+    fn sameness(&self, subject: &Subject) -> Option<String> {
+        paths::sameness(&self.workload, &self.subjects[0], subject)
+    }
+
+    /// A sentence for each subject that takes its baseline's path.
+    fn same_paths(&self) -> impl Iterator<Item = String> {
+        self.subjects.iter().filter_map(|it| self.sameness(it))
     }
 
     fn group(&self) -> Group {
@@ -74,6 +99,7 @@ impl Contest {
             subject: subject.to_string(),
             peer: !subject.kind().is_ours(),
             blocks_loop: needs.disk > 0 && subject.blocks_on_files(),
+            same_path: self.sameness(subject).is_some(),
             absence: (self.workload.check_subject(subject).err()).map(|error| Absence {
                 cause: Cause::Unsupported,
                 reason: error.to_string(),

@@ -3,15 +3,12 @@
 use anyhow::{Result, bail, ensure};
 use ringmark_workloads::{SubjectKind, Workload};
 
+use super::limits::too_few_descriptors;
 use super::{Contest, Plan};
 use crate::exit::wrong_call;
 use crate::result::{Goal, Setup};
 use crate::sys::limits;
 use crate::sys::tree::Tree;
-
-/// For our own files, and for the pipes and log of each subject.
-const SPARE_DESCRIPTORS: u64 = 64;
-const DESCRIPTORS_PER_SUBJECT: u64 = 4;
 
 /// Also raises the soft limit on descriptors as far as the plan needs.
 pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
@@ -68,17 +65,9 @@ pub fn cpus(workload: &Workload, cpus: &[usize]) -> Result<()> {
 }
 
 fn descriptors(contest: &Contest) -> Result<()> {
-    let needs = contest.workload.needs();
-    let per_subject = needs.client_descriptors + DESCRIPTORS_PER_SUBJECT;
-    let ours = SPARE_DESCRIPTORS + per_subject * contest.subjects.len() as u64;
-    let needed = ours.max(needs.descriptors);
+    let needed = super::limits::descriptors(&contest.workload, contest.subjects.len());
     if let Err(hard) = limits::allow_descriptors(needed) {
-        bail!(
-            "{} needs {needed} open descriptors and the hard limit is {hard}; raise it with \
-             `ulimit -n {needed}` (in Docker, `--ulimit nofile={needed}`), or choose a smaller \
-             workload with -w",
-            contest.workload
-        );
+        bail!(too_few_descriptors(&contest.workload, needed, hard));
     }
     Ok(())
 }

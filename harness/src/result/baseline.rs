@@ -39,6 +39,13 @@ impl Group {
         let chosen = self
             .present()
             .find(|&at| self.subjects[at].subject == name)?;
+        if chosen > 0 {
+            // Only the former baseline is still known to share the new one's path.
+            let shared = self.subjects[chosen].same_path;
+            for (at, entry) in self.subjects.iter_mut().enumerate() {
+                entry.same_path = shared && at == 0;
+            }
+        }
         self.subjects.swap(0, chosen);
         for round in self.pilot.iter_mut().chain(&mut self.rounds) {
             round.figures.resize(self.subjects.len(), None);

@@ -140,6 +140,9 @@ pub struct Entry {
     pub peer: bool,
     /// Its file calls hold up its loop in this workload.
     pub blocks_loop: bool,
+    /// It is known to do this workload in the same way as the baseline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_path: bool,
     /// It would not keep still, so it is stopped between its turns.
     pub suspended: bool,
     /// The load that an outside program was found to need before it stops getting faster.

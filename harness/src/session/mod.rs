@@ -22,7 +22,7 @@ pub use options::Options;
 
 use crate::exit::{Exit, catch_interrupts};
 use crate::measure;
-use crate::plan::{Plan, preflight};
+use crate::plan::{Plan, budget, preflight};
 use crate::result::{self, Ending, RunResult};
 use crate::stage::Processes;
 use crate::terminal::{self, Progress};
@@ -76,9 +76,13 @@ impl Session {
     ) -> Result<Self> {
         let began = Instant::now();
         preflight::check(plan, &result.setup)?;
+        budget::check(plan, options.budget)?;
         let mut stage = Processes::new(&result.setup, options.timeout)?;
         for contest in &plan.contests {
-            stage.prepare(&contest.workload)?;
+            // One that may be left out meets the same error in its first round.
+            if let (Err(error), false) = (stage.prepare(&contest.workload), contest.optional) {
+                return Err(error.into());
+            }
         }
         catch_interrupts()?;
         let folder = folder()?;

@@ -33,6 +33,7 @@ pub struct Processes {
     cpus: Cpus,
     allowed_cpus: Vec<usize>,
     timeout: Duration,
+    cut_off: Option<Instant>,
     fixtures: Fixtures,
 }
 
@@ -61,6 +62,7 @@ impl Processes {
             },
             allowed_cpus,
             timeout,
+            cut_off: None,
             fixtures: Fixtures::new(&setup.dir),
         })
     }
@@ -109,6 +111,7 @@ impl Processes {
             return Ok((Box::new(Served::connect(workload, server, seed)?), id));
         }
         let mut process = Process::worker(subject.binary(), self.timeout)?;
+        process.cut_off = self.cut_off;
         pin(self.cpus.harness)?;
         match process.receive()? {
             Reply::Hello {
@@ -169,6 +172,10 @@ impl Stage for Processes {
         crate::exit::interrupted()
     }
 
+    fn cut_off_at(&mut self, time: Option<Duration>) {
+        self.cut_off = time.map(|time| self.born + time);
+    }
+
     fn start(
         &mut self,
         workload: &Workload,
@@ -192,6 +199,9 @@ fn ask_patiently(process: &mut Process, message: &impl Serialize) -> Result<Repl
     while matches!(reply, Reply::Working) {
         if crate::exit::interrupted() {
             return Err(process.failure("it was interrupted"));
+        }
+        if process.cut_off.is_some_and(|time| Instant::now() >= time) {
+            return Err(Error::OutOfTime);
         }
         reply = process.receive()?;
     }

@@ -34,6 +34,8 @@ pub struct Process {
     log: File,
     timeout: Duration,
     status: Option<ExitStatus>,
+    /// When even a worker that shows progress is waited for no longer.
+    pub cut_off: Option<Instant>,
 }
 
 impl Process {
@@ -75,6 +77,7 @@ impl Process {
             log,
             timeout,
             status: None,
+            cut_off: None,
         })
     }
 

@@ -22,6 +22,12 @@ pub fn rounds_to_prove(rounds: usize, alpha: f64) -> Option<usize> {
     (fewest <= rounds).then_some(fewest)
 }
 
+/// The rounds that prove a claim if every one of them backs it.
+pub fn fewest_rounds(alpha: f64) -> usize {
+    let too_few = |&rounds: &usize| evidence(rounds, rounds) < 1.0 / alpha;
+    (0..).take_while(too_few).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,6 +61,7 @@ mod tests {
 
     #[test]
     fn proof_needs_enough_rounds() {
+        assert_eq!(fewest_rounds(0.05), 7);
         assert_eq!(rounds_to_prove(0, 0.05), None);
         assert_eq!(rounds_to_prove(6, 0.05), None);
         assert_eq!(rounds_to_prove(7, 0.05), Some(7));

@@ -6,6 +6,6 @@ mod rule;
 #[cfg(test)]
 mod simulation;
 
-pub use evidence::evidence;
+pub use evidence::{evidence, fewest_rounds};
 pub use paired::{Interval, Paired, median};
 pub use rule::{Finding, GateRule, Tolerance, compare};

@@ -6,7 +6,7 @@
 //! - `facts`: the description of the machine and of a file system
 //! - `folder`: claiming a folder, and telling when a file in one last changed
 //! - `keeper`: running another program so that none of its processes can outlive us
-//! - `limits`: the limit on descriptors, and room for them
+//! - `limits`: the limits on descriptors and on the size of a file, and room for descriptors
 //! - `trace`: counting a worker's system calls from outside, and seeing which files a program uses
 //! - `tree`: the CPU time and threads of a process with its descendants, and suspending them
 //! - `shortcomings`: what it lacks, which every result then says

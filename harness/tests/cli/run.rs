@@ -108,3 +108,17 @@ fn list_shows_workloads_subjects_and_options() {
         "poll"
     );
 }
+
+#[test]
+fn the_default_plan_gives_way_to_limits_and_a_named_one_to_the_budget() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run_after("ulimit -n 160", "run -s poll -s tokio --budget 1ms")
+        .exits(0)
+        .says("scaled down to socket:conns=32,")
+        .says("the whole plan needs about --budget");
+    sandbox
+        .run("run -w resolve:tasks=10000,delay=100ms -s poll")
+        .exits(2)
+        .says("one round needs at least 50m");
+}

@@ -220,6 +220,11 @@ impl Subject {
         self.entry.name
     }
 
+    /// An option's value, or its default.
+    pub fn option(&self, key: &str) -> Option<String> {
+        self.values.value(key).map(|value| value.to_string())
+    }
+
     /// The build of ringmark that must run it, if not this one.
     pub fn binary(&self) -> Option<PathBuf> {
         self.values.optional(&BINARY)

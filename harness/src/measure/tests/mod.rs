@@ -1,5 +1,6 @@
 //! Whole runs and gates on scripted subjects.
 
+mod budget;
 mod gate;
 mod lasting;
 mod other_tools;
@@ -23,6 +24,7 @@ struct Scene {
     workloads: Vec<&'static str>,
     scripts: Vec<Script>,
     subjects_named: bool,
+    workloads_named: bool,
     weather: Weather,
     budget: Duration,
     /// Without it a gate has quick rounds alone.
@@ -39,6 +41,7 @@ impl Scene {
             workloads: vec!["pipe"],
             scripts: scripts.into(),
             subjects_named: true,
+            workloads_named: true,
             weather: Weather {
                 process_noise: 0.007,
                 ..Weather::default()
@@ -73,10 +76,10 @@ impl Scene {
                 .map(|name| format!("{kind}{name}").parse().unwrap())
                 .collect()
         };
-        let contests = self
-            .workloads
-            .iter()
-            .map(|name| Contest::new(name.parse().unwrap(), subjects()));
+        let contests = self.workloads.iter().map(|name| Contest {
+            optional: !self.workloads_named,
+            ..Contest::new(name.parse().unwrap(), subjects())
+        });
         Plan {
             goal: self.goal,
             contests: contests.collect(),

@@ -138,7 +138,6 @@ pub fn backlog_limit() -> Option<u64> {
 }
 
 /// In bytes: what is available, or less if a cgroup allows less.
-#[allow(dead_code)]
 pub fn usable_memory() -> Option<u64> {
     let available = parse::<Meminfo>("/proc/meminfo").and_then(|memory| memory.mem_available);
     let allowed = Groups::own().and_then(|groups| groups.memory_limit());

@@ -16,6 +16,16 @@ pub fn allow_descriptors(needed: u64) -> Result<(), u64> {
     setrlimit(Resource::Nofile, raised).map_err(|_| limit.maximum.unwrap_or(needed))
 }
 
+/// The hard limit on descriptors.
+pub fn most_descriptors() -> Option<u64> {
+    getrlimit(Resource::Nofile).maximum
+}
+
+/// In bytes.
+pub fn largest_file() -> Option<u64> {
+    getrlimit(Resource::Fsize).current
+}
+
 /// Grows the table of descriptors now. Once a process has a second thread, Linux pauses it for
 /// milliseconds at every doubling. After a failure the table just grows later.
 pub fn make_room_for_descriptors(count: u64) {

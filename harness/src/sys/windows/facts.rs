@@ -75,13 +75,11 @@ fn memory() -> Option<MEMORYSTATUSEX> {
 }
 
 /// In bytes.
-#[allow(dead_code)]
 pub fn usable_memory() -> Option<u64> {
     memory().map(|memory| memory.ullAvailPhys)
 }
 
 /// Windows has no setting for it.
-#[allow(dead_code)]
 pub fn backlog_limit() -> Option<u64> {
     None
 }

@@ -33,6 +33,14 @@ pub mod limits {
         Ok(())
     }
 
+    pub fn most_descriptors() -> Option<u64> {
+        None
+    }
+
+    pub fn largest_file() -> Option<u64> {
+        None
+    }
+
     pub fn make_room_for_descriptors(_count: u64) {}
 }
 
