@@ -143,7 +143,7 @@ fn a_missing_subject_is_a_gap_by_default_and_an_error_by_name() {
 #[test]
 fn a_subject_that_crashes_late_leaves_no_figure() {
     let crashing = Script {
-        crash_at: Duration::from_millis(500),
+        crash_at: Duration::from_millis(250),
         ..costing(0.5)
     };
     let report = Scene::run([costing(1.0), crashing]).report();
