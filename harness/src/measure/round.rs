@@ -4,11 +4,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
+use ringmark_reports::Metric;
 use ringmark_workloads::{SliceShape, SubjectKind, Turn};
 
 use super::player::{self, Player};
 use super::{Call, Fault, Purpose, Stage, warm_up};
-use crate::result::{Goal, Group, Round};
+use crate::analysis::Rule;
+use crate::result::{Figures, Goal, Group, Round};
+use crate::stats::Paired;
 
 /// The machine's speed drifts over tens of milliseconds; taking turns faster cancels that. A slice
 /// this short also fits inside one grant of the kernel's scheduler, so neighbours run between slices.
@@ -22,12 +25,19 @@ const GATE_SHARE: Duration = Duration::from_millis(16);
 const FEWEST_SHORT_TURNS: u32 = 16;
 const LONG_TURNS: u32 = 8;
 const BURST_TURNS: u32 = 4;
-/// Short slices that add up to this in a few turns are long ones in fact.
-const LONG_PASSES: Duration = Duration::from_millis(80);
+/// A ratio beyond this is proved even by short rounds.
+const FAR: f64 = 1.1;
 /// Operations that are too few for a p99, with a margin, but would be enough if doubled.
 const NEARLY_A_P99: Range<u64> = 500..1100;
 /// Turns are cut back when they would take one subject longer than this.
 const LONGEST_SHARE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+enum Length {
+    Half,
+    Whole,
+    Double,
+}
 
 pub enum Outcome {
     Measured(Round),
@@ -63,8 +73,9 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     for player in &mut players {
         player.begin()?;
     }
+    let round_length = round_length(call, group);
     let mut turns = 0;
-    while turns == 0 || !enough(call, shape, turns, &players) {
+    while turns == 0 || !enough(call, shape, round_length, turns, &players) {
         if turns > 0 && call.is_over(stage) {
             // A workload's first round is only cut short, so that every subject has a figure.
             if group.spent_s() > 0.0 {
@@ -100,7 +111,7 @@ pub fn run(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<Outc
     }))
 }
 
-fn enough(call: &Call, shape: SliceShape, turns: u32, players: &[Player]) -> bool {
+fn enough(call: &Call, shape: SliceShape, length: Length, turns: u32, players: &[Player]) -> bool {
     if let Purpose::Quick { operations } = call.purpose
         && players.iter().any(|player| player.operations < operations)
     {
@@ -110,22 +121,43 @@ fn enough(call: &Call, shape: SliceShape, turns: u32, players: &[Player]) -> boo
         Goal::Compare { .. } => ROUND_SHARE,
         Goal::Gate { .. } => GATE_SHARE,
     };
-    let halves = if may_end_halfway(call, players) { 2 } else { 1 };
-    let all_had = |time| players.iter().all(|player| player.on_turn >= time);
+    // Halving must not cost a subject the samples for its p99.
+    let needs_more = |player: &Player| NEARLY_A_P99.contains(&player.operations);
+    let halves = match length {
+        Length::Half if !players.iter().any(needs_more) => 1,
+        Length::Half | Length::Whole => 2,
+        Length::Double => 4,
+    };
+    let has_had = |whole: u32| 2 * turns >= whole * halves;
     let wanted = match shape {
-        SliceShape::Burst => turns >= BURST_TURNS / halves,
-        SliceShape::AtLeast(_) => turns >= LONG_TURNS / halves,
-        SliceShape::Short if halves > 1 && all_had(LONG_PASSES) => turns >= LONG_TURNS / halves,
-        SliceShape::Short => turns >= FEWEST_SHORT_TURNS / halves && all_had(share / halves),
+        SliceShape::Burst => has_had(BURST_TURNS),
+        SliceShape::AtLeast(_) => has_had(LONG_TURNS),
+        SliceShape::Short => {
+            has_had(FEWEST_SHORT_TURNS) && players.iter().all(|it| 2 * it.on_turn >= share * halves)
+        }
     };
     wanted || players.iter().any(|player| player.on_turn >= LONGEST_SHARE)
 }
 
-/// Evidence is counted in rounds, so a comparison takes short ones, unless its subjects are dear to
-/// start or the second half would give one of them the samples for a p99.
-fn may_end_halfway(call: &Call, players: &[Player]) -> bool {
-    let subjects = &call.contest.subjects;
-    matches!(call.goal, Goal::Compare { .. })
-        && subjects.iter().all(|it| it.kind() != SubjectKind::Exec)
-        && (players.iter()).all(|player| !NEARLY_A_P99.contains(&player.operations))
+/// Subjects that are far apart only need many rounds, and near-ties need precise ones. An outside
+/// program's round is mostly warm-up, so its length is left alone.
+fn round_length(call: &Call, group: &Group) -> Length {
+    let outside = (call.contest.subjects.iter()).any(|it| it.kind() == SubjectKind::Exec);
+    let rivals = || call.subjects.iter().skip(1);
+    if outside || matches!(call.goal, Goal::Gate { .. }) || rivals().next().is_none() {
+        return Length::Whole;
+    }
+    let is_far = |&subject: &usize| {
+        let time = |figures: &Figures| figures.value(Metric::TimePerOp);
+        let times = (group.pairs(0, subject)).filter_map(|(base, own)| time(base).zip(time(own)));
+        (Paired::new(times).ratio()).is_some_and(|ratio| ratio.max(1.0 / ratio) > FAR)
+    };
+    let fewest = Rule::fewest_rounds(group.present().count());
+    if rivals().all(|&subject| group.pairs(0, subject).count() >= fewest) {
+        Length::Double
+    } else if rivals().all(is_far) {
+        Length::Half
+    } else {
+        Length::Whole
+    }
 }

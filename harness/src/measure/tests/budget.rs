@@ -33,11 +33,11 @@ fn a_short_budget_decides_some_workloads_and_not_none() {
             "fsync:files=3",
             "fsync:files=4",
         ],
-        budget: Duration::from_secs(4),
+        budget: Duration::from_secs(5),
         ..Scene::run([costing(1.0), costing(1.5)])
     };
     let result = scene.result();
-    assert!(result.elapsed_s <= 4.0);
+    assert!(result.elapsed_s <= 5.0);
     assert!((2..4).contains(&decided(&analysis::report(&result))));
 }
 
@@ -108,11 +108,16 @@ fn a_limit_leaves_out_a_default_workload_and_ends_a_run_that_named_it() {
 }
 
 #[test]
-fn a_round_is_halved_unless_that_costs_its_p99() {
-    let operations = |ratio| {
-        let result = Scene::run([costing(ratio), costing(ratio)]).result();
-        result.groups[0].figures(0).next().unwrap().operations.get()
+fn rounds_are_halved_far_from_a_tie_unless_that_costs_a_p99_and_doubled_near_one() {
+    let operations = |baseline, subject, round| {
+        let result = Scene::run([costing(baseline), costing(subject)])
+            .noise(0.02)
+            .result();
+        let figures = result.groups[0].figures(0).nth(round);
+        figures.unwrap().operations.get()
     };
-    assert!((1900..2200).contains(&operations(1.0)));
-    assert!((1100..1200).contains(&operations(3.0)));
+    assert!((1900..2400).contains(&operations(1.0, 0.5, 1)));
+    assert!((1100..1200).contains(&operations(3.0, 1.0, 1)));
+    assert!((3700..4400).contains(&operations(1.0, 1.02, 1)));
+    assert!((7400..8800).contains(&operations(1.0, 1.02, 8)));
 }
