@@ -76,11 +76,11 @@ pub(crate) fn recv_from(socket: RawHandle, into: &mut [u8]) -> io::Result<(usize
     ))
 }
 
-#[inline]
 pub(crate) fn send_to(socket: RawHandle, bytes: &[u8], peer: &SockAddr) -> io::Result<usize> {
     counted(socket.socket()?.send_to(bytes, peer))
 }
 
+#[inline]
 pub(crate) fn send(socket: RawHandle, bytes: &[u8]) -> io::Result<usize> {
     counted(socket.socket()?.send(bytes))
 }
