@@ -94,7 +94,7 @@ pub fn signs(pair: [&Timeline; 2], tolerance: Tolerance, by_cpu: bool) -> Vec<Si
     found.into_iter().flatten().map(capped).collect()
 }
 
-fn turns<'a>([base, own]: [&'a Timeline; 2]) -> impl Iterator<Item = [&'a Moment; 2]> {
+fn turns([base, own]: [&Timeline; 2]) -> impl Iterator<Item = [&Moment; 2]> {
     base.turns.iter().zip(&own.turns).map(Into::into)
 }
 
