@@ -24,22 +24,23 @@ thread_local! {
 
 /// Tells that the destructors of thread-locals may have begun, which `std` has no call for.
 ///
-/// On Unix, `std` removes a thread's signal stack before the first of them. Elsewhere there is only
-/// the witness. Thread-locals end newest first, so it ends before any that holds the scheduler and
-/// had been used by the time that a fiber was first left suspended.
+/// A thread loses its sign of life before the first of them. On Unix that is the signal stack, which
+/// `std` removes, and a thread that `std` did not start has only the witness.
+/// Thread-locals end newest first there, so it ends before any that holds the scheduler and had been
+/// used by the time that a fiber was first left suspended.
 pub(super) struct ThreadEnd {
-    had_signal_stack: bool,
+    had_sign_of_life: bool,
 }
 
 impl ThreadEnd {
     pub fn watch() -> Self {
         Self {
-            had_signal_stack: sys::has_signal_stack(),
+            had_sign_of_life: sys::has_sign_of_life(),
         }
     }
 
     fn has_begun(&self) -> bool {
-        WITNESS.try_with(|_| ()).is_err() || (self.had_signal_stack && !sys::has_signal_stack())
+        WITNESS.try_with(|_| ()).is_err() || (self.had_sign_of_life && !sys::has_sign_of_life())
     }
 }
 

@@ -7,7 +7,7 @@
 //! - the non-blocking calls on sockets and pipes, and the blocking ones on files;
 //! - `poll`, and a [`Notifier`] that `poll` and the selectors can watch;
 //! - `catch_overflows`, which has a fiber's stack overflow explained before the process ends, and
-//!   `has_signal_stack`;
+//!   `has_sign_of_life`, which a thread loses as it ends;
 //! - threads that take no signals, and a way to notice a fork;
 //! - what a wait of the `polling` crate costs there.
 //!

@@ -48,6 +48,8 @@ pub(crate) fn catch_overflows(explain: Explain) {
     }
 }
 
+pub(crate) use has_signal_stack as has_sign_of_life;
+
 pub(crate) fn has_signal_stack() -> bool {
     crate::sys::counted(SignalStack::exchange(None)).ss_flags & libc::SS_DISABLE == 0
 }

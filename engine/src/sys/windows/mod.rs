@@ -11,6 +11,8 @@ mod notifier;
 mod overflow;
 #[allow(unsafe_code)]
 mod poll;
+#[allow(unsafe_code)]
+mod thread_end;
 
 use std::thread::{self, JoinHandle};
 
@@ -18,8 +20,9 @@ pub use handle::{BorrowedHandle, Handle};
 pub(crate) use handle::{PortId, RawHandle, borrow_handle, duplicate, set_nonblocking};
 pub(crate) use io::*;
 pub(crate) use notifier::Notifier;
-pub(crate) use overflow::{catch_overflows, has_signal_stack};
+pub(crate) use overflow::catch_overflows;
 pub(crate) use poll::{poll, wait_millis};
+pub(crate) use thread_end::has_sign_of_life;
 
 use super::{Access, Adoption};
 use crate::DescriptorKind;

@@ -21,10 +21,6 @@ pub(crate) fn catch_overflows(explain: Explain) {
     }
 }
 
-pub(crate) fn has_signal_stack() -> bool {
-    false
-}
-
 unsafe extern "system" fn on_exception(exception: *mut EXCEPTION_POINTERS) -> i32 {
     // SAFETY: the system passes valid records.
     let code = unsafe { (*(*exception).ExceptionRecord).ExceptionCode };
