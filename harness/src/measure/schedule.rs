@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::wants::{self, Need, Want};
 use super::{Agenda, Booking, Purpose};
+use crate::analysis::Rule;
 use crate::result::{Group, RunResult};
 
 /// A subject whose turns take this many times as long as the baseline's, and this long in a round,
@@ -77,8 +78,8 @@ impl Agenda for Schedule {
         self.end = Duration::ZERO;
     }
 
-    /// First every workload gets a round. Then the verdicts that can be afforded share the time, so
-    /// that each is spread over the run; then the other open ones; and then the widest intervals.
+    /// First every workload gets a round. Then the verdicts that can be afforded share the time, those
+    /// without an interval first; then the other open ones; and then the widest intervals.
     fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking> {
         let left_s = self.end.saturating_sub(elapsed).as_secs_f64();
         let neediest = |chosen: &dyn Fn(usize, &Want) -> bool| {
@@ -87,9 +88,16 @@ impl Agenda for Schedule {
             fitting.min_by(|a, b| a.served_s(result).total_cmp(&b.served_s(result)))
         };
         let affordable = self.affordable(result, left_s);
+        let is_paid = |group, want: &Want| affordable.contains(&(group, want.subject));
+        // The price of a first interval is firm, and that of a near-tie is a guess.
+        let is_new = |group: usize, want: &Want| {
+            let group = &result.groups[group];
+            group.figures(want.subject).count() < Rule::fewest_rounds(group.present().count())
+        };
         let unmeasured = self.heats(result, |group, _| result.groups[group].rounds.is_empty());
         let heat = (unmeasured.into_iter().next())
-            .or_else(|| neediest(&|group, want| affordable.contains(&(group, want.subject))))
+            .or_else(|| neediest(&|group, want| is_paid(group, want) && is_new(group, want)))
+            .or_else(|| neediest(&is_paid))
             .or_else(|| neediest(&|_, want| is_open(want)))
             .or_else(|| neediest(&|_, want| !is_open(want)))?;
         let rivals = heat.wants.iter().map(|want| want.subject);

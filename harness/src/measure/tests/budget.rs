@@ -121,3 +121,18 @@ fn rounds_are_halved_far_from_a_tie_unless_that_costs_a_p99_and_doubled_near_one
     assert!((3700..4400).contains(&operations(1.0, 1.02, 1)));
     assert!((7400..8800).contains(&operations(1.0, 1.02, 8)));
 }
+
+#[test]
+fn a_dear_subject_gets_its_interval_before_a_near_tie_gets_more() {
+    let scene = Scene::run([costing(1.0), costing(1.02), costing(100_000.0)]).noise(0.02);
+    let rounds = scene.result().groups.remove(0).rounds;
+    let fewest = analysis::Rule::fewest_rounds(3);
+    let nth = |subject, n| {
+        rounds
+            .iter()
+            .filter(|it| it.of(subject).is_some())
+            .nth(n)
+            .unwrap()
+    };
+    assert!(nth(2, fewest - 1).at_s < nth(1, fewest).at_s);
+}
