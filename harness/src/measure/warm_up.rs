@@ -18,6 +18,8 @@ const BLOCK: Duration = TURN.saturating_mul(TURNS_IN_A_BLOCK as u32);
 const SHORTEST_WATCH: Duration = Duration::from_millis(600);
 /// A program is warm once its latency is within this of the level at which it stays.
 const NEAR: f64 = 1.1;
+/// The machine's drift can hide the end of a slow gain, so a warm-up is this much longer than was seen.
+const MARGIN: f64 = 1.5;
 const CLEARLY_SLOWER: f64 = 1.25;
 /// A start that only has to show whether it is a bad one gets no more than this.
 const FOR_A_START: Duration = Duration::from_millis(200);
@@ -81,7 +83,10 @@ fn all_are_warm(call: &Call, history: &History) -> bool {
     let lags = matches!(call.goal, Goal::Gate { .. })
         && load(HEAD) < call.longest_warm_up
         && last_block(&history[HEAD]) > NEAR * last_block(&history[BASE]);
-    let warm = |&it: &usize| load(it) >= SHORTEST_WATCH.max(4 * settling(&history[it], NEAR));
+    let warm = |&it: &usize| {
+        let just_fell = NEAR * last_block(&history[it]) < level(&history[it]);
+        !just_fell && load(it) >= SHORTEST_WATCH.max(4 * settling(&history[it], NEAR))
+    };
     !lags && call.subjects.iter().all(warm)
 }
 
@@ -97,16 +102,24 @@ pub fn revise(call: &Call, group: &mut Group, subject: usize, latencies: &[f64])
 /// Gives a subject's later rounds the time to settle, as far as the budget allows.
 fn lengthen(call: &Call, group: &mut Group, subject: usize, settling: Duration) {
     let entry = &mut group.subjects[subject];
-    entry.warm_up_s = Some((settling + BLOCK).min(call.longest_warm_up).as_secs_f64());
+    entry.warm_up_s = Some(
+        (settling.mul_f64(MARGIN) + BLOCK)
+            .min(call.longest_warm_up)
+            .as_secs_f64(),
+    );
     entry.still_warming = settling > call.longest_warm_up;
 }
 
 /// The load after which a program first came this near to its final level.
 fn settling(latencies: &[f64], near: f64) -> Duration {
+    let limit = near * level(latencies);
     let blocks = latencies.chunks(TURNS_IN_A_BLOCK);
-    let blocks = Vec::from_iter(blocks.filter_map(|block| median(block.iter().copied())));
-    let level = median(blocks[blocks.len() * 2 / 3..].iter().copied()).unwrap_or(0.0);
-    BLOCK * blocks.iter().take_while(|&&it| it > near * level).count() as u32
+    BLOCK * blocks.take_while(|block| last_block(block) > limit).count() as u32
+}
+
+/// That of the last third.
+fn level(latencies: &[f64]) -> f64 {
+    median(latencies[latencies.len() * 2 / 3..].iter().copied()).unwrap_or(0.0)
 }
 
 fn last_block(latencies: &[f64]) -> f64 {

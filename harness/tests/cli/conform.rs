@@ -87,7 +87,7 @@ fn a_missing_default_is_skipped_with_its_cause() {
     ran.exits(0)
         .says("SKIP: io_uring is forbidden")
         .says("every case on uring")
-        .says("4 passed, 0 failed, 3 skipped");
+        .says("5 passed, 0 failed, 3 skipped");
     // Skips alone are no pass.
     let ran = sandbox.run_after(NO_URING, "conform fault/enter-is-busy --json");
     let skip = cases(&ran.exits(4)).remove(0);
