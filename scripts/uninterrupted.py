@@ -5,6 +5,7 @@
 
 It prints the table of docs/method.md. A cell is a ratio over `poll` from quick turns, and then
 the same from the long runs, in each of which one fresh process has the CPU for that many seconds.
+After ± comes half the range of the long runs.
 """
 
 import argparse
@@ -46,10 +47,15 @@ def rounds(command: list[str], budget_s: float) -> list[dict[str, Any]]:
     return list(result["groups"][0]["rounds"])
 
 
-def ratio(measured: list[dict[str, Any]], subject: int, metric: str) -> float:
+def ratios(measured: list[dict[str, Any]], subject: int, metric: str) -> list[float]:
     pairs = [(each["figures"][subject], each["figures"][0]) for each in measured]
     value = METRICS[metric]
-    return statistics.median(value(own) / value(base) for own, base in pairs if own)
+    return [value(own) / value(base) for own, base in pairs if own]
+
+
+def cell(quick: list[float], long: list[float]) -> str:
+    spread = (max(long) - min(long)) / 2
+    return f"{statistics.median(quick):.2f} → {statistics.median(long):.2f} ±{spread:.2f}"
 
 
 def main() -> None:
@@ -78,7 +84,7 @@ def main() -> None:
         round_s = arguments.seconds * (len(subjects) + 1)
         long = rounds(command, round_s * (arguments.runs + 0.9))
         cells = [
-            " → ".join(f"{ratio(each, index + 1, metric):.2f}" for each in (quick, long))
+            cell(ratios(quick, index + 1, metric), ratios(long, index + 1, metric))
             for index, metric in columns
         ]
         print(f"| `{workload}` |", " | ".join(cells), "|", flush=True)
