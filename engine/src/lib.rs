@@ -1,6 +1,6 @@
 //! Stackful fibers and blocking-style streams, on a readiness queue or a completion ring.
 //!
-//! There are three layers. A [stream](Stream) offers blocking-style calls, and decides between a
+//! There are three layers. A [stream](stream::Stream) offers blocking-style calls, and decides between a
 //! system call and an [`Operation`]. The [`Scheduler`] submits the operation and suspends the
 //! fiber. An [`OperationQueue`] waits for it ([`PollQueue`]) or performs it ([`Ring`]).
 //!
@@ -21,8 +21,11 @@
 //!     std::io::Result::Ok(reply)
 //! })??;
 //! assert_eq!(reply, "hello");
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
+//!
+//! The root has what most programs need: a queue, the scheduler, fibers and streams. [`worker`] is
+//! for a server on several threads, and [`queue`] for the author of a queue.
 //!
 //! # Thread-locals
 //!
@@ -46,29 +49,42 @@ compile_error!("killing a fiber unwinds its stack: build with `panic = \"unwind\
 
 pub mod fiber;
 mod mixed;
-mod poll;
-mod queue;
-mod ring;
-mod stream;
+pub mod poll;
+pub mod queue;
+pub mod ring;
+pub mod stream;
 mod sync;
 mod sys;
+#[doc(hidden)]
+pub mod testing;
 pub mod worker;
 
+#[doc(inline)]
 pub use fiber::{
-    Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, SchedulerError, Stall,
-    Watchdog, park, park_until, sleep, sleep_until, spawn, try_spawn, yield_now,
+    Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, Watchdog, park,
+    park_until, sleep, sleep_until, spawn, try_spawn, yield_now,
 };
 pub use mixed::MixedQueue;
-pub use poll::{PollQueue, SelectorKind};
+#[doc(inline)]
+pub use poll::PollQueue;
+// What it takes to submit an operation, or to implement a queue.
 pub use queue::{
-    Attempt, Buffer, Capabilities, ChildExit, Completion, Descriptor, DescriptorKind, Events,
-    Interest, Lookup, Member, Operation, OperationQueue, Output, QueueError, Registration,
-    Released, Request, Signal, Status, Submitted, SyncScope, Token, Trigger,
+    Attempt, Completion, Descriptor, DescriptorKind, Events, Member, Operation, Output, QueueError,
+    Registration, Request, Status, Submitted, Token,
 };
-pub use ring::{
-    BackendKind, EnterFault, FORBID_IO_URING_VARIABLE, Faults, KernelLevel, Refusal, Ring,
-    RingError, RingOptions, UringFeatures,
-};
+#[doc(inline)]
+pub use queue::{Buffer, Capabilities, Interest, OperationQueue};
+#[doc(inline)]
+pub use ring::{BackendKind, Ring, RingOptions};
 pub use socket2;
-pub use stream::*;
-pub use sys::{BorrowedHandle, Handle, system_calls};
+#[doc(inline)]
+pub use stream::{
+    BufStream, File, Listener, TcpListener, TcpStream, UdpSocket, lookup_host, lookup_name, select,
+};
+#[cfg(unix)]
+#[doc(inline)]
+pub use stream::{PipeReader, PipeWriter, UnixListener, UnixStream, pipe};
+#[cfg(target_os = "linux")]
+#[doc(inline)]
+pub use stream::{Signals, wait_child};
+pub use sys::system_calls;

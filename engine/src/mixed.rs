@@ -3,10 +3,10 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use crate::queue::Trigger;
 use crate::{
     Attempt, Capabilities, Completion, Descriptor, DescriptorKind, Interest, Operation,
-    OperationQueue, PollQueue, QueueError, Registration, Request, Ring, Submitted, Token, Trigger,
-    sys,
+    OperationQueue, PollQueue, QueueError, Registration, Request, Ring, Submitted, Token, sys,
 };
 
 /// Marks the Ring's tokens. Neither queue uses this bit.

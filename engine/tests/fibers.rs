@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use ringmark_engine::{PollQueue, Scheduler};
+use ringmark_engine::{JoinError, PollQueue, Scheduler};
 
 #[test]
 fn a_closure_may_be_larger_than_its_stack() {
@@ -38,4 +38,18 @@ fn a_wait_that_allowed_for_too_much_slack_is_neither_early_nor_busy() {
     });
     assert!(shortest.unwrap() >= Some(LENGTH));
     assert!(system_calls() - before < 5 * SLEEPS);
+}
+
+#[test]
+fn a_panic_keeps_its_payload_in_an_error_that_threads_can_share() {
+    let scheduler = Scheduler::new(PollQueue::new().unwrap());
+    let join = || -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        Ok(scheduler.spawn(|| panic!("on purpose")).join()?)
+    };
+    let error = join().unwrap_err();
+    assert_eq!(error.to_string(), "the fiber panicked: on purpose");
+    let JoinError::Panicked(panic) = *error.downcast().unwrap() else {
+        panic!("it is no panic");
+    };
+    assert_eq!(panic.into_payload().downcast_ref(), Some(&"on purpose"));
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use common::on_every_queue;
-use ringmark_engine::*;
+use ringmark_engine::{ring::*, stream::*, *};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 

@@ -20,7 +20,8 @@ use super::stacks::Stacks;
 use super::task::{State, Task};
 use super::turn::CallSettings;
 use super::watchdog::Pulse;
-use crate::{OperationQueue, QueueError, Request, Resolver, Submitted, Token};
+use crate::stream::Resolver;
+use crate::{OperationQueue, QueueError, Request, Submitted, Token};
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;

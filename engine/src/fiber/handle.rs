@@ -4,10 +4,12 @@ use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use super::task::{State, Task};
 use super::with_turn;
 use crate::QueueError;
+use crate::sync::lock;
 
 /// Names a fiber. Once the fiber has finished, its methods do nothing.
 #[derive(Clone)]
@@ -101,9 +103,9 @@ impl fmt::Debug for Fiber {
 /// Why a join has no result.
 #[derive(Debug, thiserror::Error)]
 pub enum JoinError {
-    /// The fiber panicked, with this payload.
-    #[error("the fiber panicked")]
-    Panicked(Box<dyn Any + Send>),
+    /// The fiber panicked.
+    #[error("the fiber panicked: {}", .0.message())]
+    Panicked(Panic),
     /// It was killed, or its scheduler was dropped.
     #[error("the fiber was killed")]
     Killed,
@@ -113,6 +115,28 @@ pub enum JoinError {
     /// The join ran the scheduler, whose queue failed or found a deadlock.
     #[error(transparent)]
     Queue(Box<QueueError>),
+}
+
+/// What a fiber panicked with. Unlike the bare payload, it can be shared between threads.
+#[derive(Debug)]
+pub struct Panic(Box<Mutex<Box<dyn Any + Send>>>);
+
+impl Panic {
+    pub(crate) fn new(payload: Box<dyn Any + Send>) -> Self {
+        Self(Box::new(Mutex::new(payload)))
+    }
+
+    /// The text that `panic!` was given.
+    pub fn message(&self) -> String {
+        let payload = lock(&self.0);
+        let text = payload.downcast_ref::<&str>().map(|text| text.to_string());
+        (text.or_else(|| payload.downcast_ref().cloned())).unwrap_or("(no message)".into())
+    }
+
+    /// The payload, for [`std::panic::resume_unwind`].
+    pub fn into_payload(self) -> Box<dyn Any + Send> {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// Owns a fiber's result. Dropping it lets the fiber run on.

@@ -30,7 +30,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::core::Core;
-pub use handle::{Fiber, JoinError, JoinHandle};
+pub use handle::{Fiber, JoinError, JoinHandle, Panic};
 pub use local::{FiberLocal, name, set_name};
 pub(crate) use remote::{GaveUp, Waker, wait_for_waker};
 pub(crate) use runner::with_turn;

@@ -15,12 +15,13 @@ use std::time::{Duration, Instant};
 
 use super::task::Task;
 use super::{Core, with_turn};
+use crate::queue::Trigger;
 use crate::sync::lock;
 use crate::sys::fork::Birthplace;
 use crate::sys::{self, Notifier};
 use crate::{
     Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, QueueError,
-    Registration, Request, Status, Submitted, Token, Trigger,
+    Registration, Request, Status, Submitted, Token,
 };
 
 /// No fiber has this index.

@@ -13,7 +13,8 @@ use super::stacks::Stacks;
 use super::turn::CallSettings;
 use super::watchdog::Pulse;
 use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
-use crate::{Capabilities, OperationQueue, QueueError, Resolver, SystemResolver, sys};
+use crate::stream::{Resolver, SystemResolver};
+use crate::{Capabilities, OperationQueue, QueueError, sys};
 
 const STACK_SIZES: RangeInclusive<usize> = 16 * 1024..=1024 * 1024 * 1024;
 
@@ -228,7 +229,7 @@ impl Scheduler {
             },
         )?;
         match joined {
-            Err(JoinError::Panicked(payload)) => std::panic::resume_unwind(payload),
+            Err(JoinError::Panicked(panic)) => std::panic::resume_unwind(panic.into_payload()),
             _ => Ok(result.ok_or_else(|| io::Error::other(JoinError::Killed.to_string()))?),
         }
     }

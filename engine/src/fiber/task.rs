@@ -9,7 +9,7 @@ use super::local::{Belongings, DropBelongings};
 use super::parcel::{Parcel, fits};
 use super::runner::Runner;
 use super::warm_up::WorkingSet;
-use super::{Core, JoinError, Turn};
+use super::{Core, JoinError, Panic, Turn};
 use crate::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -132,7 +132,7 @@ impl Task {
             Err(if payload.is::<Killed>() {
                 JoinError::Killed
             } else {
-                JoinError::Panicked(payload)
+                JoinError::Panicked(Panic::new(payload))
             })
         });
         if self.has_handle.get() {

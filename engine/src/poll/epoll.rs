@@ -10,8 +10,9 @@ use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
 use rustix::io::Errno;
 
 use super::selector::{EVENTS_PER_WAIT, Selector, Watching};
+use crate::queue::Trigger;
 use crate::sys::{self, RawHandle, counted};
-use crate::{Events, Interest, Trigger};
+use crate::{Events, Interest};
 
 struct Epoll(OwnedFd);
 

@@ -11,8 +11,9 @@ use polling::{Event, PollMode, Poller};
 #[cfg(target_os = "linux")]
 use super::kqueue_rules::KqueueRules;
 use super::selector::{EVENTS_PER_WAIT, Selector, Watching};
+use crate::Events;
+use crate::queue::Trigger;
 use crate::sys::{self, RawHandle, counted};
-use crate::{Events, Trigger};
 
 enum System {
     Real(Poller),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{native, portable};
+use crate::Events;
+use crate::queue::Trigger;
 use crate::sys::RawHandle;
-use crate::{Events, Trigger};
 
 /// Which readiness interface a [`PollQueue`](crate::PollQueue) uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

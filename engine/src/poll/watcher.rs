@@ -6,9 +6,10 @@ use std::io;
 use std::sync::Arc;
 
 use super::selector::{Selector, Watching};
+use crate::queue::Trigger;
 use crate::queue::waiters::Waiters;
 use crate::sys::{Access, RawHandle};
-use crate::{Attempt, DescriptorKind, Events, Interest, Trigger};
+use crate::{Attempt, DescriptorKind, Events, Interest};
 
 /// A descriptor that stays open while it is registered or waited on.
 #[derive(Clone, Copy, Debug)]

@@ -59,7 +59,7 @@ impl Descriptor {
     /// Takes a descriptor over, and leaves its mode alone: other code may share the open file.
     ///
     /// So [`handle`](Self::handle) may block, unless it came non-blocking; make your own calls
-    /// through [`Source::when_ready`](crate::Source::when_ready). A blocking pipe or terminal is
+    /// through [`Source::when_ready`](crate::stream::Source::when_ready). A blocking pipe or terminal is
     /// opened a second time where that is possible, which takes a descriptor.
     ///
     /// There are two exceptions, where the system offers no other way. A listener is non-blocking

@@ -1,4 +1,5 @@
-//! The seam between the scheduler and whatever waits for, or performs, its operations.
+//! For the author of a queue: the seam between the scheduler and whatever waits for, or performs,
+//! its operations. Begin at [`OperationQueue`].
 
 mod buffer;
 mod capability;
@@ -22,6 +23,8 @@ pub use completion::{ChildExit, Completion, Output, Signal, Status};
 pub use descriptor::{Descriptor, DescriptorKind, Released};
 pub use events::{Events, Interest};
 pub use operation::{Attempt, Lookup, Member, Operation, Request, SyncScope};
+
+pub use crate::sys::{BorrowedHandle, Handle};
 
 /// Takes operations and returns their completions.
 ///

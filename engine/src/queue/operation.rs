@@ -8,7 +8,7 @@ use std::time::Instant;
 use socket2::SockAddr;
 
 use super::{Buffer, Completion, Descriptor, DescriptorKind, Interest, Status, Submitted};
-use crate::Resolver;
+use crate::stream::Resolver;
 
 /// Something to wait for or to perform. It owns its buffer and keeps its descriptor open.
 #[derive(Debug)]

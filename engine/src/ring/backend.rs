@@ -8,8 +8,9 @@ use super::call::Call;
 use super::mailbox::Mailbox;
 use super::{BackendKind, UringFeatures};
 use crate::poll::watcher::Target;
+use crate::queue::Trigger;
 use crate::sys::{Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind, Interest, Output, Token, Trigger};
+use crate::{Attempt, Capabilities, DescriptorKind, Interest, Output, Token};
 
 /// Names a call. No two unanswered calls share a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,8 +11,9 @@ use std::ptr::NonNull;
 use socket2::SockAddr;
 
 use crate::poll::watcher::Target;
+use crate::queue::SyncScope;
 use crate::sys;
-use crate::{Buffer, Descriptor, Interest, Operation, Output, SyncScope};
+use crate::{Buffer, Descriptor, Interest, Operation, Output};
 
 /// The most that Linux moves in one call; io_uring's lengths have 32 bits.
 const MAX_TRANSFER_BYTES: usize = 0x7fff_f000;

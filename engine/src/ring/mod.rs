@@ -36,16 +36,17 @@ use backend::Backend;
 use lifecycle::Stage;
 use mailbox::Mailbox;
 pub use options::{
-    BackendKind, EnterFault, FORBID_IO_URING_VARIABLE, Faults, KernelLevel, Refusal, RingError,
-    RingOptions, UringFeatures,
+    BackendKind, FORBID_IO_URING_VARIABLE, KernelLevel, Refusal, RingError, RingOptions,
+    UringFeatures,
 };
 use state::State;
 
+use crate::queue::BorrowedHandle;
 use crate::queue::wait::Driver;
 use crate::sys::fork::Birthplace;
 use crate::{
-    BorrowedHandle, Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue,
-    QueueError, Registration, Request, Status, Submitted, Token, sys,
+    Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue, QueueError,
+    Registration, Request, Status, Submitted, Token, sys,
 };
 
 const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES

@@ -6,6 +6,7 @@ use std::{fmt, io};
 use super::backend::Backend;
 use super::mailbox::Mailbox;
 use super::{Ring, native, threads};
+use crate::testing::Faults;
 
 /// Set this variable to anything but `0` and no Ring in the process makes any io_uring call.
 ///
@@ -62,33 +63,6 @@ bitflags::bitflags! {
         /// Registered files are let go of at once, so [`RingOptions::fixed_files`] takes effect (6.13).
         const FIXED_FILES = 1 << 5;
     }
-}
-
-/// Makes io_uring misbehave in ways that a healthy kernel rarely does. For tests.
-pub trait Faults {
-    /// An error for the creation of the ring.
-    fn setup(&mut self) -> Option<io::Error> {
-        None
-    }
-
-    /// Interferes with an entry into the kernel, which would submit `queued` calls.
-    fn enter(&mut self, _queued: u32) -> Option<EnterFault> {
-        None
-    }
-
-    /// Whether the next read, write or accept answers `EAGAIN` instead of waiting, as on old kernels.
-    fn would_block(&mut self) -> bool {
-        false
-    }
-}
-
-/// What goes wrong with one entry into the kernel.
-#[derive(Debug)]
-pub enum EnterFault {
-    /// Nothing is submitted, and the call fails.
-    Fail(io::Error),
-    /// At most this many calls are submitted.
-    Short(u32),
 }
 
 /// Why the system's own backend cannot be used.

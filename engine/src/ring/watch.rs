@@ -5,13 +5,14 @@ use std::io;
 use super::backend::{Key, Reply};
 use super::call::{Action, Call};
 use super::state::State;
+use crate::queue::Trigger;
 use crate::queue::ledger::Waiter;
 use crate::queue::line::Line;
 use crate::queue::waiters::Waiters;
 use crate::sys::Access;
 use crate::{
     Attempt, Capabilities, Descriptor, DescriptorKind, Events, Interest, Output, Registration,
-    Status, Token, Trigger,
+    Status, Token,
 };
 
 /// A call that belongs to the descriptor and not to an operation.

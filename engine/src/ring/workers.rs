@@ -11,9 +11,10 @@ use std::time::Duration;
 use super::backend::{Answer, Key, Reply};
 use super::call::Call;
 use super::mailbox::Mailbox;
+use crate::queue::Lookup;
 use crate::sync::{Bell, lock};
 use crate::sys::process::{Reap, child_exit};
-use crate::{Lookup, Output, Token, sys};
+use crate::{Output, Token, sys};
 
 /// No descriptor stands for "any child", and a blocking wait could not be cancelled.
 const ANY_CHILD_INTERVAL: Duration = Duration::from_millis(2);

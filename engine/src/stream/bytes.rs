@@ -9,7 +9,8 @@ use super::memory::{Borrowed, Loan, Memory, MemoryMut};
 use super::perform::Action;
 use super::transfer::{LastRead, ReadState, Reading, Writing};
 use super::{Source, kind};
-use crate::{Buffer, Descriptor, DescriptorKind, Interest, Released};
+use crate::queue::Released;
+use crate::{Buffer, Descriptor, DescriptorKind, Interest};
 
 /// Bytes in order, with calls that suspend the fiber.
 ///

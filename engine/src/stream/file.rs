@@ -6,9 +6,9 @@ use std::path::Path;
 use super::bytes::with_owned;
 use super::perform::{Action, Plan};
 use super::{Stream, kind};
+use crate::queue::SyncScope;
 use crate::{
-    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output,
-    SyncScope, sys,
+    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys,
 };
 
 /// A regular file. Without [`Capabilities::FILES`] its calls block the thread; opening always does.

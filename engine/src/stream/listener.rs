@@ -9,10 +9,9 @@ use std::{fmt, io};
 use super::perform::{Action, Plan, Repeat, invalid_answer};
 use super::{Source, Stream, kind};
 use crate::fiber::Cost;
+use crate::queue::Released;
 use crate::sys::{self, Handle};
-use crate::{
-    Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, Released,
-};
+use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output};
 
 /// Out of descriptors, an accept fails at once even with nobody waiting, so a retry loop would spin.
 const EXHAUSTION_PAUSE: Duration = Duration::from_millis(10);

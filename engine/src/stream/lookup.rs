@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::perform::invalid_answer;
 use crate::fiber::{self, with_turn};
-use crate::{Lookup, Operation, Output, Request, Status};
+use crate::queue::Lookup;
+use crate::{Operation, Output, Request, Status};
 
 /// Answers lookups, blocking for as long as it needs. On a Ring it is called on a worker thread.
 ///

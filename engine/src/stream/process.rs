@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::Source;
 use super::perform::{Action, Plan, Repeat, invalid_answer};
+use crate::queue::{ChildExit, Signal};
 use crate::sys::process::{self, Reap, SignalSet};
 use crate::{
-    Capabilities, ChildExit, Descriptor, DescriptorKind, Interest, Operation, Output, Request,
-    Signal, Status, fiber,
+    Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, Request, Status, fiber,
 };
 
 /// How often a wait for any child looks, where the queue cannot wait for it.

@@ -6,10 +6,9 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use crate::fiber::{Core, Fiber, Turn};
+use crate::queue::{Released, Trigger};
 use crate::sys::Handle;
-use crate::{
-    Capabilities, Descriptor, DescriptorKind, Events, Interest, Registration, Released, Trigger,
-};
+use crate::{Capabilities, Descriptor, DescriptorKind, Events, Interest, Registration};
 
 /// A descriptor that fibers wait on. Every stream, listener and socket dereferences to one.
 // What every call touches comes first, to share cache lines.

@@ -7,7 +7,8 @@ use std::ops::Deref;
 use socket2::Socket;
 
 use super::Source;
-use crate::{Descriptor, DescriptorKind, Interest, Released, sys};
+use crate::queue::Released;
+use crate::{Descriptor, DescriptorKind, Interest, sys};
 
 /// A UDP socket. Any number of fibers may use it at once.
 ///

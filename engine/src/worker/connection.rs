@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::thread::{Worker, idle};
+use crate::queue::Released;
 use crate::stream::kind::Tcp;
-use crate::{BufStream, Events, Interest, Released, TcpStream, select, sys};
+use crate::{BufStream, Events, Interest, TcpStream, select, sys};
 
 /// Every idle connection holds one.
 const BUFFER_BYTES: usize = 4096;

@@ -9,10 +9,9 @@ use std::{fmt, io};
 
 use super::backlog::{Backlog, Level};
 use super::counters::Gauges;
-use super::offload::panic_message;
 use super::thread::{Service, work};
 use super::{Counters, WorkerOptions};
-use crate::fiber::{Waker, wait_for_waker};
+use crate::fiber::{Panic, Waker, wait_for_waker};
 use crate::sync::lock;
 
 const GRACE_ON_DROP: Duration = Duration::from_secs(30);
@@ -154,7 +153,7 @@ impl Workers {
             let body = move || {
                 let run = || work(&group, number, backlog, move || make_service(number));
                 let outcome = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
-                    let message = panic_message(&*payload);
+                    let message = Panic::new(payload).message();
                     Err(io::Error::other(format!("a worker panicked: {message}")))
                 });
                 group.note_ended(outcome);

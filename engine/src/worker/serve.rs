@@ -18,8 +18,9 @@ use super::counters::Gauges;
 use super::slots::Seat;
 use super::thread::{Service, Worker, pause};
 use super::{Connection, Next, WorkerOptions, Workers};
+use crate::queue::Released;
 use crate::sync::lock;
-use crate::{Fiber, Released, TcpListener, sleep, try_spawn};
+use crate::{Fiber, TcpListener, sleep, try_spawn};
 
 /// How long a worker with more than its share of connections leaves the next to the others.
 const COURTESY_PAUSE: Duration = Duration::from_micros(200);

@@ -294,7 +294,7 @@ pub(super) fn work<J: 'static, S: Service<J>>(
     })?;
     let unwound = count_others();
     match dispatcher.is_finished().then(|| dispatcher.join()) {
-        Some(Err(JoinError::Panicked(payload))) => std::panic::resume_unwind(payload),
+        Some(Err(JoinError::Panicked(panic))) => std::panic::resume_unwind(panic.into_payload()),
         Some(Ok(Err(error))) => Err(error),
         _ => Ok(unwound),
     }

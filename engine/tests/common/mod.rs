@@ -1,6 +1,6 @@
 pub mod skip;
 
-use ringmark_engine::*;
+use ringmark_engine::{poll::SelectorKind, *};
 use skip::skip;
 
 const DIRECT: Capabilities = Capabilities::DIRECT_DATA;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
+use ringmark_engine::poll::SelectorKind;
+use ringmark_engine::ring::KernelLevel;
 use ringmark_engine::{
-    BackendKind, Capabilities, KernelLevel, MixedQueue, OperationQueue, PollQueue, Ring,
-    RingOptions, SelectorKind,
+    BackendKind, Capabilities, MixedQueue, OperationQueue, PollQueue, Ring, RingOptions,
 };
 
 type Opener = dyn Fn() -> io::Result<Box<dyn OperationQueue>> + Send + Sync;

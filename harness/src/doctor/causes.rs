@@ -1,6 +1,6 @@
 //! From the way that io_uring failed to what causes it, and the narrowest remedy.
 
-use ringmark_engine::FORBID_IO_URING_VARIABLE;
+use ringmark_engine::ring::FORBID_IO_URING_VARIABLE;
 use serde::Serialize;
 
 use super::host::Host;

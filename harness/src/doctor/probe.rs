@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ringmark_engine::Refusal;
+use ringmark_engine::ring::Refusal;
 use serde::{Deserialize, Serialize};
 
 use super::trials::{TRIALS, Trial};

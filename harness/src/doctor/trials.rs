@@ -4,9 +4,10 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ringmark_engine::ring::{KernelLevel, RingError, UringFeatures};
 use ringmark_engine::{
-    BackendKind, Capabilities, File, KernelLevel, OperationQueue, PollQueue, Ring, RingError,
-    Scheduler, TcpListener, TcpStream, UringFeatures, sleep, spawn,
+    BackendKind, Capabilities, File, OperationQueue, PollQueue, Ring, Scheduler, TcpListener,
+    TcpStream, sleep, spawn,
 };
 
 use super::probe::Outcome;

@@ -1,6 +1,8 @@
 //! What a subject's options ask of the engine.
 
-use ringmark_engine::{Capabilities, KernelLevel, SelectorKind};
+use ringmark_engine::Capabilities;
+use ringmark_engine::poll::SelectorKind;
+use ringmark_engine::ring::KernelLevel;
 
 use super::subject as option;
 use super::{Parameter, Subject};

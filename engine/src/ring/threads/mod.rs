@@ -14,8 +14,9 @@ use super::backend::{Answer, Backend, Key, Reply};
 use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use crate::poll::watcher::Target;
+use crate::queue::Trigger;
 use crate::sys::{self, Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind, Interest, Trigger};
+use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
 struct Threads {
     poller: Arc<Poller>,

@@ -11,15 +11,17 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use crate::poll::SelectorKind;
 use crate::poll::selector::{Harvester, Watching};
 use crate::poll::watcher::{Target, Watcher};
+use crate::queue::Trigger;
 use crate::ring::backend::{Answer, Key, Reply};
 use crate::ring::call::{Action, Call};
 use crate::ring::mailbox::Mailbox;
 use crate::sync::{Bell, lock};
 use crate::sys::fork::KeptFromChildren;
 use crate::sys::{self, Notifier, RawHandle};
-use crate::{Attempt, Events, Interest, Output, SelectorKind, Trigger};
+use crate::{Attempt, Events, Interest, Output};
 
 /// No descriptor has this table index.
 const INTERRUPT_KEY: u64 = u32::MAX as u64;

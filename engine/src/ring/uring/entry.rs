@@ -7,11 +7,12 @@ use io_uring::types::{Fd, FsyncFlags};
 use io_uring::{cqueue, opcode, squeue};
 
 use super::buffers::BUFFER_GROUP;
+use crate::queue::SyncScope;
 use crate::queue::ledger::TOKEN_BITS;
 use crate::ring::backend::{Answer, Chunk, Key, Reply};
 use crate::ring::call::{Action, Call};
 use crate::sys::{self, RawHandle};
-use crate::{Attempt, DescriptorKind, Interest, Output, SyncScope, Token};
+use crate::{Attempt, DescriptorKind, Interest, Output, Token};
 
 /// The top bits of an entry's user data say what the rest is.
 mod class {

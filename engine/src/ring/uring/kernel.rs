@@ -8,9 +8,10 @@ use io_uring::types::{SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring};
 
 use super::entry::Submission;
+use crate::ring::UringFeatures;
 use crate::sys::fork::KeptFromChildren;
 use crate::sys::{RawHandle, count, counted};
-use crate::{EnterFault, Faults, UringFeatures};
+use crate::testing::{EnterFault, Faults};
 
 /// How long to leave the kernel alone when it is short of memory.
 const BACK_OFF: Duration = Duration::from_micros(200);

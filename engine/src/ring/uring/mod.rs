@@ -25,8 +25,9 @@ use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use super::{BackendKind, Refusal, RingOptions, UringFeatures};
 use crate::poll::watcher::Target;
+use crate::queue::Trigger;
 use crate::sys::{Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind, Interest, Trigger};
+use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
 pub(super) const KIND: BackendKind = BackendKind::IoUring;
 

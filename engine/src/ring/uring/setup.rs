@@ -5,8 +5,9 @@ use std::io;
 use io_uring::{IoUring, Probe, opcode};
 
 use super::kernel::Kernel;
+use crate::RingOptions;
+use crate::ring::{KernelLevel, Refusal, UringFeatures};
 use crate::sys::counted;
-use crate::{KernelLevel, Refusal, RingOptions, UringFeatures};
 
 /// Multishots post without a submission, so the completion queue is the larger by far.
 const COMPLETIONS_PER_SUBMISSION: u32 = 16;

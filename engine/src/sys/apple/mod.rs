@@ -11,7 +11,7 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::net::SendFlags;
 
-use crate::SyncScope;
+use crate::queue::SyncScope;
 use crate::sys::{RawHandle, counted};
 
 pub(crate) const SEND_FLAGS: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);

@@ -5,7 +5,7 @@ use std::io::{self, SeekFrom};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::{Errno, ReadWriteFlags};
 
-use crate::SyncScope;
+use crate::queue::SyncScope;
 use crate::sys::{RawHandle, counted};
 
 pub(crate) fn sync(file: RawHandle, scope: SyncScope) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::{io, mem};
 use rustix::process::{Pid, PidfdFlags};
 
 pub(crate) use super::signals::{SignalSet, restore_signal, take_signal};
-use crate::ChildExit;
+use crate::queue::ChildExit;
 use crate::sys::{Handle, counted};
 
 /// A descriptor that is readable once the process has ended.

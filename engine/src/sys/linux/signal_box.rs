@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
 use rustix::pipe::{PipeFlags, pipe_with};
 
-use crate::Signal;
+use crate::queue::Signal;
 use crate::sync::lock;
 use crate::sys::{count, counted};
 

@@ -11,7 +11,7 @@ use std::{io, mem, ptr};
 use rustix::event::{Timespec, epoll};
 
 use super::signal_box::SignalBox;
-use crate::Signal;
+use crate::queue::Signal;
 use crate::sys::{FAULT_SIGNALS, Handle, RawHandle, count, counted};
 
 /// By number.

@@ -2,8 +2,8 @@
 
 use std::io;
 
+use crate::queue::{ChildExit, Signal};
 use crate::sys::RawHandle;
-use crate::{ChildExit, Signal};
 
 pub(crate) enum Reap {
     Later,

@@ -12,8 +12,9 @@ use windows_sys::Win32::Networking::WinSock::{
     MSG_PEEK, WSAEALREADY, WSAEISCONN, WSAEMFILE, WSAEMSGSIZE, WSAENOBUFS, WSAEWOULDBLOCK,
 };
 
+use crate::Interest;
+use crate::queue::SyncScope;
 use crate::sys::{Handle, RawHandle, count, counted, poll};
-use crate::{Interest, SyncScope};
 
 /// `SOMAXCONN_HINT`: a negative number asks for that many. The largest positive one gives only some 200.
 const LONGEST_BACKLOG: i32 = -65_535;

@@ -14,7 +14,6 @@ use std::time::Duration;
 pub use combine::{await_all, await_any, await_race};
 pub use error::{AnyError, AwaitError, OffloadError};
 pub use promise::Promise;
-pub(super) use promise::panic_message;
 use threads::Threads;
 pub use threads::is_cancelled;
 

@@ -1,6 +1,5 @@
 //! A task and its promise: two views of one allocation.
 
-use std::any::Any;
 use std::convert::Infallible;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::AwaitError;
 use super::threads::{Awaiting, Task, note_withdrawal};
-use crate::fiber::{Cost, GaveUp, Waker, wait_for_waker, with_turn};
+use crate::fiber::{Cost, GaveUp, Panic, Waker, wait_for_waker, with_turn};
 use crate::sync::lock;
 
 /// Orders the ends of all tasks, so that a race is decided rightly however late it looks.
@@ -71,7 +70,7 @@ where
         };
         let outcome = match catch_unwind(AssertUnwindSafe(work)) {
             Ok(result) => result.map_err(AwaitError::Failed),
-            Err(payload) => Err(AwaitError::Panicked(panic_message(&*payload))),
+            Err(payload) => Err(AwaitError::Panicked(Panic::new(payload).message())),
         };
         if !self.is_cancelled() {
             lock(&self.slot).outcome = Some(outcome);
@@ -92,13 +91,6 @@ where
     fn is_cancelled(&self) -> bool {
         self.cancelled.load(Acquire)
     }
-}
-
-pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<&str>().copied();
-    text.or_else(|| payload.downcast_ref::<String>().map(String::as_str))
-        .unwrap_or("(no message)")
-        .to_owned()
 }
 
 /// The result of an offloaded task, to come.

@@ -14,7 +14,7 @@ cases!(
                 sleep(ms(1));
                 panic!("on purpose")
             });
-            expect!(culprit.join(), Err(JoinError::Panicked(payload)) if payload.downcast_ref() == Some(&"on purpose"));
+            expect!(culprit.join(), Err(JoinError::Panicked(panic)) if panic.message() == "on purpose");
             peer.send("alive");
             bystander.join().unwrap();
         });

@@ -3,9 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::time::Instant;
 
-use ringmark_engine::{
-    Interest, Member, Operation, Output, Registration, Request, Status, Trigger,
-};
+use ringmark_engine::queue::Trigger;
+use ringmark_engine::{Interest, Member, Operation, Output, Registration, Request, Status};
 
 /// An operation without what it owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

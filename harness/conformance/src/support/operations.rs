@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::time::Duration;
 
+use ringmark_engine::queue::{Handle, SyncScope};
 use ringmark_engine::{
-    Completion, Descriptor, Handle, Interest, Member, Operation, Output, Request, Status, SyncScope,
+    Completion, Descriptor, Interest, Member, Operation, Output, Request, Status,
 };
 
 use super::{after, eventually, fail};

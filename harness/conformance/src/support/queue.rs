@@ -3,9 +3,10 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use ringmark_engine::queue::Trigger;
 use ringmark_engine::{
     Capabilities, Completion, Descriptor, Interest, OperationQueue, Registration, Request, Status,
-    Submitted, Token, Trigger,
+    Submitted, Token,
 };
 
 use super::{

@@ -4,7 +4,9 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, Condvar, Mutex};
 
-use ringmark_engine::{Lookup, Operation, Request, Resolver};
+use ringmark_engine::queue::Lookup;
+use ringmark_engine::stream::Resolver;
+use ringmark_engine::{Operation, Request};
 
 use super::eventually;
 

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::mem::MaybeUninit;
 use std::net::{self, Ipv4Addr, SocketAddr};
 
+use ringmark_engine::queue::Handle;
 use ringmark_engine::socket2::{Domain, Socket, Type};
-use ringmark_engine::{
-    BackendKind, Descriptor, DescriptorKind, File, Handle, Source, TcpListener, TcpStream,
-};
+use ringmark_engine::stream::Source;
+use ringmark_engine::{BackendKind, Descriptor, DescriptorKind, File, TcpListener, TcpStream};
 
 use super::{check, eventually, patience, same_bytes};
 use crate::sys;

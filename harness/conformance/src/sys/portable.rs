@@ -1,6 +1,7 @@
 //! What macOS and Windows share, where Linux has something better.
 
-use ringmark_engine::{BackendKind, Capabilities, Descriptor, SelectorKind};
+use ringmark_engine::poll::SelectorKind;
+use ringmark_engine::{BackendKind, Capabilities, Descriptor};
 
 use crate::{RingSettings, Subject};
 

@@ -6,8 +6,9 @@ use std::process::{Child, Command};
 use std::time::Duration;
 use std::{mem, ptr};
 
+use ringmark_engine::Descriptor;
+use ringmark_engine::queue::Handle;
 use ringmark_engine::socket2::{Domain, SockRef, Socket, Type};
-use ringmark_engine::{Descriptor, Handle};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::time::{ClockId, clock_gettime};

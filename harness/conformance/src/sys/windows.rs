@@ -7,8 +7,9 @@ use std::os::windows::io::{AsRawSocket, AsSocket, BorrowedSocket, RawSocket};
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use ringmark_engine::Descriptor;
+use ringmark_engine::queue::Handle;
 use ringmark_engine::socket2::{SockRef, Socket};
-use ringmark_engine::{Descriptor, Handle};
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE};
 use windows_sys::Win32::Networking::WinSock::{POLLRDNORM, SOCKET, WSAPOLLFD, WSAPoll};
 use windows_sys::Win32::Storage::FileSystem::{

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use ringmark_engine::{PipeReader, PipeWriter, Source, UnixStream, pipe};
+use ringmark_engine::stream::Source;
+use ringmark_engine::{PipeReader, PipeWriter, UnixStream, pipe};
 
 use super::streams::Calls;
 use crate::buffer::Buffer;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ringmark_engine::Source;
+use ringmark_engine::stream::Source;
 
 use super::streams::Calls;
 use crate::buffer::Buffer;

@@ -4,9 +4,11 @@ use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use ringmark_engine::poll::SelectorKind;
+use ringmark_engine::ring::{RingError, UringFeatures};
+use ringmark_engine::stream::Resolver;
 use ringmark_engine::{
-    BackendKind, MixedQueue, OperationQueue, PollQueue, Resolver, Ring, RingError, Scheduler,
-    SchedulerBuilder, SelectorKind, UringFeatures,
+    BackendKind, MixedQueue, OperationQueue, PollQueue, Ring, Scheduler, SchedulerBuilder,
 };
 
 use super::op_cost::Costly;

@@ -4,7 +4,8 @@ use std::future::ready;
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use ringmark_engine::{self as engine, Source, TcpStream, kind};
+use ringmark_engine::stream::{Source, kind};
+use ringmark_engine::{self as engine, TcpStream};
 
 use super::local::Local;
 use crate::buffer::Buffer;
@@ -83,7 +84,7 @@ impl Calls {
     #[inline]
     pub fn read(
         self,
-        mut stream: &engine::Stream<impl kind::Readable>,
+        mut stream: &engine::stream::Stream<impl kind::Readable>,
         buffer: &mut Buffer,
     ) -> io::Result<usize> {
         match self {
@@ -95,7 +96,7 @@ impl Calls {
     #[inline]
     pub fn write_all(
         self,
-        mut stream: &engine::Stream<impl kind::Writable>,
+        mut stream: &engine::stream::Stream<impl kind::Writable>,
         buffer: &mut Buffer,
     ) -> io::Result<()> {
         match self {

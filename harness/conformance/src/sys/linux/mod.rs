@@ -12,7 +12,9 @@ pub use descriptors::*;
 pub use faults::*;
 pub use machine::*;
 pub use process::*;
-use ringmark_engine::{BackendKind, Capabilities, KernelLevel, SelectorKind};
+use ringmark_engine::poll::SelectorKind;
+use ringmark_engine::ring::KernelLevel;
+use ringmark_engine::{BackendKind, Capabilities};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::{RingSettings, Subject};

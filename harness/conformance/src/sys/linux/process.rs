@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::{io, thread};
 
-use ringmark_engine::{Descriptor, DescriptorKind, Operation, Request, Source};
+use ringmark_engine::stream::Source;
+use ringmark_engine::{Descriptor, DescriptorKind, Operation, Request};
 use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions, kill_process, pidfd_open, waitpid};
 
 use crate::support::{ms, same, skip};
