@@ -59,7 +59,9 @@ impl Part {
             // The first lap fills the loop, and is slow. Whatever counts began after it.
             Rest::Drained => (
                 Some(Self::new(lead_in, 2, 100)),
-                Self::new(turn.length, 3, 20),
+                // Where a thread's batches make laps uneven, the two ends of a window differ by a
+                // third of a lap, which Little's law would show in fewer laps than these.
+                Self::new(turn.length, 8, 20),
             ),
         }
     }

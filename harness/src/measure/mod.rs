@@ -5,6 +5,7 @@
 mod fake;
 mod faults;
 mod gate;
+mod length;
 mod player;
 mod round;
 mod rounds;

@@ -6,6 +6,7 @@ use super::wants::{self, Need, Want};
 use super::{Agenda, Booking, Purpose};
 use crate::analysis::Rule;
 use crate::result::{Group, RunResult};
+use crate::stats::median;
 
 /// A subject whose turns take this many times as long as the baseline's, and this long in a round,
 /// has rounds of its own. It would cut the others' turns short, and use up their time.
@@ -38,8 +39,9 @@ impl Schedule {
     fn heats(&self, result: &RunResult, chosen: impl Fn(usize, &Want) -> bool) -> Vec<Heat> {
         let mut heats = Vec::new();
         for (group, wants) in self.wants.iter().enumerate() {
-            let baseline_s = wants::round_s(&result.groups[group], 0);
-            let is_slow = |want: &Want| want.round_s > SLOW_ROUND_S.max(SLOW_FACTOR * baseline_s);
+            let is_slow = |want: &Want| {
+                want.round_s > SLOW_ROUND_S && has_long_turns(&result.groups[group], want.subject)
+            };
             let wants = wants.iter().copied().filter(|want| chosen(group, want));
             let (slow, usual): (Vec<Want>, Vec<Want>) = wants.partition(is_slow);
             let all = slow.into_iter().map(|want| vec![want]).chain([usual]);
@@ -136,6 +138,14 @@ impl Heat {
         let each = self.wants.iter().map(served_s);
         each.fold(f64::INFINITY, f64::min)
     }
+}
+
+/// Only turns of one round are compared, as rounds differ in length.
+fn has_long_turns(group: &Group, subject: usize) -> bool {
+    let pairs = group.pairs(0, subject);
+    let ratios =
+        pairs.map(|(base, own)| own.elapsed_ns.get() as f64 / base.elapsed_ns.get() as f64);
+    median(ratios).is_some_and(|ratio| ratio > SLOW_FACTOR)
 }
 
 fn is_open(want: &Want) -> bool {
