@@ -103,7 +103,7 @@ impl Workload {
     /// Such as `106k reads/s`.
     pub(crate) fn throughput_of(&self, measurement: &Measurement) -> Option<String> {
         let rate = figures::rate(measurement.throughput()?);
-        Some(format!("{rate} {}", self.throughput_unit()))
+        Some(format!("{rate} {}", self.throughput_unit))
     }
 
     /// Its own warnings, then those of its measurements and cells, each after the subjects that it affects.

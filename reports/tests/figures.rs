@@ -11,12 +11,10 @@ fn render(format: Format, report: &Report) -> String {
 
 fn reads(ratio: f64) -> Report {
     let subjects = [("poll", 1.0), ("uring", ratio)];
-    samples::report(vec![samples::workload(
-        "cold-read:tasks=8",
-        2000.0,
-        &subjects,
-        3,
-    )])
+    samples::report(vec![ringmark_reports::Workload {
+        throughput_unit: "reads/s",
+        ..samples::workload("cold-read:tasks=8", 2000.0, &subjects, 3)
+    }])
 }
 
 #[track_caller]

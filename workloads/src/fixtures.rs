@@ -58,7 +58,7 @@ impl Fixtures {
             seed,
         };
         let disk = workload.needs().disk;
-        if let Some(wanted) = workload.plan.data_file() {
+        if let Some(wanted) = workload.needs().data_file {
             let file = match self.files.entry(wanted) {
                 Entry::Occupied(made) => made.into_mut(),
                 Entry::Vacant(slot) => {

@@ -3,7 +3,7 @@
 //! A [`Subject`] runs a [`Workload`]. Its [`Needs::load`] says how:
 //!
 //! - [`Load::Inside`]: [`run`] sets it up, warms it up and runs a slice whenever a [`Driver`] asks.
-//! - [`Load::Client`]: [`echo`] makes the subject an echo server, and a [`Client`] in another
+//! - [`Load::Client`]: [`serve`] makes the subject an echo server, and a [`Client`] in another
 //!   process drives it. Any other program that echoes bytes can stand in for the subject.
 //!
 //! Either way a round is one call or one client, and ends in a [`Summary`]. Nothing here pins
@@ -39,9 +39,10 @@ pub use fixtures::{Fixtures, Setting};
 pub use planted::Plant;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use runtime::run_with_sqpoll;
-pub use runtime::{echo, probe, run, system_calls};
+pub use runtime::{probe, run, serve, system_calls};
 pub use spec::{
-    Accepts, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind, Workload,
+    Accepts, Axis, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind,
+    Workload, WorkloadKind,
 };
 #[cfg(windows)]
 pub use sys::exact_cpu_time;

@@ -1,7 +1,8 @@
 //! The cells that answer each question, and which way several of them lean together.
 
 use ringmark_reports::figures::estimate;
-use ringmark_reports::{Evidence, Measurement, Metric, Verdict, Workload};
+use ringmark_reports::{Evidence, Measurement, Metric, Verdict, Workload, shortened};
+use ringmark_workloads::Workload as Spec;
 
 use crate::analysis::list;
 use crate::result::{Inquiry, Question, Topic};
@@ -159,21 +160,7 @@ impl Finding {
 
 /// A workload's spelling with its first parameter, and those that are not at their defaults.
 pub fn brief(workload: &str) -> String {
-    let Some((name, parameters)) = workload.split_once(':') else {
-        return workload.into();
-    };
-    let usual = name
-        .parse::<ringmark_workloads::Workload>()
-        .map(|it| it.to_string())
-        .unwrap_or_default();
-    let telling = |(index, parameter): &(usize, &str)| {
-        *index == 0 || !usual.split(',').any(|usual| usual == *parameter)
-    };
-    let kept: Vec<&str> = parameters
-        .split(',')
-        .enumerate()
-        .filter(telling)
-        .map(|(_, it)| it)
-        .collect();
-    format!("{name}:{}", kept.join(","))
+    let usual = || workload.parse::<Spec>().ok()?.name().parse::<Spec>().ok();
+    let usual = usual().map(|it| it.to_string()).unwrap_or_default();
+    shortened(&[workload, &usual], 1).swap_remove(0)
 }

@@ -1,7 +1,7 @@
 //! What `advise` measures. Each question sets two subjects side by side that differ in one thing.
 
 use ringmark_reports::Metric;
-use ringmark_workloads::{SliceShape, Subject, Workload};
+use ringmark_workloads::{SliceShape, Subject, Workload, WorkloadKind};
 
 use super::{backend, claims, conforming, with_option};
 use crate::plan::{Contest, Limits, Plan};
@@ -14,7 +14,7 @@ const OPT_IN_ON_SOCKETS: [&str; 2] = ["direct-data", "multishot-recv"];
 /// Multishot receive copies every byte, so small messages alone would flatter it.
 const LARGE_MESSAGES: &str = "socket:conns=8,size=128KiB";
 /// A burst's p99 gets a verdict from this many connections on.
-const SAMPLES_FOR_P99: f64 = 1000.0;
+const SAMPLES_FOR_P99: u64 = 1000;
 
 /// The workloads that stand for each kind of work.
 struct Work {
@@ -39,8 +39,9 @@ impl Work {
                 own
             }
         };
-        let blocks =
-            |workload: &Workload| workload.needs().disk > 0 || workload.name() == "resolve";
+        let blocks = |workload: &Workload| {
+            workload.needs().disk > 0 || workload.kind() == WorkloadKind::Lookups
+        };
         let is_burst = |workload: &Workload| workload.needs().slices == SliceShape::Burst;
         Self {
             sockets: choose(
@@ -55,7 +56,10 @@ impl Work {
                     &["fsync", "cold-read"]
                 },
             ),
-            cached: choose(&|it| it.name() == "cached-read", &["cached-read"]),
+            cached: choose(
+                &|it| it.kind() == WorkloadKind::CachedReads,
+                &["cached-read"],
+            ),
             bursts: choose(&is_burst, &["accept-burst"]),
         }
     }
@@ -112,8 +116,8 @@ impl Questions {
 /// A burst and a sleep are about the longest wait.
 fn metric(workload: &Workload) -> Metric {
     let large_burst = workload.needs().slices == SliceShape::Burst
-        && workload.magnitude("conns") >= Some(SAMPLES_FOR_P99);
-    if large_burst || workload.name() == "timers" {
+        && workload.concurrency() >= Some(SAMPLES_FOR_P99);
+    if large_burst || workload.kind() == WorkloadKind::Timers {
         Metric::P99
     } else {
         Metric::TimePerOp

@@ -74,6 +74,8 @@ fn workload(result: &RunResult, group: &Group) -> Workload {
     Workload {
         name: group.workload.clone(),
         description: group.description.clone(),
+        throughput_unit: (group.workload.parse::<ringmark_workloads::Workload>())
+            .map_or("operations/s", |it| it.unit()),
         measurements,
         warnings,
     }

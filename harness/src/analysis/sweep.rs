@@ -1,7 +1,7 @@
 //! Workloads that differ in one number, and where along it the verdicts cross over.
 
 use ringmark_reports::{Crossover, Metric, Report, Sweep, SweepPoint, Verdict, Workload};
-use ringmark_workloads::Workload as Spec;
+use ringmark_workloads::{Axis, Workload as Spec};
 
 use super::summary::list;
 use crate::result::Group;
@@ -44,32 +44,13 @@ fn families(workloads: &[Workload]) -> Vec<(String, &'static str, Vec<Point<'_>>
         let Ok(spec) = workload.name.parse::<Spec>() else {
             continue;
         };
-        let entry = Spec::catalogue().filter(|entry| entry.name == spec.name());
-        let keys: Vec<&str> = entry
-            .flat_map(|entry| entry.parameters)
-            .map(|parameter| parameter.key)
-            .collect();
-        for &key in &keys {
-            let (Some(value), Some(label)) = (spec.magnitude(key), spec.parameter(key)) else {
-                continue;
-            };
-            let spelled =
-                |other: &&str| *other == key || workload.name.contains(&format!("{other}="));
-            let parameters = keys.iter().copied().filter(spelled).filter_map(|other| {
-                Some(format!(
-                    "{other}={}",
-                    if other == key {
-                        "*".into()
-                    } else {
-                        spec.parameter(other)?
-                    }
-                ))
-            });
-            let pattern = format!(
-                "{}:{}",
-                spec.name(),
-                parameters.collect::<Vec<_>>().join(",")
-            );
+        for Axis {
+            key,
+            magnitude: value,
+            label,
+            family: pattern,
+        } in spec.axes()
+        {
             let baseline = workload.baseline().map(|baseline| &baseline.subject);
             let place = *places
                 .entry((pattern.clone(), baseline))

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::str::FromStr;
 
-use ringmark_workloads::{Subject, SubjectKind, Workload};
+use ringmark_workloads::{Subject, SubjectKind, Workload, WorkloadKind};
 
 use crate::stats::Tolerance;
 
@@ -49,7 +49,7 @@ pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {
 
 /// On `socket` and `serve` the kernel does most of the work, so a build's layout hardly shows.
 pub fn gate_tolerance(base: &Subject, head: &Subject, workloads: &[Workload]) -> Tolerance {
-    let shows_layout = |workload: &Workload| !matches!(workload.name(), "socket" | "serve");
+    let shows_layout = |workload: &Workload| workload.kind() != WorkloadKind::Sockets;
     if base.binary() != head.binary() && workloads.iter().any(shows_layout) {
         Tolerance::ACROSS_BUILDS
     } else {
@@ -59,10 +59,12 @@ pub fn gate_tolerance(base: &Subject, head: &Subject, workloads: &[Workload]) ->
 
 /// The backends and tokio, with the capabilities that matter to this workload.
 pub fn subjects(workload: &Workload) -> Vec<Subject> {
-    let (uring, threads): (&[&str], &[&str]) = match workload.name() {
-        "accept-burst" => (&["uring:multishot-accept=off"], &[]),
-        "cached-read" => (&["uring:nowait=off"], &["threads:nowait=off"]),
-        "socket" | "pipe" | "serve" | "stream" => (&["uring:direct-data=on"], &[]),
+    let (uring, threads): (&[&str], &[&str]) = match workload.kind() {
+        WorkloadKind::Accepts => (&["uring:multishot-accept=off"], &[]),
+        WorkloadKind::CachedReads => (&["uring:nowait=off"], &["threads:nowait=off"]),
+        WorkloadKind::Sockets | WorkloadKind::Pipes | WorkloadKind::Bulk => {
+            (&["uring:direct-data=on"], &[])
+        }
         _ => (&[], &[]),
     };
     let on_linux = [&["poll", "uring"], uring, &["threads"], threads, &["tokio"]].concat();

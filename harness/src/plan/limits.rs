@@ -11,9 +11,6 @@ const DESCRIPTORS_PER_SUBJECT: u64 = 4;
 const MEMORY_PER_PROCESS: u64 = 4 << 20;
 const MEMORY_PER_DESCRIPTOR: u64 = 12 << 10;
 
-/// The parameters that say how much a workload does at once.
-const COUNTS: [&str; 5] = ["conns", "pairs", "files", "tasks", "fds"];
-
 /// `None` is no limit, or none that the system tells.
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
@@ -61,8 +58,8 @@ impl Limits {
         while let Some(obstacle) = self.obstacle(&scaled, subjects) {
             scaled = match obstacle.remedy {
                 Remedy::None => None,
-                Remedy::Fewer => COUNTS.iter().find_map(|key| halved(&scaled, key)),
-                Remedy::SmallerFile => halved(&scaled, "file"),
+                Remedy::Fewer => scaled.with_half_the_concurrency(),
+                Remedy::SmallerFile => scaled.with_half_the_file(),
             }?;
         }
         Some(scaled)
@@ -87,14 +84,14 @@ impl Limits {
         if let Some(limit) = short_of(self.descriptors, needed) {
             return obstacle(Remedy::Fewer, too_few_descriptors(workload, needed, limit));
         }
-        let burst = workload.magnitude("conns").unwrap_or_default() as u64;
+        let burst = workload.concurrency().unwrap_or_default();
         if let (SliceShape::Burst, Some(limit)) = (needs.slices, short_of(self.backlog, burst)) {
             let reason = format!(
                 "{workload} needs a listen backlog of {burst} and the limit is {limit}; raise somaxconn with sysctl"
             );
             return obstacle(Remedy::Fewer, reason);
         }
-        let file = workload.magnitude("file").unwrap_or_default() as u64;
+        let file = workload.file_size().unwrap_or_default();
         if let Some(limit) = short_of(self.file_size, file) {
             let reason = format!(
                 "{workload} needs a file of {file} bytes and the limit is {limit}; raise it with `ulimit -f`"
@@ -130,14 +127,4 @@ pub fn too_few_descriptors(workload: &Workload, needed: u64, hard_limit: u64) ->
          `ulimit -n {needed}` (in Docker, `--ulimit nofile={needed}`), or choose a smaller \
          workload with -w"
     )
-}
-
-fn halved(workload: &Workload, key: &str) -> Option<Workload> {
-    let half = workload.magnitude(key)? as u64 / 2;
-    let was = format!("{key}={}", workload.parameter(key)?);
-    let spelling = workload.to_string();
-    spelling
-        .replacen(&was, &format!("{key}={half}"), 1)
-        .parse()
-        .ok()
 }

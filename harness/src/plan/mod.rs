@@ -106,10 +106,9 @@ impl Contest {
             }),
             ..Entry::default()
         };
-        let listed = Workload::catalogue().find(|entry| entry.name == self.workload.name());
         Group {
             workload: self.workload.to_string(),
-            description: listed.map(|entry| entry.summary.into()).unwrap_or_default(),
+            description: self.workload.entry().summary.into(),
             may_be_paced: needs.paced || needs.load == Load::Client,
             awaited: self.awaited.clone(),
             subjects: self.subjects.iter().map(entry).collect(),

@@ -53,7 +53,7 @@ pub fn render(report: &Report) -> String {
         text += &format!(
             "{} ({})\n",
             one_line(&workload.name),
-            workload.throughput_unit()
+            workload.throughput_unit
         );
         text.extend(lines.by_ref().take(workload.measurements.len()));
         text += &notes(workload);

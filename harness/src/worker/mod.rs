@@ -43,28 +43,32 @@ fn work(
     sys::affinity::pin(&[*cpu])
         .map_err(|error| Error::MachineLimit(format!("pinning to CPU {cpu}: {error}")))?;
     sys::limits::make_room_for_descriptors(workload.needs().descriptors);
-    match workload.needs().load {
-        Load::Client => echo(subject, workload),
-        Load::Inside => {
-            let mut driver = PipeDriver {
-                workload,
-                lead_in: false,
-                cpu_before: Duration::ZERO,
-                cpu: Duration::ZERO,
-            };
-            let summary = ringmark_workloads::run(subject, workload, setting, &mut driver)?;
-            let figures = Figures {
-                paced: workload.needs().paced,
-                ..Figures::new(&summary, driver.cpu)?
-            };
-            send(&Reply::Figures(Box::new(figures)));
-            Ok(())
-        }
+    let mut driver = PipeDriver {
+        workload,
+        lead_in: false,
+        cpu_before: Duration::ZERO,
+        cpu: Duration::ZERO,
+    };
+    if workload.needs().load == Load::Client {
+        answer_beside(subject)?;
+        return Err(ringmark_workloads::serve(
+            subject,
+            workload,
+            setting,
+            &mut driver,
+        ));
     }
+    let summary = ringmark_workloads::run(subject, workload, setting, &mut driver)?;
+    let figures = Figures {
+        paced: workload.needs().paced,
+        ..Figures::new(&summary, driver.cpu)?
+    };
+    send(&Reply::Figures(Box::new(figures)));
+    Ok(())
 }
 
-/// The server never returns, so a second thread answers the harness.
-fn echo(subject: &Subject, workload: &Workload) -> Result<(), Error> {
+/// A server never returns, so a second thread answers the harness.
+fn answer_beside(subject: &Subject) -> Result<(), Error> {
     let counted = subject.clone();
     let answering = std::thread::Builder::new().spawn(move || {
         while let Request::CountCalls = receive() {
@@ -73,16 +77,7 @@ fn echo(subject: &Subject, workload: &Workload) -> Result<(), Error> {
         process::exit(0);
     });
     answering.map_err(|error| crate::stage::obstacles::cannot_start("a thread", &error))?;
-    Err(ringmark_workloads::echo(subject, workload, |ready| {
-        announce(workload, ready)
-    }))
-}
-
-fn announce(workload: &Workload, ready: Ready) {
-    send(&Reply::Ready {
-        definition: format!("{:016x}", workload.fingerprint()),
-        ready,
-    });
+    Ok(())
 }
 
 struct PipeDriver<'a> {
@@ -95,7 +90,8 @@ struct PipeDriver<'a> {
 
 impl Driver for PipeDriver<'_> {
     fn ready(&mut self, ready: Ready) {
-        announce(self.workload, ready);
+        let definition = format!("{:016x}", self.workload.fingerprint());
+        send(&Reply::Ready { definition, ready });
     }
 
     fn next_turn(&mut self) -> Option<Turn> {

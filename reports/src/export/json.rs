@@ -84,7 +84,7 @@ pub(super) fn rows(report: &Report) -> Vec<Row<'_>> {
             old_way: cell.old_way,
             judged_by: cell.judged_by,
             throughput: measurement.throughput(),
-            throughput_unit: workload.throughput_unit(),
+            throughput_unit: workload.throughput_unit,
             in_flight: finite(measurement.in_flight),
             warnings: [&workload.warnings, &measurement.warnings, &cell.warnings]
                 .into_iter()

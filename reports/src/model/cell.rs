@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Metric, Percentiles, Verdict};
-use crate::text::kind_and_parameters;
 
 /// One workload with every subject that ran it.
 #[derive(Debug, Clone, Default)]
@@ -13,6 +12,8 @@ pub struct Workload {
     pub name: String,
     /// What one operation is.
     pub description: String,
+    /// What its throughput counts, such as `reads/s`.
+    pub throughput_unit: &'static str,
     /// The baseline comes first.
     pub measurements: Vec<Measurement>,
     pub warnings: Vec<String>,
@@ -21,23 +22,6 @@ pub struct Workload {
 impl Workload {
     pub fn baseline(&self) -> Option<&Measurement> {
         self.measurements.first()
-    }
-
-    /// What its throughput counts, such as `reads/s`. Results do not store it.
-    pub fn throughput_unit(&self) -> &'static str {
-        match kind_and_parameters(&self.name).0 {
-            "socket" | "pipe" => "round trips/s",
-            "serve" | "multiplex" | "http" | "redis" | "service" => "requests/s",
-            "cached-read" | "cold-read" => "reads/s",
-            "fsync" => "syncs/s",
-            "accept-burst" => "connections/s",
-            "stream" => "blocks/s",
-            "select" => "wake-ups/s",
-            "resolve" => "lookups/s",
-            "timers" => "sleeps/s",
-            "command" => "runs/s",
-            _ => "operations/s",
-        }
     }
 
     /// The metrics that any subject has, in their usual order.

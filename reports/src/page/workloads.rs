@@ -51,7 +51,7 @@ fn table(workload: &Workload, palette: &Palette) -> Markup {
                         }
                         td {
                             @if let Some(rate) = measurement.throughput() {
-                                span.label { "Throughput" } b { (figures::rate(rate)) } small { (workload.throughput_unit()) }
+                                span.label { "Throughput" } b { (figures::rate(rate)) } small { (workload.throughput_unit) }
                             }
                         }
                         @for (metric, largest) in &metrics {

@@ -104,6 +104,7 @@ pub fn workload(name: &str, nanos: f64, subjects: &[(&str, f64)], rounds: usize)
     Workload {
         name: name.into(),
         description: "A round trip; both ends are tasks in the subject".into(),
+        throughput_unit: "round trips/s",
         measurements: measurements.collect(),
         warnings: Vec::new(),
     }

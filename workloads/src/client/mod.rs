@@ -16,7 +16,7 @@ use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
 use crate::tally::Tally;
 use crate::window::Rest;
-use crate::workload::{Serve, Traffic, read_capacity};
+use crate::workload::{Plan, Serve, Traffic, read_capacity};
 use crate::{ClientFigures, Error, Server, Slice, Summary, Turn, Warning, Workload};
 
 const WARM_UP: Duration = Duration::from_millis(5);
@@ -55,7 +55,9 @@ impl Client {
         seed: u64,
         server: &mut dyn Server,
     ) -> Result<Self, Error> {
-        let plan = workload.plan.served()?;
+        let Plan::Serve(plan) = workload.plan else {
+            return Err(Error::Unsupported(format!("{workload} has no client")));
+        };
         let mut client = Self {
             plan,
             port,

@@ -132,10 +132,10 @@ fn run(fault: Fault, spec: &str) -> Result<Summary, Error> {
     let setting = fixtures.prepare(&workload, 3).unwrap();
     let mut driver = OneTurn(Some(Turn::measured(Duration::from_millis(1))));
     let job = Job {
-        shape: workload.plan.shape(),
+        shape: workload.needs().shape,
         slow: None,
         plant: None,
-        duty: Duty::Round(workload.plan, &setting, &mut driver),
+        duty: Duty::Round(&workload.plan, &setting, &mut driver),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -108,8 +108,7 @@ pub trait Signal: Default + 'static {
 }
 
 /// What an expert would know of a workload when configuring a runtime for it.
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(not(all(feature = "peers", target_os = "linux")), expect(dead_code))]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Shape {
     /// How many streams may be reading at once.
     pub streams: usize,

@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 use super::{Runtime, Shape};
 use crate::error::Result;
 use crate::round::Round;
-use crate::workload::{Plan, Serve};
+use crate::workload::Plan;
 use crate::{Driver, Plant, Ready, Setting, Summary};
 
 pub struct Job<'a> {
@@ -17,11 +17,9 @@ pub struct Job<'a> {
 
 pub enum Duty<'a> {
     Probe,
-    Round(Plan, &'a Setting, &'a mut dyn Driver),
-    Echo(Serve, Box<dyn FnOnce(Ready) + 'a>),
+    Round(&'a Plan, &'a Setting, &'a mut dyn Driver),
 }
 
-/// An echo server has none: it only ever fails.
 pub enum Outcome {
     Probed(Ready),
     Ran(Box<Summary>),
@@ -50,15 +48,6 @@ impl Job<'_> {
                     plant,
                 };
                 Ok(Outcome::Ran(Box::new(plan.run(&runtime, round).await?)))
-            }
-            Duty::Echo(serve, listening) => {
-                let listening = |port| {
-                    listening(Ready {
-                        port: Some(port),
-                        ..ready
-                    })
-                };
-                match serve.echo(&runtime, slow, plant, listening).await? {}
             }
         }
     }

@@ -21,7 +21,7 @@ pub use peers::run_with_sqpoll;
 use waker_signal::WakerSignal;
 
 use crate::spec::subject::{PLANT, SLOW};
-use crate::{Driver, Error, Plant, Ready, Setting, Subject, SubjectKind, Summary, Workload};
+use crate::{Driver, Error, Load, Plant, Ready, Setting, Subject, SubjectKind, Summary, Workload};
 
 fn launch(subject: &Subject, shape: Shape, duty: Duty<'_>) -> Result<Outcome, Error> {
     let job = Job {
@@ -64,7 +64,7 @@ pub fn probe(subject: &Subject) -> Result<Ready, Error> {
     }
 }
 
-/// Runs one round of a [`Load::Inside`](crate::Load::Inside) workload on this thread.
+/// Runs one round of a [`Load::Inside`] workload on this thread.
 ///
 /// Pin the thread first: the threads that the subject starts inherit its CPUs.
 pub fn run(
@@ -73,9 +73,10 @@ pub fn run(
     setting: &Setting,
     driver: &mut dyn Driver,
 ) -> Result<Summary, Error> {
-    workload.check_subject(subject)?;
-    let duty = Duty::Round(workload.plan, setting, driver);
-    let summary = launch(subject, workload.plan.shape(), duty)?.into_summary();
+    if workload.needs().load == Load::Client {
+        return Err(Error::Unsupported(format!("{workload} needs a client")));
+    }
+    let summary = perform(subject, workload, setting, driver)?;
     // A planted slowdown adds time in which nothing waits.
     let slowed = subject.values.optional::<f64>(&SLOW).is_some();
     Ok(Summary {
@@ -84,21 +85,30 @@ pub fn run(
     })
 }
 
-/// Makes this thread the echo server of a [`Load::Client`](crate::Load::Client) workload, and
-/// tells `listening` its port. It returns only if it fails.
-pub fn echo(subject: &Subject, workload: &Workload, listening: impl FnOnce(Ready)) -> Error {
-    let outcome = workload.check_subject(subject).and_then(|()| {
-        launch(
-            subject,
-            workload.plan.shape(),
-            Duty::Echo(workload.plan.served()?, Box::new(listening)),
-        )
-    });
-    outcome.err().expect("an echo server ends only by failing")
+/// Makes this thread the server of a [`Load::Client`] workload, and tells the driver its port. It
+/// returns only if it fails.
+pub fn serve(
+    subject: &Subject,
+    workload: &Workload,
+    setting: &Setting,
+    driver: &mut dyn Driver,
+) -> Error {
+    perform(subject, workload, setting, driver).expect_err("a server ends only by failing")
+}
+
+fn perform(
+    subject: &Subject,
+    workload: &Workload,
+    setting: &Setting,
+    driver: &mut dyn Driver,
+) -> Result<Summary, Error> {
+    workload.check_subject(subject)?;
+    let duty = Duty::Round(&workload.plan, setting, driver);
+    Ok(launch(subject, workload.needs().shape, duty)?.into_summary())
 }
 
 /// The system calls that the subject has made in this process so far, if it counts them. Any
-/// thread may ask, which is how those of an [`echo`] server are read.
+/// thread may ask, which is how those of a server are read.
 pub fn system_calls(subject: &Subject) -> Option<u64> {
     subject.kind().is_ours().then(ringmark_engine::system_calls)
 }

@@ -1,16 +1,18 @@
 //! The grammar that subjects and workloads share: `name:key=value,key=value`.
 
 mod engine;
+mod needs;
 mod parameter;
 pub(crate) mod subject;
 mod values;
 mod workload;
 
+pub use needs::{Load, Needs, SliceShape, WorkloadKind};
 pub(crate) use parameter::Value;
 pub use parameter::{Accepts, Parameter};
 pub use subject::{Subject, SubjectKind};
 pub(crate) use values::Values;
-pub use workload::{Load, Needs, SliceShape, Workload};
+pub use workload::{Axis, Workload};
 
 /// A subject or a workload as `ringmark list` shows it.
 #[derive(Debug, PartialEq)]

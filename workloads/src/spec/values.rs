@@ -46,11 +46,14 @@ impl Values {
         self
     }
 
-    pub fn without(mut self, parameter: &Parameter) -> Self {
-        self.0
-            .iter_mut()
-            .filter(|(known, _)| known.key == parameter.key)
-            .for_each(|row| row.1 = None);
+    pub fn without(self, parameter: &Parameter) -> Self {
+        self.replacing(parameter, None)
+    }
+
+    pub fn replacing(mut self, parameter: &Parameter, value: impl Into<Option<Value>>) -> Self {
+        if let Some(row) = self.0.iter_mut().find(|row| row.0.key == parameter.key) {
+            row.1 = value.into();
+        }
         self
     }
 

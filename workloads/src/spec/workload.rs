@@ -1,120 +1,14 @@
-//! Workloads: what is measured, and what each needs from the machine.
+//! Workloads: each is parsed here once, and is typed from then on.
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
-use super::{Entry, SpecError, Value, Values, name_and_rest, unknown_name};
-use crate::endpoint::Transport;
-use crate::workload::{CATALOGUE, Definition, Plan, SHARED_SOURCES};
+use super::{
+    Entry, Load, Needs, Parameter, SpecError, Value, Values, WorkloadKind, name_and_rest,
+    unknown_name,
+};
+use crate::workload::{CATALOGUE, Definition, FILE, Plan, SHARED_SOURCES};
 use crate::{Error, Subject, SubjectKind, sys};
-
-/// Where a workload's requests come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Load {
-    /// From tasks in the subject: use [`run`](crate::run).
-    Inside,
-    /// From a [`Client`](crate::Client) on another CPU; the subject is an [`echo`](crate::echo) server.
-    Client,
-}
-
-/// How a round may be cut into slices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SliceShape {
-    /// As short as the caller likes: the workload lengthens a slice as far as steady load needs.
-    Short,
-    /// Shorter slices would distort a ticker, a timer or an open loop.
-    AtLeast(Duration),
-    /// One slice is one burst, however long it takes; one is enough for a round.
-    Burst,
-}
-
-/// What one subject needs in order to run a workload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Needs {
-    pub load: Load,
-    pub slices: SliceShape,
-    /// Open descriptors in the subject's process, with room for its runtime.
-    pub descriptors: u64,
-    /// Open descriptors in the client's process, for each subject that it drives.
-    pub client_descriptors: u64,
-    /// Bytes under `--dir`: zero if the workload does not touch storage.
-    pub disk: u64,
-    /// Bytes of buffers, for each subject.
-    pub memory: u64,
-    /// Whether a ticker runs beside the work and reports stalls.
-    pub ticker: bool,
-    /// Whether a clock sets the pace, so that time per operation says nothing of the subject.
-    pub paced: bool,
-    /// The scored operations that are always in flight, where the workload's definition fixes that.
-    pub in_flight: Option<u64>,
-    /// The least time in which every task can end an operation, where the parameters tell it.
-    pub(crate) least_lap: Duration,
-    /// The same on a subject that does file calls and lookups on its loop.
-    pub(crate) least_blocking_lap: Duration,
-}
-
-impl Needs {
-    /// Work in short slices inside the subject, on this many descriptors of its own.
-    pub(crate) fn inside(descriptors: usize, memory: u64) -> Self {
-        Self {
-            load: Load::Inside,
-            slices: SliceShape::Short,
-            descriptors: descriptors as u64 + 64,
-            client_descriptors: 0,
-            disk: 0,
-            memory,
-            ticker: false,
-            paced: false,
-            in_flight: None,
-            least_lap: Duration::ZERO,
-            least_blocking_lap: Duration::ZERO,
-        }
-    }
-
-    pub(crate) fn keeping_in_flight(self, operations: usize) -> Self {
-        Self {
-            in_flight: Some(operations as u64),
-            ..self
-        }
-    }
-
-    pub(crate) fn in_long_slices(self) -> Self {
-        Self {
-            slices: SliceShape::AtLeast(Duration::from_millis(20)),
-            ..self
-        }
-    }
-
-    pub(crate) fn with_ticker(self) -> Self {
-        Self {
-            ticker: true,
-            ..self.in_long_slices()
-        }
-    }
-
-    /// The least time that a measured turn can take on this subject, as far as the parameters tell.
-    /// Starting the subject takes at least half as long again.
-    pub fn least_turn(&self, subject: &Subject) -> Duration {
-        let lap = match subject.blocks_on_files() {
-            true => self.least_lap.max(self.least_blocking_lap),
-            false => self.least_lap,
-        };
-        // One lap leads in, and one counts.
-        match self.slices {
-            SliceShape::AtLeast(length) => lap + lap.max(length),
-            SliceShape::Short | SliceShape::Burst => lap * 2,
-        }
-    }
-
-    /// The subject's CPU, and the client's if there is one.
-    pub fn cpus(&self) -> usize {
-        match self.load {
-            Load::Inside => 1,
-            Load::Client => 2,
-        }
-    }
-}
 
 const MOST_MEMORY: u64 = 1 << 30;
 
@@ -124,33 +18,111 @@ const MOST_MEMORY: u64 = 1 << 30;
 #[derive(Clone)]
 pub struct Workload {
     definition: &'static Definition,
+    source: &'static str,
     values: Values,
     pub(crate) plan: Plan,
+}
+
+/// A workload's place along one parameter.
+pub struct Axis {
+    pub key: &'static str,
+    /// A count, bytes, nanoseconds or per cent.
+    pub magnitude: f64,
+    /// The value as it is spelled.
+    pub label: String,
+    /// The workload's spelling with `*` for the value.
+    pub family: String,
 }
 
 impl Workload {
     /// Every workload, with its parameters.
     pub fn catalogue() -> impl Iterator<Item = &'static Entry> {
-        CATALOGUE.iter().map(|definition| &definition.entry)
+        let definitions = CATALOGUE.iter().flat_map(|(definitions, _)| *definitions);
+        definitions.map(|definition| &definition.entry)
+    }
+
+    fn new(
+        definition: &'static Definition,
+        source: &'static str,
+        values: Values,
+    ) -> Result<Self, SpecError> {
+        let workload = Self {
+            definition,
+            source,
+            plan: (definition.plan)(&values).map_err(SpecError)?,
+            values: values.without_defaults(),
+        };
+        match workload.needs().memory {
+            memory if memory > MOST_MEMORY => Err(SpecError(format!(
+                "{workload} needs {} MiB of buffers and the limit is {}: lower the size or a count",
+                memory.div_ceil(1 << 20),
+                Value::Size(MOST_MEMORY)
+            ))),
+            _ => Ok(workload),
+        }
+    }
+
+    pub fn entry(&self) -> &'static Entry {
+        &self.definition.entry
     }
 
     pub fn name(&self) -> &'static str {
-        self.definition.entry.name
+        self.entry().name
     }
 
-    /// A parameter's value, or its default, as the full spelling has it.
-    pub fn parameter(&self, key: &str) -> Option<String> {
-        self.values.value(key).map(|value| value.to_string())
+    pub fn kind(&self) -> WorkloadKind {
+        self.definition.kind
     }
 
-    /// A numeric parameter as a count, bytes, nanoseconds or per cent: its place on a sweep's axis.
-    pub fn magnitude(&self, key: &str) -> Option<f64> {
-        match self.values.value(key)? {
-            Value::Count(number) | Value::Size(number) => Some(number as f64),
-            Value::Time(time) => Some(time.as_nanos() as f64),
-            Value::Percent(percent) => Some(percent),
-            Value::Switch(_) | Value::Word(_) | Value::Path(_) => None,
-        }
+    /// What its throughput counts, such as `reads/s`.
+    pub fn unit(&self) -> &'static str {
+        self.definition.unit
+    }
+
+    /// How many connections, tasks or files it keeps at work.
+    pub fn concurrency(&self) -> Option<u64> {
+        self.values.optional(self.definition.concurrency?)
+    }
+
+    /// The size of the file that it reads, if it reads one.
+    pub fn file_size(&self) -> Option<u64> {
+        self.needs().data_file.map(|file| file.length)
+    }
+
+    /// The same with half the concurrency, if that is still a workload.
+    pub fn with_half_the_concurrency(&self) -> Option<Self> {
+        self.halved(self.definition.concurrency?)
+    }
+
+    pub fn with_half_the_file(&self) -> Option<Self> {
+        self.halved(&FILE)
+    }
+
+    fn halved(&self, parameter: &Parameter) -> Option<Self> {
+        let half = self.values.optional::<u64>(parameter)? / 2;
+        let half = parameter.parse(&half.to_string()).ok()?;
+        let values = self.values.clone().replacing(parameter, half);
+        Self::new(self.definition, self.source, values).ok()
+    }
+
+    /// Where it lies along each of its numeric parameters.
+    pub fn axes(&self) -> impl Iterator<Item = Axis> {
+        self.entry().parameters.iter().filter_map(|parameter| {
+            let value = self.values.value(parameter.key)?;
+            let magnitude = match value {
+                Value::Count(number) | Value::Size(number) => number as f64,
+                Value::Time(time) => time.as_nanos() as f64,
+                Value::Percent(percent) => percent,
+                _ => return None,
+            };
+            let others = self.values.clone().replacing(parameter, Value::Word("*"));
+            Some(Axis {
+                key: parameter.key,
+                magnitude,
+                label: value.to_string(),
+                family: format!("{}{others}", self.name()),
+            })
+        })
     }
 
     pub fn needs(&self) -> Needs {
@@ -159,34 +131,29 @@ impl Workload {
 
     /// Says whether this operating system has what the workload is made of.
     pub fn check_system(&self) -> Result<(), Error> {
-        match self.plan {
-            Plan::RoundTrips(trips)
-                if trips.transport != Transport::Tcp && !sys::HAS_LOCAL_ENDPOINTS =>
-            {
-                Err(Error::Unsupported(format!(
-                    "{self} cannot run here: on Windows neither pipes nor Unix sockets can be polled; use socket over TCP"
-                )))
-            }
-            _ => Ok(()),
+        if self.needs().local_endpoints && !sys::HAS_LOCAL_ENDPOINTS {
+            return Err(Error::Unsupported(format!(
+                "{self} cannot run here: on Windows neither pipes nor Unix sockets can be polled; use socket over TCP"
+            )));
         }
+        Ok(())
     }
 
     /// Says, before anything starts, whether the subject can express this workload here.
     pub fn check_subject(&self, subject: &Subject) -> Result<(), Error> {
         self.check_system()?;
-        let only = match (subject.kind(), &self.plan) {
-            (SubjectKind::Exec, _) if self.needs().load == Load::Inside => "serve and accept-burst",
-            (SubjectKind::RawEpoll | SubjectKind::RawUring, plan) if !matches!(plan, Plan::RoundTrips(trips) if !trips.deadlines) => {
+        let needs = self.needs();
+        let is_plain = matches!(&self.plan, Plan::RoundTrips(trips) if !trips.deadlines);
+        let only = match subject.kind() {
+            SubjectKind::Exec if needs.load == Load::Inside => "serve and accept-burst",
+            SubjectKind::RawEpoll | SubjectKind::RawUring if !is_plain => {
                 "socket and pipe, without deadlines"
             }
-            (SubjectKind::Compio | SubjectKind::Monoio, Plan::Select(_)) => {
+            SubjectKind::Compio | SubjectKind::Monoio if needs.select => {
                 "workloads that need no select"
             }
             // Its thread pool is a cargo feature that would slow all its other work.
-            (SubjectKind::Monoio, Plan::Resolve(_)) => "workloads that need no thread pool",
-            (SubjectKind::Monoio, Plan::Multiplex(plan)) if plan.offload => {
-                "workloads that need no thread pool"
-            }
+            SubjectKind::Monoio if needs.thread_pool => "workloads that need no thread pool",
             _ => return Ok(()),
         };
         Err(Error::Unsupported(format!(
@@ -199,11 +166,12 @@ impl Workload {
     /// not compared. Comments, layout, tests, the engine and the adapters do not change it.
     pub fn fingerprint(&self) -> u64 {
         let spelling = self.to_string();
-        let sources = SHARED_SOURCES
-            .iter()
-            .chain(self.definition.sources)
-            .copied();
-        fingerprint(sources.chain([spelling.as_str()]))
+        fingerprint(
+            SHARED_SOURCES
+                .iter()
+                .copied()
+                .chain([self.source, &spelling]),
+        )
     }
 }
 
@@ -223,27 +191,13 @@ impl FromStr for Workload {
 
     fn from_str(text: &str) -> Result<Self, SpecError> {
         let (name, rest) = name_and_rest(text);
-        let Some(definition) = CATALOGUE
-            .iter()
-            .find(|definition| definition.entry.name == name)
-        else {
-            return Err(unknown_name("workload", &name, Self::catalogue()));
-        };
-        let values = Values::parse(&name, definition.entry.parameters, rest).map_err(SpecError)?;
-        let plan = (definition.plan)(&values).map_err(SpecError)?;
-        let workload = Self {
-            definition,
-            values: values.without_defaults(),
-            plan,
-        };
-        match workload.needs().memory {
-            memory if memory > MOST_MEMORY => Err(SpecError(format!(
-                "{workload} needs {} MiB of buffers and the limit is {}: lower the size or a count",
-                memory.div_ceil(1 << 20),
-                Value::Size(MOST_MEMORY)
-            ))),
-            _ => Ok(workload),
+        for (definitions, source) in CATALOGUE {
+            if let Some(definition) = definitions.iter().find(|it| it.entry.name == name) {
+                let values = Values::parse(&name, definition.entry.parameters, rest);
+                return Self::new(definition, source, values.map_err(SpecError)?);
+            }
         }
+        Err(unknown_name("workload", &name, Self::catalogue()))
     }
 }
 

@@ -12,17 +12,20 @@ use crate::heartbeat::Heartbeat;
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
 use crate::window::Rest;
-use crate::{Entry, Error, Needs, Parameter, Summary, Warning, sys};
+use crate::{Entry, Error, Needs, Parameter, Summary, Warning, WorkloadKind, sys};
 
 const TASKS: Parameter = tasks("Tasks that read at once").spelled("1");
 const SIZE: Parameter = size("The size of a read").spelled("4KiB");
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "cached-read",
         summary: "A random read of a file that is in the page cache",
         parameters: &[&TASKS, &SIZE, &FILE],
     },
+    kind: WorkloadKind::CachedReads,
+    unit: "reads/s",
+    concurrency: Some(&TASKS),
     plan: |values| {
         let plan = CachedRead {
             tasks: values.get(&TASKS),
@@ -34,26 +37,22 @@ pub const DEFINITION: Definition = Definition {
         }
         Ok(Plan::CachedRead(plan))
     },
-    sources: &[
-        include_str!("cached_read.rs"),
-        include_str!("../data_file.rs"),
-    ],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct CachedRead {
     tasks: usize,
     size: usize,
-    pub file: u64,
+    file: u64,
 }
 
 impl CachedRead {
     pub fn needs(&self) -> Needs {
-        Needs {
-            disk: self.file,
-            ..Needs::inside(self.tasks, self.tasks as u64 * self.size as u64)
-                .keeping_in_flight(self.tasks)
-        }
+        let mut needs = Needs::inside(self.tasks, self.tasks as u64 * self.size as u64);
+        needs.shape.pool_never_waits = true;
+        needs
+            .on_file(self.file, false)
+            .keeping_in_flight(self.tasks)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {

@@ -15,7 +15,7 @@ use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
 use crate::window::Rest;
-use crate::{Entry, Error, Needs, Parameter, Summary, sys};
+use crate::{Entry, Error, Needs, Parameter, Summary, WorkloadKind, sys};
 
 const TASKS: Parameter = tasks("Tasks that read at once").spelled("16");
 const SIZE: Parameter = size("The size of a read").spelled("4KiB");
@@ -23,12 +23,15 @@ const SIZE: Parameter = size("The size of a read").spelled("4KiB");
 /// A prime above any count of blocks, so that stepping by it visits each block once.
 const STRIDE: u64 = 2_654_435_761;
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "cold-read",
         summary: "A read that misses the page cache, beside the ticker",
         parameters: &[&TASKS, &SIZE, &FILE],
     },
+    kind: WorkloadKind::Storage,
+    unit: "reads/s",
+    concurrency: Some(&TASKS),
     plan: |values| {
         let plan = ColdRead {
             tasks: values.get(&TASKS),
@@ -42,17 +45,13 @@ pub const DEFINITION: Definition = Definition {
         }
         Ok(Plan::ColdRead(plan))
     },
-    sources: &[
-        include_str!("cold_read.rs"),
-        include_str!("../data_file.rs"),
-    ],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct ColdRead {
     tasks: usize,
     size: usize,
-    pub file: u64,
+    file: u64,
 }
 
 impl ColdRead {
@@ -66,13 +65,10 @@ impl ColdRead {
     }
 
     pub fn needs(&self) -> Needs {
-        let memory = self.tasks as u64 * self.size as u64;
-        Needs {
-            disk: self.file,
-            ..Needs::inside(self.tasks, memory)
-                .with_ticker()
-                .keeping_in_flight(self.tasks)
-        }
+        Needs::inside(self.tasks, self.tasks as u64 * self.size as u64)
+            .on_file(self.file, true)
+            .with_ticker()
+            .keeping_in_flight(self.tasks)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {

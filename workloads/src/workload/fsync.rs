@@ -13,7 +13,7 @@ use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{File, Runtime};
 use crate::window::Rest;
-use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, sys};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, WorkloadKind, sys};
 
 const FILES: Parameter =
     Parameter::new("files", Accepts::Count(1024), "Files, each with a task").spelled("16");
@@ -30,12 +30,15 @@ const OVERWRITTEN: u64 = 32 << 10;
 /// Appends fill this much, over all files, before the files are checked and emptied.
 const APPENDED: u64 = 32 << 20;
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "fsync",
         summary: "A write and a sync, beside a 1 ms ticker whose lateness shows loop stalls",
         parameters: &[&FILES, &SIZE, &APPEND],
     },
+    kind: WorkloadKind::Storage,
+    unit: "syncs/s",
+    concurrency: Some(&FILES),
     plan: |values| {
         Ok(Plan::Fsync(Fsync {
             files: values.get(&FILES),
@@ -43,8 +46,7 @@ pub const DEFINITION: Definition = Definition {
             append: values.get(&APPEND),
         }))
     },
-    sources: &[include_str!("fsync.rs")],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fsync {

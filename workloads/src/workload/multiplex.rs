@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
 use crate::round::Round;
-use crate::runtime::{Runtime, Shape, Stream};
+use crate::runtime::{Runtime, Stream};
 use crate::window::Rest;
-use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const SIZE: usize = 64;
 
@@ -38,12 +38,15 @@ const OFFLOAD: Parameter = Parameter::new(
 )
 .spelled("on");
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "multiplex",
         summary: "A fast request, among others that sleep or do blocking work",
         parameters: &[&CONNS, &SLOW, &DELAY, &OFFLOAD],
     },
+    kind: WorkloadKind::Mixed,
+    unit: "requests/s",
+    concurrency: Some(&CONNS),
     plan: |values| {
         Ok(Plan::Multiplex(Multiplex {
             connections: values.get(&CONNS),
@@ -52,15 +55,14 @@ pub const DEFINITION: Definition = Definition {
             offload: values.get(&OFFLOAD),
         }))
     },
-    sources: &[include_str!("multiplex.rs"), include_str!("round_trips.rs")],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Multiplex {
     connections: usize,
     slow_share: f64,
     delay: Duration,
-    pub offload: bool,
+    offload: bool,
 }
 
 impl Multiplex {
@@ -74,16 +76,10 @@ impl Multiplex {
             // A connection with a slow request has no scored one in flight.
             in_flight: (self.slow_share == 0.0).then_some(self.connections as u64),
             least_lap: self.delay.mul_f64(blocking),
-            ..Needs::inside(self.connections * 2, buffers as u64).in_long_slices()
-        }
-    }
-
-    pub fn shape(&self) -> Shape {
-        Shape {
-            streams: self.connections * 2,
-            read_size: read_capacity(SIZE),
-            timers: true,
-            ..Shape::default()
+            thread_pool: self.offload,
+            ..Needs::inside(self.connections * 2, buffers as u64)
+                .reading(self.connections * 2, read_capacity(SIZE))
+                .with_timers()
         }
     }
 

@@ -10,7 +10,7 @@ use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::Runtime;
 use crate::window::Rest;
-use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const TASKS: Parameter = tasks("Tasks that look names up at once").spelled("16");
 const DELAY: Parameter = Parameter::new(
@@ -20,12 +20,15 @@ const DELAY: Parameter = Parameter::new(
 )
 .spelled("2ms");
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "resolve",
         summary: "A lookup on an injected slow resolver, beside the ticker",
         parameters: &[&TASKS, &DELAY],
     },
+    kind: WorkloadKind::Lookups,
+    unit: "lookups/s",
+    concurrency: Some(&TASKS),
     plan: |values| {
         let resolver = SlowResolver {
             delay: values.get(&DELAY),
@@ -35,8 +38,7 @@ pub const DEFINITION: Definition = Definition {
             resolver,
         }))
     },
-    sources: &[include_str!("resolve.rs")],
-};
+}];
 
 /// Blocks as `getaddrinfo` does, then gives `N.invalid` the Nth loopback address.
 #[derive(Clone, Copy, Debug)]
@@ -63,18 +65,17 @@ fn address(number: u32) -> IpAddr {
 #[derive(Clone, Copy, Debug)]
 pub struct Resolve {
     tasks: usize,
-    pub resolver: SlowResolver,
+    resolver: SlowResolver,
 }
 
 impl Resolve {
     pub fn needs(&self) -> Needs {
-        Needs {
-            least_lap: self.resolver.delay,
-            least_blocking_lap: self.resolver.delay * self.tasks as u32,
-            ..Needs::inside(0, 0)
-                .with_ticker()
-                .keeping_in_flight(self.tasks)
-        }
+        let mut needs = Needs::inside(0, 0).with_ticker();
+        needs.least_lap = self.resolver.delay;
+        needs.least_blocking_lap = self.resolver.delay * self.tasks as u32;
+        needs.thread_pool = true;
+        needs.shape.resolver = Some(self.resolver);
+        needs.keeping_in_flight(self.tasks)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {

@@ -11,7 +11,7 @@ use crate::payload::{Messages, Pattern, Verifier};
 use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
 use crate::window::Rest;
-use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("64");
 const PAIRS: Parameter = connections("pairs", "Pairs of pipes").spelled("64");
@@ -38,12 +38,17 @@ const DEADLINES: Parameter = Parameter::new(
 /// Long enough that a server's read outlasts the other subjects' turns.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-pub const SOCKET: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[SOCKET, PIPE];
+
+const SOCKET: Definition = Definition {
     entry: Entry {
         name: "socket",
         summary: "A round trip over a socket; both ends are tasks in the subject",
         parameters: &[&CONNS, &SIZE, &FAMILY, &PIPELINE, &DEADLINES],
     },
+    kind: WorkloadKind::Sockets,
+    unit: "round trips/s",
+    concurrency: Some(&CONNS),
     plan: |values| {
         let unix = values.get::<&str>(&FAMILY) == "unix";
         Ok(Plan::RoundTrips(RoundTrips {
@@ -58,15 +63,17 @@ pub const SOCKET: Definition = Definition {
             deadlines: values.get(&DEADLINES),
         }))
     },
-    sources: &[include_str!("round_trips.rs")],
 };
 
-pub const PIPE: Definition = Definition {
+const PIPE: Definition = Definition {
     entry: Entry {
         name: "pipe",
         summary: "A round trip over two pipes",
         parameters: &[&PAIRS, &SIZE, &DEADLINES],
     },
+    kind: WorkloadKind::Pipes,
+    unit: "round trips/s",
+    concurrency: Some(&PAIRS),
     plan: |values| {
         Ok(Plan::RoundTrips(RoundTrips {
             transport: Transport::Pipes,
@@ -76,7 +83,6 @@ pub const PIPE: Definition = Definition {
             deadlines: values.get(&DEADLINES),
         }))
     },
-    sources: SOCKET.sources,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -101,11 +107,13 @@ impl RoundTrips {
             2
         };
         let buffers = self.size + self.batch() + read_capacity(self.batch());
-        Needs::inside(
-            self.connections * descriptors,
-            self.connections as u64 * buffers as u64,
-        )
-        .keeping_in_flight(self.connections * self.pipeline)
+        let memory = self.connections as u64 * buffers as u64;
+        let mut needs = Needs::inside(self.connections * descriptors, memory)
+            .keeping_in_flight(self.connections * self.pipeline)
+            .reading(self.connections * 2, read_capacity(self.batch()));
+        needs.shape.timers = self.deadlines;
+        needs.local_endpoints = self.transport != Transport::Tcp;
+        needs
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {

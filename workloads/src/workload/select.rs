@@ -12,38 +12,39 @@ use crate::payload::Pattern;
 use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
 use crate::window::Rest;
-use crate::{Entry, Error, Needs, Parameter, Summary};
+use crate::{Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const FDS: Parameter = connections("fds", "The sockets in the select").spelled("256");
 
 const MESSAGE: usize = 8;
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "select",
         summary: "One wake-up from a select over many TCP sockets, and its reply",
         parameters: &[&FDS],
     },
+    kind: WorkloadKind::Mixed,
+    unit: "wake-ups/s",
+    concurrency: Some(&FDS),
     plan: |values| {
         Ok(Plan::Select(Select {
             sockets: values.get(&FDS),
         }))
     },
-    sources: &[include_str!("select.rs"), include_str!("round_trips.rs")],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Select {
-    pub sockets: usize,
+    sockets: usize,
 }
 
 impl Select {
     pub fn needs(&self) -> Needs {
-        Needs::inside(
-            self.sockets * 2,
-            (self.sockets * read_capacity(MESSAGE)) as u64,
-        )
-        .keeping_in_flight(1)
+        let (ends, memory) = (self.sockets * 2, self.sockets * read_capacity(MESSAGE));
+        let mut needs = Needs::inside(ends, memory as u64).reading(ends, read_capacity(0));
+        needs.select = true;
+        needs.keeping_in_flight(1)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {

@@ -1,17 +1,17 @@
 //! `serve` and `accept-burst`: the subject is an echo server, and the load client does the measuring.
 
 use std::cell::RefCell;
-use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Definition, Plan, connections, read_capacity, size};
 use crate::buffer::Buffer;
 use crate::error::{Doing, Result};
-use crate::planted::{Plant, Planted};
+use crate::planted::Planted;
+use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
 use crate::slow::Drag;
-use crate::{Accepts, Entry, Load, Needs, Parameter, SliceShape};
+use crate::{Accepts, Entry, Load, Needs, Parameter, Ready, SliceShape, Summary, WorkloadKind};
 
 const CONNS: Parameter =
     connections("conns", "Connections, each with one request at a time").spelled("64");
@@ -29,12 +29,17 @@ const BUSY: Parameter = Parameter::new(
 )
 .spelled("on");
 
-pub const SERVE: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[ACCEPT_BURST, SERVE];
+
+const SERVE: Definition = Definition {
     entry: Entry {
         name: "serve",
         summary: "A request from ringmark's own client, on another CPU, to the subject as an echo server",
         parameters: &[&CONNS, &SIZE, &RATE],
     },
+    kind: WorkloadKind::Sockets,
+    unit: "requests/s",
+    concurrency: Some(&CONNS),
     plan: |values| {
         let traffic = values
             .optional(&RATE)
@@ -45,16 +50,17 @@ pub const SERVE: Definition = Definition {
             traffic,
         }))
     },
-    // The client is not covered: one build's client drives every subject.
-    sources: &[include_str!("serve.rs")],
 };
 
-pub const ACCEPT_BURST: Definition = Definition {
+const ACCEPT_BURST: Definition = Definition {
     entry: Entry {
         name: "accept-burst",
         summary: "A queued connection served its first reply; latency is its wait",
         parameters: &[&BURST, &BUSY],
     },
+    kind: WorkloadKind::Accepts,
+    unit: "connections/s",
+    concurrency: Some(&BURST),
     plan: |values| {
         let traffic = Traffic::Burst {
             busy: values.get(&BUSY),
@@ -65,7 +71,6 @@ pub const ACCEPT_BURST: Definition = Definition {
             traffic,
         }))
     },
-    sources: SERVE.sources,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -100,28 +105,27 @@ impl Serve {
             in_flight: matches!(self.traffic, Traffic::ClosedLoop)
                 .then_some(self.connections as u64),
             ..Needs::inside(self.connections, memory)
+                .reading(self.connections, read_capacity(self.size))
         }
     }
 
-    pub async fn echo<R: Runtime>(
-        &self,
-        runtime: &R,
-        slow: Option<f64>,
-        plant: Option<Plant>,
-        listening: impl FnOnce(u16),
-    ) -> Result<Infallible> {
+    /// Serves until it fails, since the client takes the turns.
+    pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let (listener, port) = runtime.listen().doing("listening")?;
-        listening(port);
+        round.driver.ready(Ready {
+            port: Some(port),
+            ..round.ready
+        });
         let extras = Rc::new(RefCell::new(Extras {
-            drag: slow.map(Drag::new),
-            planted: plant.map(Planted::new),
+            drag: round.slow.map(Drag::new),
+            planted: round.plant.map(Planted::new),
         }));
         let capacity = read_capacity(self.size);
         let serve = |stream| runtime.spawn(echo(stream, capacity, extras.clone()));
-        runtime
+        match runtime
             .accept_each(listener, serve)
             .await
-            .doing("accepting")
+            .doing("accepting")? {}
     }
 }
 

@@ -13,34 +13,36 @@ use crate::payload::{Messages, Pattern, Verifier};
 use crate::round::Round;
 use crate::runtime::{Runtime, Signal, Stream};
 use crate::window::Rest;
-use crate::{Entry, Needs, Parameter, Summary};
+use crate::{Entry, Needs, Parameter, Summary, WorkloadKind};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("4");
 const SIZE: Parameter = size("The size of a block").spelled("64KiB");
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "stream",
         summary: "A block of a one-way bulk transfer over TCP; latency is that of its write",
         parameters: &[&CONNS, &SIZE],
     },
+    kind: WorkloadKind::Bulk,
+    unit: "blocks/s",
+    concurrency: Some(&CONNS),
     plan: |values| {
-        Ok(Plan::Stream(Bulk {
+        Ok(Plan::Bulk(Bulk {
             connections: values.get(&CONNS),
             size: values.get(&SIZE),
         }))
     },
-    sources: &[include_str!("stream.rs")],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bulk {
-    pub connections: usize,
+    connections: usize,
     size: usize,
 }
 
 impl Bulk {
-    pub fn read_capacity(&self) -> usize {
+    fn read_capacity(&self) -> usize {
         read_capacity(self.size.max(64 << 10))
     }
 
@@ -48,6 +50,7 @@ impl Bulk {
     pub fn needs(&self) -> Needs {
         let memory = self.connections as u64 * (self.size + self.read_capacity()) as u64;
         Needs::inside(self.connections * 2, memory)
+            .reading(self.connections, self.read_capacity())
             .in_long_slices()
             .keeping_in_flight(self.connections)
     }

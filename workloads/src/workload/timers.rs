@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::round::Round;
 use crate::runtime::Runtime;
 use crate::window::Rest;
-use crate::{Accepts, Entry, Error, Needs, Parameter, Summary};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const TASKS: Parameter = tasks("Tasks that sleep at once").spelled("64");
 const SLEEP: Parameter = Parameter::new(
@@ -18,20 +18,22 @@ const SLEEP: Parameter = Parameter::new(
 )
 .implied("1ms");
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "timers",
         summary: "A sleep; latency is how late it ends",
         parameters: &[&TASKS, &SLEEP],
     },
+    kind: WorkloadKind::Timers,
+    unit: "sleeps/s",
+    concurrency: Some(&TASKS),
     plan: |values| {
         Ok(Plan::Timers(Timers {
             tasks: values.get(&TASKS),
             sleep: values.get(&SLEEP),
         }))
     },
-    sources: &[include_str!("timers.rs")],
-};
+}];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timers {
@@ -44,7 +46,7 @@ impl Timers {
         Needs {
             paced: true,
             least_lap: self.sleep,
-            ..Needs::inside(0, 0).in_long_slices()
+            ..Needs::inside(0, 0).with_timers()
         }
     }
 

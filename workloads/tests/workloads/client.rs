@@ -7,7 +7,9 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use ringmark_workloads::{Client, Error, Server, Slice, Summary, Turn, Warning, echo};
+use ringmark_workloads::{
+    Client, Driver, Error, Fixtures, Ready, Server, Slice, Summary, Turn, Warning,
+};
 
 use crate::steady::assert_steady;
 use crate::support::{SHORT, subjects, workload};
@@ -36,6 +38,23 @@ impl Server for Log {
     fn slice_ends(&mut self) {
         self.0.push("end");
     }
+}
+
+/// Passes a built-in server's port on.
+struct Listening(mpsc::Sender<Option<u16>>);
+
+impl Driver for Listening {
+    fn ready(&mut self, ready: Ready) {
+        self.0.send(ready.port).unwrap();
+    }
+
+    fn next_turn(&mut self) -> Option<Turn> {
+        unreachable!("the client takes the turns")
+    }
+
+    fn slice_begins(&mut self) {}
+
+    fn slice_ends(&mut self, _: Slice) {}
 }
 
 fn drive(spec: &str, port: u16, turns: &[Turn]) -> Result<(Summary, Log), Error> {
@@ -86,7 +105,10 @@ fn every_subject_serves_every_kind_of_traffic() {
         }
         let (sender, listening) = mpsc::channel();
         let server = subject.clone();
-        thread::spawn(move || echo(&server, &serve, |ready| sender.send(ready.port).unwrap()));
+        let setting = Fixtures::new(".").prepare(&serve, 0).unwrap();
+        thread::spawn(move || {
+            ringmark_workloads::serve(&server, &serve, &setting, &mut Listening(sender))
+        });
         let port = listening.recv().unwrap().unwrap();
         for spec in [
             "serve:conns=8",

@@ -169,3 +169,15 @@ fn needs_and_fingerprints_follow_the_parameters() {
         workload("pipe:size=65").fingerprint()
     );
 }
+
+#[test]
+fn a_workload_is_halved_by_what_it_declares() {
+    let reads = workload("cached-read:tasks=3,file=8k");
+    let fewer = reads.with_half_the_concurrency().unwrap();
+    assert_eq!(fewer, workload("cached-read:file=8k"));
+    assert_eq!(fewer.with_half_the_concurrency(), None);
+    let smaller = reads.with_half_the_file().unwrap();
+    assert_eq!(smaller.file_size(), Some(4096));
+    assert_eq!(smaller.with_half_the_file(), None);
+    assert_eq!(workload("pipe").with_half_the_file(), None);
+}

@@ -1,7 +1,7 @@
 //! From invented rounds to what a reader gets.
 
 use hdrhistogram::Histogram;
-use ringmark_reports::{Cell, Format, Metric, Report, Verdict, Workload};
+use ringmark_reports::{Cell, Format, Metric, Report, Verdict};
 use serde_json::{Value, json};
 
 use crate::analysis::{self, Comparison, Rule};
@@ -254,18 +254,4 @@ fn where_cpu_stands_in_each_ratio_is_its_own_metrics() {
         (Verdict::Slower, Some(Metric::CpuPerOp))
     );
     assert_eq!(report.workloads[0].measurements[1].throughput(), Some(1e6));
-}
-
-#[test]
-fn every_workload_names_what_its_throughput_counts() {
-    let unit = |name: &str| {
-        Workload {
-            name: name.into(),
-            ..Workload::default()
-        }
-        .throughput_unit()
-    };
-    for entry in ringmark_workloads::Workload::catalogue() {
-        assert_ne!(unit(entry.name), unit("unknown"), "{}", entry.name);
-    }
 }

@@ -44,7 +44,7 @@ pub fn run_with_sqpoll(
 ) -> std::result::Result<Summary, Error> {
     let subject = "raw-uring".parse().expect("it is in the catalogue");
     workload.check_subject(&subject)?;
-    let shape = workload.plan.shape();
+    let shape = workload.needs().shape;
     let tuning = Tuning {
         sqpoll: Some(cpu),
         ..Tuning::of(&subject, Pool::of(&subject, shape))
@@ -53,7 +53,7 @@ pub fn run_with_sqpoll(
         shape,
         slow: None,
         plant: None,
-        duty: Duty::Round(workload.plan, setting, driver),
+        duty: Duty::Round(&workload.plan, setting, driver),
     };
     raw_uring::launch(tuning, job).map(Outcome::into_summary)
 }

@@ -266,7 +266,7 @@ pub trait HandLoop {
 pub fn run(mut hand_loop: impl HandLoop, ready: Ready, job: Job<'_>) -> Result<Outcome> {
     let (plan, round) = match job.duty {
         Duty::Probe => return Ok(Outcome::Probed(ready)),
-        Duty::Round(Plan::RoundTrips(plan), setting, driver) => (
+        Duty::Round(&Plan::RoundTrips(plan), setting, driver) => (
             plan,
             Round {
                 setting,
