@@ -42,7 +42,7 @@ pub use runtime::run_with_sqpoll;
 pub use runtime::{probe, run, serve, system_calls};
 pub use spec::{
     Accepts, Axis, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind,
-    Workload, WorkloadKind,
+    Swept, Workload, WorkloadKind,
 };
 #[cfg(windows)]
 pub use sys::exact_cpu_time;

@@ -7,7 +7,6 @@ pub mod defaults;
 mod limits;
 mod paths;
 pub mod preflight;
-mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +15,7 @@ use ringmark_workloads::{Load, Subject, Workload};
 
 pub use cpus::CpuList;
 pub use limits::Limits;
-pub use sweep::Swept;
+pub use ringmark_workloads::Swept;
 
 use crate::result::{Absence, Entry, Goal, Group};
 use crate::stats::Tolerance;

@@ -4,6 +4,7 @@ mod engine;
 mod needs;
 mod parameter;
 pub(crate) mod subject;
+mod sweep;
 mod values;
 mod workload;
 
@@ -11,6 +12,7 @@ pub use needs::{Load, Needs, SliceShape, WorkloadKind};
 pub(crate) use parameter::Value;
 pub use parameter::{Accepts, Parameter};
 pub use subject::{Subject, SubjectKind};
+pub use sweep::Swept;
 pub(crate) use values::Values;
 pub use workload::{Axis, Workload};
 

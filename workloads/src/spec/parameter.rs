@@ -7,6 +7,8 @@ use parse_size::{ByteSuffix, Config};
 
 use super::suggest;
 
+const MOST_PERCENT_OF_A_RATE: f64 = 200.0;
+
 /// A row of the catalogue. It drives parsing, defaults and help.
 #[derive(Debug, PartialEq)]
 pub struct Parameter {
@@ -33,6 +35,62 @@ pub enum Accepts {
     Switch,
     Word(&'static [&'static str]),
     Path,
+    /// Any text, kept as it is typed.
+    Text,
+    /// The same, and it may be given many times.
+    Texts,
+    /// A count up to the limit, or a percentage of what can be reached.
+    Rate(u64),
+}
+
+impl Accepts {
+    fn parse(&self, text: &str) -> Option<Value> {
+        let lower = text.to_lowercase();
+        match *self {
+            Self::Count(most) => Config::new()
+                .with_byte_suffix(ByteSuffix::Deny)
+                .parse_size(&lower)
+                .ok()
+                .filter(|count| (1..=most).contains(count) && !is_fraction(&lower))
+                .map(Value::Count),
+            Self::Size(least, most) => Config::new()
+                .with_binary()
+                .parse_size(&lower)
+                .ok()
+                .filter(|size| (least..=most).contains(size) && !is_fraction(&lower))
+                .map(Value::Size),
+            Self::Time(most) => humantime::parse_duration(&lower)
+                .ok()
+                .filter(|time| *time <= most)
+                .map(Value::Time),
+            Self::Percent(most) => lower
+                .strip_suffix('%')
+                .and_then(|number| number.trim().parse().ok())
+                .filter(|percent| (0.0..=most).contains(percent))
+                .map(Value::Percent),
+            Self::Switch => match lower.as_str() {
+                "on" | "true" | "yes" | "1" => Some(Value::Switch(true)),
+                "off" | "false" | "no" | "0" => Some(Value::Switch(false)),
+                _ => None,
+            },
+            Self::Word(words) => words
+                .iter()
+                .copied()
+                .find(|word| word.eq_ignore_ascii_case(text))
+                .map(Value::Word),
+            Self::Path | Self::Text | Self::Texts => {
+                (!text.is_empty()).then(|| Value::Text(text.to_owned()))
+            }
+            Self::Rate(most) => (Self::Count(most).parse(text))
+                .or_else(|| Self::Percent(MOST_PERCENT_OF_A_RATE).parse(text))
+                .filter(|rate| *rate != Value::Percent(0.0)),
+        }
+    }
+
+    /// Whether a slash in a value is part of it, and so makes no sweep.
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self, Self::Path | Self::Text | Self::Texts)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +101,7 @@ pub(crate) enum Value {
     Percent(f64),
     Switch(bool),
     Word(&'static str),
-    Path(String),
+    Text(String),
 }
 
 impl Parameter {
@@ -82,44 +140,9 @@ impl Parameter {
     }
 
     pub(crate) fn parse(&self, text: &str) -> Result<Value, String> {
-        let lower = text.to_lowercase();
-        let value = match self.accepts {
-            Accepts::Count(most) => Config::new()
-                .with_byte_suffix(ByteSuffix::Deny)
-                .parse_size(&lower)
-                .ok()
-                .filter(|count| (1..=most).contains(count) && !is_fraction(&lower))
-                .map(Value::Count),
-            Accepts::Size(least, most) => Config::new()
-                .with_binary()
-                .parse_size(&lower)
-                .ok()
-                .filter(|size| (least..=most).contains(size) && !is_fraction(&lower))
-                .map(Value::Size),
-            Accepts::Time(most) => humantime::parse_duration(&lower)
-                .ok()
-                .filter(|time| *time <= most)
-                .map(Value::Time),
-            Accepts::Percent(most) => lower
-                .strip_suffix('%')
-                .and_then(|number| number.trim().parse().ok())
-                .filter(|percent| (0.0..=most).contains(percent))
-                .map(Value::Percent),
-            Accepts::Switch => match lower.as_str() {
-                "on" | "true" | "yes" | "1" => Some(Value::Switch(true)),
-                "off" | "false" | "no" | "0" => Some(Value::Switch(false)),
-                _ => None,
-            },
-            Accepts::Word(words) => words
-                .iter()
-                .copied()
-                .find(|word| *word == lower)
-                .map(Value::Word),
-            Accepts::Path => (!text.is_empty()).then(|| Value::Path(text.to_owned())),
-        };
-        value.ok_or_else(|| {
+        self.accepts.parse(text).ok_or_else(|| {
             let hint = match self.accepts {
-                Accepts::Word(words) => suggest(&lower, words.iter().copied()),
+                Accepts::Word(words) => suggest(&text.to_lowercase(), words.iter().copied()),
                 _ => String::new(),
             };
             format!("`{}` takes {}, not `{text}`{hint}", self.key, self.accepts)
@@ -152,6 +175,13 @@ impl fmt::Display for Accepts {
             Self::Switch => f.write_str("on or off"),
             Self::Word(words) => f.write_str(&words.join(" or ")),
             Self::Path => f.write_str("a path"),
+            Self::Text => f.write_str("some text"),
+            Self::Texts => f.write_str("some text, and may be repeated"),
+            Self::Rate(most) => write!(
+                f,
+                "{}, or a percentage above 0% and up to {MOST_PERCENT_OF_A_RATE}%",
+                Self::Count(most)
+            ),
         }
     }
 }
@@ -182,10 +212,10 @@ impl fmt::Display for Value {
             Self::Percent(percent) => write!(f, "{percent}%"),
             Self::Switch(on) => f.write_str(if *on { "on" } else { "off" }),
             Self::Word(word) => f.write_str(word),
-            Self::Path(path) if path.contains(',') || path.trim() != path => {
-                write!(f, "\"{path}\"")
+            Self::Text(text) if text.contains([',', '"']) || text.trim() != text => {
+                write!(f, "\"{}\"", text.replace('"', "\"\""))
             }
-            Self::Path(path) => f.write_str(path),
+            Self::Text(text) => f.write_str(text),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::parameter::{Accepts, Parameter, Value};
 use super::{normal_name, suggest};
 
-/// The parameters that were given, in the table's order.
+/// The parameters that were given, in the table's order. One that is repeated has several rows.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Values(Vec<(&'static Parameter, Option<Value>)>);
 
@@ -19,15 +19,19 @@ impl Values {
                 None => (item, None),
             };
             let key = normal_name(key);
-            let Some((parameter, slot)) = values.0.iter_mut().find(|(known, _)| known.key == key)
-            else {
+            let Some(row) = values.0.iter().rposition(|(known, _)| known.key == key) else {
                 return Err(unknown_key(owner, &key, table));
             };
+            let (parameter, slot) = (values.0[row].0, &mut values.0[row].1);
             let value = match (value, &parameter.accepts) {
-                (Some(value), _) => parameter.parse(value)?,
+                (Some(value), _) => parameter.parse(&value)?,
                 (None, Accepts::Switch) => Value::Switch(true),
                 (None, accepts) => return Err(format!("`{key}` needs a value: {accepts}")),
             };
+            if parameter.accepts == Accepts::Texts && slot.is_some() {
+                values.0.insert(row + 1, (parameter, Some(value)));
+                continue;
+            }
             if let Some(earlier) = slot.as_ref().filter(|earlier| **earlier != value) {
                 return Err(format!(
                     "`{key}` is given as both {earlier} and {value}; keep one"
@@ -81,7 +85,7 @@ impl Values {
 }
 
 /// Splits at the commas outside double quotes.
-fn items(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     let mut quoted = false;
     text.split(move |character| {
         quoted ^= character == '"';
@@ -91,10 +95,15 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
     .filter(|item| !item.is_empty())
 }
 
-fn unquoted(text: &str) -> &str {
-    text.strip_prefix('"')
-        .and_then(|text| text.strip_suffix('"'))
-        .unwrap_or(text)
+/// Inside quotes, a quote is doubled. Text that breaks that rule, such as `"a":"b"`, is not quoted.
+fn unquoted(text: &str) -> String {
+    let inner = text
+        .strip_prefix('"')
+        .and_then(|text| text.strip_suffix('"'));
+    match inner.filter(|inner| !inner.replace("\"\"", "").contains('"')) {
+        Some(inner) => inner.replace("\"\"", "\""),
+        None => text.to_owned(),
+    }
 }
 
 fn unknown_key(owner: &str, key: &str, table: &[&Parameter]) -> String {
@@ -103,8 +112,12 @@ fn unknown_key(owner: &str, key: &str, table: &[&Parameter]) -> String {
     }
     let keys: Vec<_> = table.iter().map(|parameter| parameter.key).collect();
     let hint = suggest(key, keys.iter().copied());
+    let quotes = match table.iter().any(|it| it.accepts == Accepts::Text) {
+        true => ". A value that holds a comma goes in double quotes",
+        false => "",
+    };
     format!(
-        "{owner} has no option `{key}`{hint}; it has {}",
+        "{owner} has no option `{key}`{hint}; it has {}{quotes}",
         keys.join(", ")
     )
 }
@@ -151,4 +164,5 @@ from_value!(Duration, Value::Time(time) => time);
 from_value!(f64, Value::Percent(percent) => percent / 100.0);
 from_value!(bool, Value::Switch(on) => on);
 from_value!(&'static str, Value::Word(word) => word);
-from_value!(std::path::PathBuf, Value::Path(path) => path.into());
+from_value!(std::path::PathBuf, Value::Text(path) => path.into());
+from_value!(String, Value::Text(text) => text);

@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use ringmark_workloads::SpecError;
+use super::values::items;
+use super::{SpecError, Subject, Workload, normal_name};
 
 /// More could not each get a verdict within any usual budget.
 const MOST_SPECS: usize = 256;
@@ -20,7 +21,7 @@ impl<T: FromStr<Err = SpecError>> FromStr for Swept<T> {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // In a command or a path a slash means something else, and such a spec parses as it is.
-        let (name, items) = match (text.parse(), text.split_once(':')) {
+        let (name, rest) = match (text.parse(), text.split_once(':')) {
             (Ok(spec), _) => {
                 return Ok(Self {
                     specs: vec![spec],
@@ -32,12 +33,12 @@ impl<T: FromStr<Err = SpecError>> FromStr for Swept<T> {
         };
         let mut spellings = vec![format!("{name}:")];
         let mut keys = Vec::new();
-        for (index, item) in items.split(',').enumerate() {
+        for (index, item) in items(rest).enumerate() {
             let key = item
                 .split_once('=')
-                .map(|(key, values)| (key.trim().to_lowercase().replace('_', "-"), values));
+                .map(|(key, values)| (normal_name(key), values));
             let choices: Vec<String> = match key {
-                Some((key, values)) if key != "binary" && values.contains('/') => {
+                Some((key, values)) if !takes_text(&key) && values.contains('/') => {
                     keys.push(key.clone());
                     values
                         .split('/')
@@ -70,10 +71,14 @@ impl<T: FromStr<Err = SpecError>> FromStr for Swept<T> {
     }
 }
 
+fn takes_text(key: &str) -> bool {
+    let entries = Workload::catalogue().chain(Subject::catalogue());
+    let mut parameters = entries.flat_map(|entry| entry.parameters);
+    parameters.any(|it| it.key == key && it.accepts.is_text())
+}
+
 #[cfg(test)]
 mod tests {
-    use ringmark_workloads::{Subject, Workload};
-
     use super::*;
 
     fn spelled<T: FromStr<Err = SpecError> + ToString>(text: &str) -> Result<Vec<String>, String> {
