@@ -14,13 +14,13 @@ mod result;
 mod session;
 mod stage;
 mod stats;
-mod sys;
 mod terminal;
 mod worker;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use ringmark_system as sys;
 
 fn main() -> ExitCode {
     commands::Cli::parse().run().into()

@@ -14,6 +14,7 @@ mod text;
 mod wording;
 
 pub use export::hgrm::files as hgrm_files;
+pub use export::junit::conformance as conformance_junit;
 pub use format::{Format, RenderError};
 pub use model::*;
 pub use text::{one_line, shortened, visible};

@@ -78,24 +78,20 @@ impl Report {
     }
 }
 
-impl Metric {
-    /// The metrics that an overview shows.
-    pub(crate) const KEY: [Self; 6] = [
-        Self::TimePerOp,
-        Self::CpuPerOp,
-        Self::SyscallsPerOp,
-        Self::P99,
-        Self::StallP99,
-        Self::PeakMemory,
-    ];
+/// The metrics that an overview shows.
+pub const KEY_METRICS: [Metric; 6] = [
+    Metric::TimePerOp,
+    Metric::CpuPerOp,
+    Metric::SyscallsPerOp,
+    Metric::P99,
+    Metric::StallP99,
+    Metric::PeakMemory,
+];
 
-    pub(crate) fn title(self) -> String {
-        match self {
-            Self::TimePerOp | Self::SyscallsPerOp | Self::Mean | Self::PeakMemory => {
-                capitalized(self.words())
-            }
-            _ => self.words().to_owned(),
-        }
+pub fn title(metric: Metric) -> String {
+    match metric.quantile() {
+        Some(_) => metric.words().to_owned(),
+        None => capitalized(metric.words()),
     }
 }
 

@@ -26,11 +26,12 @@ mod round;
 mod runtime;
 mod slow;
 mod spec;
-mod sys;
 mod tally;
 mod turn;
 mod window;
 mod workload;
+
+use ringmark_system as sys;
 
 pub use client::Client;
 pub use error::Error;
@@ -44,6 +45,4 @@ pub use spec::{
     Accepts, Axis, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind,
     Swept, Workload, WorkloadKind,
 };
-#[cfg(windows)]
-pub use sys::exact_cpu_time;
 pub use turn::{Driver, Ready, Server, Turn};

@@ -8,7 +8,7 @@ use std::{env, panic, process};
 use serde::{Deserialize, Serialize};
 
 use crate::support::leaks::Baseline;
-use crate::{Case, Failure, Subject, Verdict, sys};
+use crate::{Case, CaseOutcome, CaseStatus, Subject, sys};
 
 pub(crate) const VARIABLE: &str = "RINGMARK_CONFORM_CASE";
 
@@ -49,11 +49,9 @@ impl Assignment {
         sys::prepare_case_process();
         // Ending the process here means that no fiber or thread can swallow a failure.
         panic::set_hook(Box::new(|panic| {
-            conclude(Verdict::Fail(Failure {
-                expected: "no error and no panic".to_owned(),
-                seen: panic.payload_as_str().unwrap_or("a panic").to_owned(),
-                place: panic.location().map(ToString::to_string),
-            }))
+            let seen = panic.payload_as_str().unwrap_or("a panic").to_owned();
+            let place = panic.location().map(ToString::to_string);
+            conclude(CaseOutcome::failed("no error and no panic", seen, place))
         }));
         let case = Case::all().find(|case| case.id() == self.case);
         let declaration = case.expect("the suite names its own cases").declaration;
@@ -63,17 +61,20 @@ impl Assignment {
         let baseline = Baseline::take();
         body(&subject.with(declaration.capabilities));
         baseline.check();
-        conclude(Verdict::Pass)
+        conclude(CaseOutcome::new(CaseStatus::Pass, ""))
     }
 }
 
-pub(crate) fn conclude(verdict: Verdict) -> ! {
+pub(crate) fn conclude(verdict: CaseOutcome) -> ! {
     let line = match PATIENCE.get() {
         Some(_) => VERDICT_MARK.to_owned() + &serde_json::to_string(&verdict).unwrap_or_default(),
         // No suite is listening: this is a soak.
-        None => format!("{verdict:#?}"),
+        None => match &verdict.failure {
+            Some(failure) => format!("Fail({failure:#?})"),
+            None => format!("{:?}({:?})", verdict.status, verdict.detail),
+        },
     };
     // Not `println!`, which a test runner captures. If it fails, the suite reports a missing verdict.
     let _ = std::io::stdout().write_all(format!("\n{line}\n").as_bytes());
-    process::exit(matches!(verdict, Verdict::Fail(_)).into())
+    process::exit((verdict.status == CaseStatus::Fail).into())
 }

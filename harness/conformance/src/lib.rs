@@ -28,7 +28,8 @@ mod sys;
 
 pub use assignment::Assignment;
 pub use case::Case;
-pub use report::{Cell, Column, Failure, Matrix, Tally, Verdict};
+pub use report::{Column, Matrix};
+pub use ringmark_schema::{CaseOutcome, CaseStatus, Failure, Tally};
 pub use soak::{Soak, SoakFigures};
 pub use subject::{RingSettings, Subject};
 pub use suite::{Progress, Suite, SuiteError};

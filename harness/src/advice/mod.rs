@@ -12,7 +12,7 @@ mod queues;
 mod tests;
 mod text;
 
-use ringmark_reports::{Advice, Case, Report, Tally};
+use ringmark_reports::{Advice, CaseOutcome, Report, Tally};
 
 use crate::result::Inquiry;
 use answers::Answers;
@@ -45,7 +45,7 @@ fn with_option(subject: &str, option: &str) -> String {
 }
 
 /// The backends that may be measured and recommended.
-pub fn conforming(cases: &[Case]) -> Vec<&'static str> {
+pub fn conforming(cases: &[CaseOutcome]) -> Vec<&'static str> {
     ["poll", "uring", "iocp", "threads"]
         .into_iter()
         .filter(|backend| conforms(cases, backend))
@@ -53,7 +53,7 @@ pub fn conforming(cases: &[Case]) -> Vec<&'static str> {
 }
 
 /// A backend conforms when cases ran on it and none failed, whatever its options.
-fn conforms(cases: &[Case], subject: &str) -> bool {
+fn conforms(cases: &[CaseOutcome], subject: &str) -> bool {
     let tally = Tally::of(
         cases
             .iter()

@@ -1,7 +1,8 @@
 //! The advice on scripted figures.
 
 use ringmark_reports::{
-    Advice, Case, CaseStatus, Cell, ClaimStatus, Measurement, Metric, Report, Setting, Workload,
+    Advice, CaseOutcome, CaseStatus, Cell, ClaimStatus, Measurement, Metric, Report, Setting,
+    Workload,
 };
 use ringmark_workloads::Subject;
 
@@ -40,12 +41,11 @@ struct Script {
 
 impl Script {
     fn new(more: &[Rule]) -> Self {
-        let case = |subject: &str| Case {
+        let case = |subject: &str| CaseOutcome {
             id: "a".into(),
             group: "b".into(),
             subject: subject.into(),
-            status: CaseStatus::Pass,
-            detail: String::new(),
+            ..CaseOutcome::new(CaseStatus::Pass, "")
         };
         let conformance = ["poll", "uring", "uring:kernel=5.19", "threads"]
             .map(case)

@@ -16,7 +16,7 @@ mod timeline;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
-use ringmark_reports::{Fact, Machine, Missing, Report, Workload};
+use ringmark_reports::{Fact, Missing, Report, Workload};
 
 pub use comparison::{Comparison, Rule};
 pub use summary::list;
@@ -32,7 +32,7 @@ pub fn report(result: &RunResult) -> Report {
         started: SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(result.setup.started)),
         elapsed: seconds(result.elapsed_s),
         complete: result.ending == Ending::Finished,
-        machine: machine(result),
+        machine: result.machine.clone(),
         warnings: ending(result)
             .into_iter()
             .chain(result.warnings.iter().cloned())
@@ -41,6 +41,8 @@ pub fn report(result: &RunResult) -> Report {
         missing: missing(result),
         ..Report::default()
     };
+    let seed = Fact::new("seed", result.setup.seed.to_string());
+    report.machine.facts.push(seed);
     match result.goal {
         Goal::Gate { .. } => explanation::add_to(&mut report, result),
         Goal::Compare { .. } if result.trials.is_empty() => {
@@ -117,24 +119,6 @@ fn missing(result: &RunResult) -> Vec<Missing> {
         }
     }
     missing
-}
-
-fn machine(result: &RunResult) -> Machine {
-    let crate::result::Machine {
-        os,
-        arch,
-        kernel,
-        cpu,
-        mut facts,
-    } = result.machine.clone();
-    facts.push(Fact::new("seed", result.setup.seed.to_string()));
-    Machine {
-        os,
-        arch,
-        kernel,
-        cpu,
-        facts,
-    }
 }
 
 fn seconds(seconds: f64) -> Duration {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ringmark_conformance::{Cell, Subject, Verdict};
-use ringmark_reports::{Case, CaseStatus, Tally};
+use ringmark_conformance::Subject;
+use ringmark_reports::{CaseOutcome, Tally};
 
 use super::conform;
 use crate::advice::{self, questions};
@@ -15,7 +15,6 @@ use crate::exit::Exit;
 use crate::plan::{CpuList, Limits, budget, preflight};
 use crate::result::{Ending, Inquiry, Question, Setup, Topic};
 use crate::session::{Options, Session};
-use crate::sys::facts;
 use crate::terminal;
 
 /// The share of the budget that one workload and baseline may take beyond the usual rounds.
@@ -47,7 +46,7 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     );
     let mut inquiry = Inquiry {
         io_uring_refusal: refusal(&diagnosis),
-        memory_file_system: facts::file_system(&place.dir).filter(|kind| is_in_memory(kind)),
+        memory_file_system: crate::sys::file_system(&place.dir).filter(|kind| is_in_memory(kind)),
         overtime_s: options.budget.as_secs_f64() * OVERTIME_SHARE,
         ..Inquiry::default()
     };
@@ -134,7 +133,7 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
 }
 
 /// The whole suite; `None` if it was interrupted.
-fn conformance(io_uring_kills: bool) -> Result<Option<Vec<Case>>> {
+fn conformance(io_uring_kills: bool) -> Result<Option<Vec<CaseOutcome>>> {
     let mut subjects = Subject::defaults();
     subjects.retain(|subject| {
         !io_uring_kills
@@ -142,28 +141,8 @@ fn conformance(io_uring_kills: bool) -> Result<Option<Vec<Case>>> {
                 .iter()
                 .any(|safe| subject.name().starts_with(safe))
     });
-    let case = |cell: Cell| {
-        let (status, detail) = match cell.verdict {
-            Verdict::Pass => (CaseStatus::Pass, String::new()),
-            Verdict::Skip(reason) => (CaseStatus::Skip, reason),
-            Verdict::Fail(it) => (
-                CaseStatus::Fail,
-                format!(
-                    "expected: {}\nseen: {}\nrepeat: {}",
-                    it.expected, it.seen, cell.repeat
-                ),
-            ),
-        };
-        Case {
-            id: cell.case.id(),
-            group: cell.case.group().into(),
-            subject: cell.subject,
-            status,
-            detail,
-        }
-    };
     let matrix = conform::run_with_progress(&conform::suite(subjects))?;
-    Ok(matrix.map(|matrix| matrix.cells.into_iter().map(case).collect()))
+    Ok(matrix.map(|matrix| matrix.cells))
 }
 
 fn refusal(diagnosis: &Diagnosis) -> Option<String> {

@@ -83,7 +83,8 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
         ringmark_reports::visible(&matrix.to_string())
     })?;
     if let Some(path) = &args.junit {
-        sys::file::replace(path, matrix.to_junit().as_bytes())
+        let junit = ringmark_reports::conformance_junit(&matrix.cells, matrix.time);
+        sys::file::replace(path, junit.as_bytes())
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     let tally = matrix.tally();

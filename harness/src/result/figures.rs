@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use ringmark_reports::Metric;
+use ringmark_schema::Metric;
 use ringmark_workloads::{Error, Summary, Warning};
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! What `advise` found before it measured, and what it then asked of the measurements.
 
-use ringmark_reports::{Case, Metric};
+use ringmark_schema::{CaseOutcome, Metric};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -11,7 +11,7 @@ pub struct Inquiry {
     pub memory_file_system: Option<String>,
     /// A group that takes this long beyond the usual rounds is left undecided, so that it does not hold up the advice.
     pub overtime_s: f64,
-    pub conformance: Vec<Case>,
+    pub conformance: Vec<CaseOutcome>,
     pub questions: Vec<Question>,
 }
 

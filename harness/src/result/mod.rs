@@ -18,7 +18,8 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ringmark_reports::{Cause, Fact, GateVerdict, Metric};
+pub use ringmark_schema::Machine;
+use ringmark_schema::{Cause, GateVerdict, Metric};
 use ringmark_workloads::Plant;
 use serde::{Deserialize, Serialize};
 
@@ -95,15 +96,6 @@ pub struct Setup {
     /// The workloads' parameters that were given several values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub swept: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Machine {
-    pub os: String,
-    pub arch: String,
-    pub kernel: String,
-    pub cpu: String,
-    pub facts: Vec<Fact>,
 }
 
 /// One workload with the subjects that take turns on it. The first subject is the baseline.

@@ -33,8 +33,9 @@ pub fn describe(setup: &Setup) -> Machine {
             format!("ringmark {}, {profile}", env!("CARGO_PKG_VERSION")),
         ),
     ];
-    all.extend(facts::file_system(&setup.dir).map(|kind| Fact::new("file system", kind)));
-    all.extend(facts::details(setup.cpus[0]));
+    let storage = ("file system", sys::file_system(&setup.dir));
+    let known = [storage].into_iter().chain(facts::details(setup.cpus[0]));
+    all.extend(known.filter_map(|(name, value)| Some(Fact::new(name, value?))));
     Machine {
         os: OS.into(),
         arch: ARCH.into(),

@@ -14,7 +14,7 @@ use anyhow::Result;
 use super::protocol::{self, Reply};
 use crate::exit::interrupted;
 use crate::stage::obstacles;
-use crate::sys::keeper::{self, Collected};
+use crate::sys::{Collected, keeper};
 
 /// How often the keeper wakes, on the subject's CPU, to look for ended processes and to trim the log.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -24,6 +24,7 @@ pub fn keep(program: &str, arguments: &[String]) -> Result<()> {
     if io::stdin().read_line(&mut String::new())? == 0 {
         return Ok(());
     }
+    crate::exit::interrupt_on(keeper::ENDINGS)?;
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null());
     command.stdout(io::stderr());

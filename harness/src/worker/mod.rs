@@ -103,12 +103,12 @@ impl Driver for PipeDriver<'_> {
     }
 
     fn slice_begins(&mut self) {
-        self.cpu_before = sys::tree::own_cpu();
+        self.cpu_before = sys::exact_cpu_time();
     }
 
     fn slice_ends(&mut self, slice: Slice) {
         if !self.lead_in {
-            self.cpu += sys::tree::own_cpu() - self.cpu_before;
+            self.cpu += sys::exact_cpu_time() - self.cpu_before;
         }
         send(&Reply::Slice(slice));
     }

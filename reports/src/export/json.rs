@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use crate::figures::finite;
 use crate::text::steers;
-use crate::{Advice, Case, Gate, GateVerdict, Machine, Metric, Missing, Report, Sweep, Verdict};
+use crate::{
+    Advice, CaseOutcome, Gate, GateVerdict, Machine, Metric, Missing, Report, Sweep, Verdict,
+};
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -25,7 +27,7 @@ struct Summary<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<&'a Advice>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    conformance: &'a [Case],
+    conformance: &'a [CaseOutcome],
     machine: &'a Machine,
 }
 

@@ -1,6 +1,8 @@
 //! A gate's verdict and the checks behind it.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+
+use super::GateVerdict;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Gate {
@@ -25,25 +27,4 @@ pub struct Check {
     pub verdict: GateVerdict,
     /// Sentences: what was proved or ruled out, and what else moved.
     pub explanation: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum GateVerdict {
-    Pass,
-    Regression,
-    Inconclusive,
-    /// A subject crashed, hung or answered wrongly, or the machine was in the way.
-    Error,
-}
-
-impl GateVerdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Regression => "regression",
-            Self::Inconclusive => "inconclusive",
-            Self::Error => "error",
-        }
-    }
 }

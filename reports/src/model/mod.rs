@@ -2,22 +2,19 @@
 
 mod advice;
 mod cell;
-mod conformance;
 mod gate;
-mod metric;
 mod percentiles;
 mod sweep;
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
 pub use cell::{Cell, Measurement, Moment, Round, Workload};
-pub use conformance::{Case, CaseStatus, Tally};
-pub use gate::{Check, Gate, GateVerdict};
-pub use metric::{Metric, Verdict};
+pub use gate::{Check, Gate};
 pub use percentiles::Percentiles;
+pub use ringmark_schema::*;
 pub use sweep::{Crossover, Sweep, SweepPoint};
 
 /// The finished numbers of one result file.
@@ -43,7 +40,7 @@ pub struct Report {
     pub missing: Vec<Missing>,
     pub gate: Option<Gate>,
     pub sweeps: Vec<Sweep>,
-    pub conformance: Vec<Case>,
+    pub conformance: Vec<CaseOutcome>,
     pub advice: Option<Advice>,
 }
 
@@ -78,35 +75,6 @@ impl Report {
     }
 }
 
-/// Where the run took place.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Machine {
-    /// As in [`std::env::consts::OS`].
-    pub os: String,
-    /// As in [`std::env::consts::ARCH`].
-    pub arch: String,
-    /// The kernel's release, such as `6.8.0-45-generic`.
-    pub kernel: String,
-    pub cpu: String,
-    /// Everything else worth showing, in order: virtualization, governor, file system, build, seed.
-    pub facts: Vec<Fact>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Fact {
-    pub name: String,
-    pub value: String,
-}
-
-impl Fact {
-    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            value: value.into(),
-        }
-    }
-}
-
 /// A subject that has no figures, and why.
 #[derive(Debug, Clone, Serialize)]
 pub struct Missing {
@@ -116,25 +84,4 @@ pub struct Missing {
     pub workload: Option<String>,
     pub cause: Cause,
     pub reason: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    /// This machine or build lacks it.
-    Unavailable,
-    /// The subject cannot express the workload.
-    Unsupported,
-    /// It crashed, hung or answered wrongly.
-    Failed,
-}
-
-impl Cause {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unavailable => "unavailable",
-            Self::Unsupported => "unsupported",
-            Self::Failed => "failed",
-        }
-    }
 }

@@ -7,12 +7,12 @@ use maud::{Markup, html};
 use super::matrix::{Grid, MOST_COLUMNS, Row};
 use super::parts::{Tone, name};
 use crate::text::{capitalized, kind_and_parameters, unique};
-use crate::{Case, CaseStatus, Tally};
+use crate::{CaseOutcome, CaseStatus, Tally};
 
-pub fn matrix<'a>(cases: &'a [Case]) -> Option<Markup> {
+pub fn matrix<'a>(cases: &'a [CaseOutcome]) -> Option<Markup> {
     // Too many variants for a table are counted under their queue.
     let merged = unique(cases.iter().map(|case| &case.subject)).len() > MOST_COLUMNS;
-    let column = |case: &'a Case| {
+    let column = |case: &'a CaseOutcome| {
         if merged {
             kind_and_parameters(&case.subject).0
         } else {
@@ -21,7 +21,7 @@ pub fn matrix<'a>(cases: &'a [Case]) -> Option<Markup> {
     };
     let subjects = unique(cases.iter().map(column));
     let columns: HashMap<&str, usize> = subjects.iter().copied().zip(0..).collect();
-    let mut groups = HashMap::<&String, BTreeMap<usize, Vec<&Case>>>::new();
+    let mut groups = HashMap::<&String, BTreeMap<usize, Vec<&CaseOutcome>>>::new();
     for case in cases {
         let row = groups.entry(&case.group).or_default();
         row.entry(columns[column(case)]).or_default().push(case);

@@ -76,7 +76,7 @@ impl Grid {
 
 /// A grid for each metric, of which radio buttons show one.
 pub fn tabs(first: Metric, grid: impl Fn(Metric) -> Grid) -> Option<Markup> {
-    let grids: Vec<(Metric, Markup)> = Metric::KEY
+    let grids: Vec<(Metric, Markup)> = crate::wording::KEY_METRICS
         .into_iter()
         .filter_map(|metric| Some((metric, grid(metric).render()?)))
         .collect();

@@ -74,7 +74,7 @@ fn plots(fleet: &Fleet, palette: &Palette) -> Option<Markup> {
     let plots: Vec<Markup> = plots.collect();
     (!plots.is_empty()).then(|| {
         html! {
-            p.note { (fleet.metric.title()) " in each result, with its interval." }
+            p.note { (crate::wording::title(fleet.metric)) " in each result, with its interval." }
             div.card.plots { @for plot in plots { (plot) } }
         }
     })

@@ -32,7 +32,7 @@ impl Figure {
     pub fn ratios(metric: Metric, lanes: &[Lane]) -> Option<Self> {
         let picture = ratios::draw(lanes, "ratio to the baseline (left is better)")?;
         Some(Self {
-            title: metric.title(),
+            title: crate::wording::title(metric),
             picture,
             legend: Vec::new(),
         })

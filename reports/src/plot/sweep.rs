@@ -58,7 +58,7 @@ impl Plots<'_> {
             Metric::P99 | Metric::P50 if self.sweep.parameter == "rate" => {
                 format!("{} against load", metric.words())
             }
-            _ => metric.title(),
+            _ => crate::wording::title(metric),
         };
         Some(Figure::curves(&title, self.axis()?, y, &[], curves))
     }

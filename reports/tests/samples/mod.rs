@@ -306,12 +306,11 @@ pub fn advice() -> Report {
             12 | 15 => (CaseStatus::Skip, "needs a Ring"),
             _ => (CaseStatus::Pass, ""),
         };
-        report.conformance.push(Case {
+        report.conformance.push(CaseOutcome {
             id: format!("{group}/{}", index / 3),
             group: group.into(),
             subject: subject.into(),
-            status,
-            detail: detail.into(),
+            ..CaseOutcome::new(status, detail)
         });
     }
     report

@@ -34,7 +34,7 @@ linux_cases!(
     #[case(Uring)]
     fn filter_refuses_setup(subject: &Subject) {
         for errno in [libc::EPERM, libc::ENOSYS] {
-            sys::filter_call(libc::SYS_io_uring_setup, sys::Filter::Fail(errno));
+            sys::filter_call(libc::SYS_io_uring_setup, sys::Filter::Errno(errno as u32));
             let ring = sys::automatic(subject).build().unwrap();
             expect!(ring.fallback_reason(), Some(Refusal::Setup(error)) if error.raw_os_error() == Some(errno));
             sys::works_on_threads(ring);
@@ -44,7 +44,10 @@ linux_cases!(
     /// Under a seccomp filter that allows the setup and refuses the rest, the Ring falls back and says why.
     #[case(Uring)]
     fn filter_refuses_enter(subject: &Subject) {
-        sys::filter_call(libc::SYS_io_uring_enter, sys::Filter::Fail(libc::EPERM));
+        sys::filter_call(
+            libc::SYS_io_uring_enter,
+            sys::Filter::Errno(libc::EPERM as u32),
+        );
         let ring = sys::automatic(subject).build().unwrap();
         expect!(ring.fallback_reason(), Some(Refusal::Enter(_)));
         sys::works_on_threads(ring);
@@ -58,7 +61,7 @@ linux_cases!(
             libc::SYS_io_uring_enter,
             libc::SYS_io_uring_register,
         ] {
-            sys::filter_call(call, sys::Filter::Kill);
+            sys::filter_call(call, sys::Filter::KillProcess);
         }
         let falls_back = |options: RingOptions| {
             let ring = options.build().unwrap();
@@ -79,7 +82,10 @@ linux_cases!(
     /// Where a filter refuses `epoll_pwait2`, as older profiles do, short waits still work.
     #[case(Readiness)]
     fn filter_refuses_precise_waits(subject: &Subject) {
-        sys::filter_call(libc::SYS_epoll_pwait2, sys::Filter::Fail(libc::EPERM));
+        sys::filter_call(
+            libc::SYS_epoll_pwait2,
+            sys::Filter::Errno(libc::EPERM as u32),
+        );
         let short = Duration::from_micros(300);
         subject.run(|| (0..3).for_each(|_| not_before(short, || sleep(short))));
     }
@@ -136,7 +142,7 @@ linux_cases!(
             &threads,
         );
         for thread in threads.iter().filter(|thread| !earlier.contains(thread)) {
-            same("a worker's CPUs", sys::cpus_of(thread), cpus.clone());
+            same("a worker's CPUs", sys::cpus_of(*thread), cpus);
         }
     }
 

@@ -80,7 +80,7 @@ linux_cases!(
     #[case(Offloading, FILES, NOWAIT_READS)]
     fn false_end_is_not_believed(subject: &Subject) {
         for errno in [0, libc::EPERM] {
-            sys::filter_call(libc::SYS_preadv2, sys::Filter::Fail(errno));
+            sys::filter_call(libc::SYS_preadv2, sys::Filter::Errno(errno as u32));
             subject.run(|| {
                 let file = file_holding(pattern(20_000));
                 same_bytes(

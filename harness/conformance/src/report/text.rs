@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::{Cell, Column, Failure, Matrix, Tally, Verdict};
+use crate::{CaseOutcome, CaseStatus, Column, Failure, Matrix, Tally};
 
 impl Display for Matrix {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -21,23 +21,16 @@ impl Display for Matrix {
         }
         self.write_skips(f)?;
         for cell in &self.cells {
-            if let Verdict::Fail(failure) = &cell.verdict {
-                writeln!(f, "FAIL {} on {}", cell.case.id(), cell.subject)?;
-                writeln!(f, "{}", cell.explain(failure))?;
+            if cell.status == CaseStatus::Fail {
+                writeln!(f, "FAIL {} on {}\n{}", cell.id, cell.subject, cell.detail)?;
             }
         }
-        let cases = self.distinct_passes();
-        writeln!(
-            f,
-            "{} in {:.1} s; {cases} distinct {}",
-            self.tally(),
-            self.time.as_secs_f64(),
-            if cases == 1 {
-                "case passes"
-            } else {
-                "cases pass"
-            },
-        )
+        let (tally, seconds) = (self.tally(), self.time.as_secs_f64());
+        write!(f, "{tally} in {seconds:.1} s; ")?;
+        match self.distinct_passes() {
+            1 => writeln!(f, "1 distinct case passes"),
+            cases => writeln!(f, "{cases} distinct cases pass"),
+        }
     }
 }
 
@@ -47,15 +40,11 @@ impl Matrix {
         table.load_preset(presets::NOTHING);
         let headings = columns.iter().map(|column| heading(&column.subject));
         table.add_row([title.to_owned()].into_iter().chain(headings));
-        let mut groups: Vec<_> = self
-            .cells
-            .iter()
-            .map(|cell| Some(cell.case.group()))
-            .collect();
+        let mut groups = Vec::from_iter(self.cells.iter().map(|cell| Some(&*cell.group)));
         groups.dedup();
         for group in groups.into_iter().chain([None]) {
             let tally = |column: &&Column| {
-                let in_group = |cell: &&Cell| group.is_none_or(|group| cell.case.group() == group);
+                let in_group = |cell: &&CaseOutcome| group.is_none_or(|group| cell.group == group);
                 Tally::of(self.cells_of(&column.subject).filter(in_group))
             };
             let tallies: Vec<_> = columns.iter().map(tally).collect();
@@ -75,14 +64,12 @@ impl Matrix {
         let mut skips: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for column in &self.columns {
             for cell in self.cells_of(&column.subject) {
-                if let Verdict::Skip(reason) = &cell.verdict {
-                    skips
-                        .entry(reason)
-                        .or_default()
-                        .insert(match column.unavailable {
-                            Some(_) => format!("every case on {}", column.subject),
-                            None => cell.case.id(),
-                        });
+                if cell.status == CaseStatus::Skip {
+                    let name = match column.unavailable {
+                        Some(_) => format!("every case on {}", column.subject),
+                        None => cell.id.clone(),
+                    };
+                    skips.entry(&cell.detail).or_default().insert(name);
                 }
             }
         }
@@ -95,24 +82,21 @@ impl Matrix {
     }
 }
 
-impl Cell {
-    pub(super) fn explain(&self, failure: &Failure) -> String {
-        let fields = [
-            ("rule", Some(self.case.rule())),
-            ("expected", Some(&failure.expected)),
-            ("seen", Some(&failure.seen)),
-            ("at", failure.place.as_deref()),
-            ("repeat", Some(&self.repeat)),
-        ];
-        let line = |(label, text): (&str, Option<&str>)| {
-            let lines = text?
-                .lines()
-                .map(|line| line.replace(char::is_control, " "));
-            let text = lines.collect::<Vec<_>>().join("\n            ");
-            Some(format!("  {label:<9} {text}\n"))
-        };
-        fields.into_iter().filter_map(line).collect()
-    }
+/// A failure's parts, each under its label.
+pub fn explain(failure: &Failure) -> String {
+    let fields = [
+        ("rule", Some(&failure.rule)),
+        ("expected", Some(&failure.expected)),
+        ("seen", Some(&failure.seen)),
+        ("at", failure.place.as_ref()),
+        ("repeat", Some(&failure.repeat)),
+    ];
+    let line = |(label, text): (&str, Option<&String>)| {
+        let lines = text?.lines().map(|it| it.replace(char::is_control, " "));
+        let text = lines.collect::<Vec<_>>().join("\n            ");
+        Some(format!("  {label:<9} {text}\n"))
+    };
+    fields.into_iter().filter_map(line).collect()
 }
 
 /// A subject's options go below its name, to keep the columns narrow.
@@ -120,14 +104,12 @@ fn heading(subject: &str) -> String {
     subject.replace([':', ','], "\n").replace('=', "\n=")
 }
 
-fn entry(
-    Tally {
-        passed,
-        failed,
-        skipped,
-    }: Tally,
-) -> String {
-    let counts = [(passed, ""), (failed, " FAIL"), (skipped, " skip")];
+fn entry(tally: Tally) -> String {
+    let counts = [
+        (tally.passed, ""),
+        (tally.failed, " FAIL"),
+        (tally.skipped, " skip"),
+    ];
     let shown = counts.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<_> = shown
         .map(|(count, label)| format!("{count}{label}"))

@@ -71,7 +71,7 @@ impl Soak {
         let footprints = [WARM_UP_SHARE, 1.0].map(|share| {
             for round in 1.. {
                 churn.round();
-                let earned = sys::cpu_time().unwrap_or_default().div_f64(self.cpu_share);
+                let earned = sys::cpu_time().div_f64(self.cpu_share);
                 thread::sleep(earned.min(self.time).saturating_sub(started.elapsed()));
                 if round >= MIN_ROUNDS && started.elapsed() >= self.time.mul_f64(share) {
                     break;

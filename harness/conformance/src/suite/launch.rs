@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::assignment::{VARIABLE, VERDICT_MARK};
-use crate::{Assignment, Failure, Verdict, sys};
+use crate::{Assignment, CaseOutcome, CaseStatus, sys};
 
 const WATCHDOG_IN_PATIENCES: u32 = 3;
 const SHOWN_LINES: usize = 30;
@@ -47,7 +47,7 @@ impl Launched {
     }
 
     /// `None` while it runs.
-    pub fn verdict(&mut self) -> io::Result<Option<(Verdict, Duration)>> {
+    pub fn verdict(&mut self) -> io::Result<Option<CaseOutcome>> {
         let time = self.started.elapsed();
         let status = self.child.try_wait()?;
         if status.is_none() && time < self.watchdog {
@@ -57,10 +57,9 @@ impl Launched {
         let mut output = Vec::new();
         self.output.rewind()?;
         self.output.read_to_end(&mut output)?;
-        Ok(Some((
-            judge(status, &String::from_utf8_lossy(&output), self.watchdog),
-            time,
-        )))
+        let mut outcome = judge(status, &String::from_utf8_lossy(&output), self.watchdog);
+        outcome.seconds = time.as_secs_f64();
+        Ok(Some(outcome))
     }
 
     fn stop(&mut self) {
@@ -77,12 +76,12 @@ impl Drop for Launched {
 }
 
 /// The first verdict counts: it may come from a forked child, whose parent then fails in turn.
-fn judge(status: Option<ExitStatus>, output: &str, watchdog: Duration) -> Verdict {
-    let verdict = output
+fn judge(status: Option<ExitStatus>, output: &str, watchdog: Duration) -> CaseOutcome {
+    let verdict: Option<CaseOutcome> = output
         .lines()
         .find_map(|line| serde_json::from_str(line.strip_prefix(VERDICT_MARK)?).ok());
     let ending = match (verdict, status) {
-        (Some(verdict @ Verdict::Fail(_)), _) => return verdict,
+        (Some(verdict), _) if verdict.status == CaseStatus::Fail => return verdict,
         (Some(verdict), Some(status)) if status.success() => return verdict,
         (None, Some(status)) if status.success() => "its process ended with no verdict".to_owned(),
         (_, Some(status)) => format!("its process ended with {status}"),
@@ -90,9 +89,6 @@ fn judge(status: Option<ExitStatus>, output: &str, watchdog: Duration) -> Verdic
     };
     let is_news = |line: &&str| !line.is_empty() && !line.starts_with(VERDICT_MARK);
     let printed = output.lines().filter(is_news).take(SHOWN_LINES);
-    Verdict::Fail(Failure {
-        expected: "the case runs to its end".to_owned(),
-        seen: printed.fold(ending, |seen, line| seen + "\n" + line),
-        place: None,
-    })
+    let seen = printed.fold(ending, |seen, line| seen + "\n" + line);
+    CaseOutcome::failed("the case runs to its end", seen, None)
 }

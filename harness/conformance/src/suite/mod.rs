@@ -12,7 +12,7 @@ use std::{env, thread};
 use launch::Launched;
 
 use crate::assignment::DEFAULT_PATIENCE;
-use crate::{Assignment, Case, Cell, Column, Matrix, Subject, Verdict};
+use crate::{Assignment, Case, CaseOutcome, CaseStatus, Column, Matrix, Subject};
 
 const FILTER_VARIABLE: &str = "RINGMARK_CONFORM_FILTER";
 const NO_SKIPS_VARIABLE: &str = "RINGMARK_NO_SKIPS";
@@ -135,13 +135,9 @@ impl Suite {
         let scratch = tempfile::Builder::new()
             .prefix("ringmark-conform-")
             .tempdir()?;
-        let mut verdicts: Vec<_> = plan
-            .iter()
-            .map(|(_, _, skip)| {
-                skip.clone()
-                    .map(|reason| (Verdict::Skip(reason), Duration::ZERO))
-            })
-            .collect();
+        let skipped =
+            |(.., skip): &Planned| Some(CaseOutcome::new(CaseStatus::Skip, skip.as_ref()?));
+        let mut verdicts: Vec<_> = plan.iter().map(skipped).collect();
         let mut waiting = plan
             .iter()
             .enumerate()
@@ -178,12 +174,15 @@ impl Suite {
                 .count();
         }
         let cells = plan.iter().zip(verdicts.into_iter().flatten());
-        let cells = cells.map(|((case, subject, _), (verdict, time))| Cell {
-            case: *case,
-            subject: subject.name().to_owned(),
-            repeat: (self.repeat)(&case.id(), subject.name()),
-            verdict,
-            time,
+        let cells = cells.map(|((case, subject, _), mut cell)| {
+            (cell.id, cell.group) = (case.id(), case.group().to_owned());
+            cell.subject = subject.name().to_owned();
+            if let Some(failure) = &mut cell.failure {
+                failure.rule = case.rule().to_owned();
+                failure.repeat = (self.repeat)(&cell.id, &cell.subject);
+                cell.detail = crate::report::explain(failure);
+            }
+            cell
         });
         Ok(Matrix {
             columns,

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::time::{Duration, Instant};
 
 use crate::assignment::{conclude, patience};
-use crate::{Failure, Verdict, sys};
+use crate::{CaseOutcome, CaseStatus, sys};
 
 const SHOWN_CHARACTERS: usize = 600;
 
@@ -26,17 +26,15 @@ pub fn after(duration: Duration) -> Instant {
 
 #[track_caller]
 pub fn fail(expected: impl Display, seen: impl Display) -> ! {
-    let shortened = |text: String| text.chars().take(SHOWN_CHARACTERS).collect();
-    conclude(Verdict::Fail(Failure {
-        expected: shortened(expected.to_string()),
-        seen: shortened(seen.to_string()),
-        place: Some(Location::caller().to_string()),
-    }))
+    let shortened = |text: String| text.chars().take(SHOWN_CHARACTERS).collect::<String>();
+    let [expected, seen] = [expected.to_string(), seen.to_string()].map(shortened);
+    let place = Location::caller().to_string();
+    conclude(CaseOutcome::failed(expected, seen, Some(place)))
 }
 
 /// The case cannot be checked on this machine.
 pub fn skip(reason: impl Display) -> ! {
-    conclude(Verdict::Skip(reason.to_string()))
+    conclude(CaseOutcome::new(CaseStatus::Skip, reason.to_string()))
 }
 
 #[track_caller]
@@ -151,7 +149,7 @@ pub fn stays_idle(mut wait: impl FnMut()) {
     let is_idle = (0..3).any(|_| {
         let (started, before) = (Instant::now(), sys::cpu_time());
         wait();
-        let used = sys::cpu_time().unwrap_or_default() - before.unwrap_or_default();
+        let used = sys::cpu_time() - before;
         shares.push(used.div_duration_f64(started.elapsed()));
         shares.last() < Some(&0.1)
     });

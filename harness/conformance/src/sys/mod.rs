@@ -1,28 +1,28 @@
-//! Everything that differs between systems.
+//! What the cases need of each system, beyond `ringmark_system`.
 //!
 //! A port supplies, under the names exported here:
 //!
 //! - `default_subjects`;
 //! - `spawn_case_process` and `prepare_case_process`, for the two sides of a case's start;
-//! - `open_descriptors`, `own_threads`, `heap_bytes`, `resident_bytes` and `cpu_time`, each `None`
-//!   where it cannot tell;
-//! - `socket`, `handle_of` and `cheap_socket_pair`, which join the engine's types to `socket2`;
-//! - `nameless_file`, `poll_forgets_resets`, and `COARSE_TIMERS`, which says why a short sleep cannot be precise;
-//! - `is_readable`, for a Ring's notification handle, `allow_descriptors`, and `evict_from_cache`,
+//! - `open_descriptors`, `own_threads`, `heap_bytes` and `resident_bytes`, each `None` where it cannot tell;
+//! - `poll_forgets_resets`, and `COARSE_TIMERS`, which says why a short sleep cannot be precise;
+//! - `cheap_socket_pair`, `is_readable`, for a Ring's notification handle, and `evict_from_cache`,
 //!   which may do nothing.
 //!
 //! The rest serves the cases that only this system has.
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(target_os = "macos")]
-mod macos;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
+
+use ringmark_engine::socket2::{SockRef, Socket};
+use ringmark_engine::{Descriptor, queue::Handle};
+pub use ringmark_system::cpu_time;
 
 pub const NAME: &str = match (cfg!(windows), cfg!(target_os = "macos")) {
     (true, _) => "Windows",
@@ -32,11 +32,28 @@ pub const NAME: &str = match (cfg!(windows), cfg!(target_os = "macos")) {
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
-#[cfg(target_os = "macos")]
-pub use macos::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
+    descriptor.into()
+}
+
+pub fn handle_of(socket: Socket) -> Handle {
+    socket.into()
+}
+
+pub fn nameless_file() -> std::fs::File {
+    ringmark_system::scratch_file(&std::env::temp_dir()).unwrap()
+}
+
+/// Raises the limit on descriptors, or skips the case.
+pub fn allow_descriptors(count: u64) {
+    if ringmark_system::limits::allow_descriptors(count).is_err() {
+        crate::support::skip(format!("it needs {count} descriptors; raise `ulimit -Hn`"));
+    }
+}

@@ -33,3 +33,13 @@ pub fn evict_from_cache(_file: &Descriptor) {}
 pub fn resident_bytes() -> Option<usize> {
     None
 }
+
+/// Windows starts and ends threads of its own in every process.
+pub fn own_threads() -> Option<usize> {
+    None
+}
+
+pub const COARSE_TIMERS: Option<&str> = Some(match cfg!(windows) {
+    true => "Windows lacks waits shorter than a millisecond",
+    false => "macOS lacks a `poll` shorter than a millisecond",
+});

@@ -6,14 +6,8 @@ use std::process::{Child, Command};
 use std::time::Duration;
 use std::{mem, ptr};
 
-use ringmark_engine::Descriptor;
-use ringmark_engine::queue::Handle;
-use ringmark_engine::socket2::{Domain, SockRef, Socket, Type};
+use ringmark_engine::socket2::{Domain, Socket, Type};
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use rustix::time::{ClockId, clock_gettime};
-
-use crate::support::skip;
 
 /// The signal that cases send. It starts out blocked on every thread, a test runner's included.
 pub const SIGNAL: i32 = libc::SIGUSR1;
@@ -45,16 +39,10 @@ pub fn set_blocked(blocked: bool) -> bool {
     }
 }
 
-pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
-    descriptor.into()
-}
-
-pub fn handle_of(socket: Socket) -> Handle {
-    socket.into()
-}
-
-pub fn nameless_file() -> std::fs::File {
-    tempfile::tempfile().unwrap()
+pub fn open_descriptors() -> Option<usize> {
+    let is_linux = cfg!(target_os = "linux");
+    let folder = if is_linux { "/proc/self/fd" } else { "/dev/fd" };
+    Some(std::fs::read_dir(folder).ok()?.count())
 }
 
 pub fn cheap_socket_pair() -> (Socket, Socket) {
@@ -70,25 +58,4 @@ pub fn is_readable(handle: impl AsFd, timeout: Duration) -> bool {
 
 pub fn poll_forgets_resets() -> bool {
     false
-}
-
-/// Of all the process's threads.
-pub fn cpu_time() -> Option<Duration> {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().ok()
-}
-
-/// Raises the limit on descriptors, or skips the case.
-pub fn allow_descriptors(count: u64) {
-    let limit = getrlimit(Resource::Nofile);
-    let raised = Rlimit {
-        current: Some(count),
-        ..limit
-    };
-    if limit.current.is_some_and(|current| current < count)
-        && setrlimit(Resource::Nofile, raised).is_err()
-    {
-        skip(format_args!(
-            "it needs {count} descriptors; raise `ulimit -Hn`"
-        ));
-    }
 }

@@ -1,23 +1,14 @@
 //! Windows, and Wine.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawSocket, AsSocket, BorrowedSocket, RawSocket};
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use ringmark_engine::Descriptor;
-use ringmark_engine::queue::Handle;
 use ringmark_engine::socket2::{SockRef, Socket};
-use windows_sys::Win32::Foundation::{FILETIME, HANDLE};
+use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::Networking::WinSock::{POLLRDNORM, SOCKET, WSAPOLLFD, WSAPoll};
-use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_DELETE_ON_CLOSE, FILE_TYPE_DISK, GetFileType,
-};
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
-
-pub const COARSE_TIMERS: Option<&str> = Some("Windows lacks waits shorter than a millisecond");
+use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
 
 /// Handles are multiples of four, and the lowest free one is taken first.
 const HIGHEST_HANDLE: usize = 4 * 4096;
@@ -39,33 +30,6 @@ pub fn open_descriptors() -> Option<usize> {
         }
     };
     Some((4..HIGHEST_HANDLE).step_by(4).filter(is_descriptor).count())
-}
-
-/// The system starts and ends threads of its own in every process.
-pub fn own_threads() -> Option<usize> {
-    None
-}
-
-pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
-    descriptor.into()
-}
-
-pub fn handle_of(socket: Socket) -> Handle {
-    socket.into()
-}
-
-/// Unlike `tempfile`'s own, it can be opened again, so IOCP makes overlapped calls on it.
-pub fn nameless_file() -> File {
-    let mut options = File::options();
-    options
-        .read(true)
-        .write(true)
-        .create_new(true)
-        .custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
-    let file = tempfile::Builder::new()
-        .disable_cleanup(true)
-        .make(|path| options.open(path));
-    file.unwrap().into_file()
 }
 
 pub fn cheap_socket_pair() -> (Socket, Socket) {
@@ -91,24 +55,3 @@ pub fn poll_forgets_resets() -> bool {
     crate::support::Peer::new(theirs).reset();
     is_readable(&ours, crate::support::patience()) && matches!(ours.read(&mut [0]), Ok(0))
 }
-
-/// Of all the process's threads, in whole clock ticks.
-pub fn cpu_time() -> Option<Duration> {
-    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
-    // SAFETY: the call writes only to those four.
-    let known = unsafe {
-        GetProcessTimes(
-            GetCurrentProcess(),
-            &mut created,
-            &mut exited,
-            &mut kernel,
-            &mut user,
-        )
-    };
-    let units =
-        |time: FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
-    (known != 0).then(|| Duration::from_nanos(100 * (units(kernel) + units(user))))
-}
-
-/// A process may have millions of handles.
-pub fn allow_descriptors(_count: u64) {}

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use queue::Broken;
 use queue::Flaw::{self, *};
-use ringmark_conformance::{Subject, Suite, Verdict};
+use ringmark_conformance::{CaseStatus, Subject, Suite};
 
 /// The flaw; whether it is planted in a queue that performs; the case; words that the failure must have.
 type Plant = (Flaw, bool, &'static str, &'static str);
@@ -74,22 +74,21 @@ fn each_flaw_fails_its_case_and_the_control_passes() {
             .unwrap()
             .cells
             .remove(0)
-            .verdict
     };
     let test = std::thread::current();
     std::thread::scope(|scope| {
         for plant @ &(flaw, _, case, words) in PLANTS {
             let check = move || {
                 assert_eq!(
-                    verdict(plant, false, 10),
-                    Verdict::Pass,
+                    verdict(plant, false, 10).status,
+                    CaseStatus::Pass,
                     "{case} without {flaw:?}"
                 );
                 // Some flaws show only when patience runs out. A loaded machine may need more of it.
                 let mut seen = Vec::new();
                 let is_caught = [1, 4, 16].into_iter().any(|patience| {
                     seen.push(verdict(plant, true, patience));
-                    matches!(seen.last(), Some(Verdict::Fail(it)) if format!("{} {}", it.expected, it.seen).contains(words))
+                    matches!(&seen[seen.len() - 1].failure, Some(it) if format!("{} {}", it.expected, it.seen).contains(words))
                 });
                 assert!(
                     is_caught,

@@ -7,8 +7,8 @@ use writer::{Document, Inline};
 use crate::fleet::Fleet;
 use crate::text::{self, capitalized};
 use crate::{
-    Advice, CaseStatus, Cell, Evidence, Gate, GateVerdict, Metric, Report, Tally, Verdict,
-    Workload, figures,
+    Advice, CaseStatus, Cell, Evidence, Gate, GateVerdict, Report, Tally, Verdict, Workload,
+    figures,
 };
 
 pub fn render(reports: &[Report]) -> String {
@@ -201,7 +201,7 @@ fn several(document: &mut Document, fleet: &Fleet) {
     document.sentences(&fleet.sentences());
     document.warnings(fleet.warnings());
     document.paragraph(Inline::text(Fleet::RATIOS_ONLY));
-    for metric in Metric::KEY {
+    for metric in crate::wording::KEY_METRICS {
         let measured = || {
             fleet
                 .pairings
@@ -209,7 +209,7 @@ fn several(document: &mut Document, fleet: &Fleet) {
                 .filter(|pairing| pairing.cells(metric).next().is_some())
         };
         if measured().next().is_some() {
-            document.heading(3, Inline::text(&metric.title()));
+            document.heading(3, Inline::text(&crate::wording::title(metric)));
         }
         let rows = measured().map(|pairing| {
             let mut ratios = vec![Inline::default(); fleet.names.len()];

@@ -5,17 +5,14 @@ mod faults;
 mod machine;
 mod process;
 
-use std::fs;
-use std::path::PathBuf;
-
 pub use descriptors::*;
 pub use faults::*;
 pub use machine::*;
 pub use process::*;
+use procfs::process::Process;
 use ringmark_engine::poll::SelectorKind;
 use ringmark_engine::ring::KernelLevel;
 use ringmark_engine::{BackendKind, Capabilities};
-use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::{RingSettings, Subject};
 
@@ -61,17 +58,13 @@ pub fn default_subjects() -> Vec<Subject> {
 
 /// A case that hangs must not outlive a suite that was killed.
 pub fn prepare_case_process() {
-    let _ = set_parent_process_death_signal(Some(Signal::KILL));
+    let _ = ringmark_system::child::die_with_parent();
 }
 
-pub fn open_descriptors() -> Option<usize> {
-    Some(fs::read_dir("/proc/self/fd").ok()?.count())
-}
-
-/// The folder of each thread in `/proc`.
-pub fn threads() -> Option<Vec<PathBuf>> {
-    let entries = fs::read_dir("/proc/self/task").ok()?;
-    Some(entries.flatten().map(|entry| entry.path()).collect())
+/// The id of each thread.
+pub fn threads() -> Option<Vec<i32>> {
+    let tasks = Process::myself().ok()?.tasks().ok()?;
+    Some(tasks.flatten().map(|task| task.tid).collect())
 }
 
 /// Leaves out io_uring's workers, which the kernel ends in its own time.
@@ -79,27 +72,14 @@ pub fn threads() -> Option<Vec<PathBuf>> {
 /// It marks them with a flag. Their names would not do: each starts out with its parent's.
 pub fn own_threads() -> Option<usize> {
     const PF_IO_WORKER: u32 = 0x10;
-    let flags = |folder: &PathBuf| -> Option<u32> {
-        let stat = fs::read_to_string(folder.join("stat")).ok()?;
-        stat.rsplit_once(')')?
-            .1
-            .split_whitespace()
-            .nth(6)?
-            .parse()
-            .ok()
-    };
-    Some(
-        threads()?
-            .iter()
-            .filter_map(flags)
-            .filter(|flags| flags & PF_IO_WORKER == 0)
-            .count(),
-    )
+    let tasks = Process::myself().ok()?.tasks().ok()?;
+    let stats = tasks.flatten().flat_map(|task| task.stat());
+    Some(stats.filter(|it| it.flags & PF_IO_WORKER == 0).count())
 }
 
 pub fn resident_bytes() -> Option<usize> {
-    let sizes = fs::read_to_string("/proc/self/statm").ok()?;
-    Some(sizes.split_whitespace().nth(1)?.parse::<usize>().ok()? * rustix::param::page_size())
+    let pages = Process::myself().ok()?.statm().ok()?.resident;
+    Some(pages as usize * ringmark_system::page_size())
 }
 
 pub fn is_under_valgrind() -> bool {
