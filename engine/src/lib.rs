@@ -52,6 +52,7 @@ mod mixed;
 pub mod poll;
 pub mod queue;
 pub mod ring;
+pub mod spec;
 pub mod stream;
 mod sync;
 mod sys;

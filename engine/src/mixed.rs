@@ -4,6 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crate::queue::Trigger;
+use crate::spec::QueueKind;
 use crate::{
     Attempt, Capabilities, Completion, Descriptor, DescriptorKind, Interest, Operation,
     OperationQueue, PollQueue, QueueError, Registration, Request, Ring, Submitted, Token, sys,
@@ -11,8 +12,6 @@ use crate::{
 
 /// Marks the Ring's tokens. Neither queue uses this bit.
 const FROM_RING: u64 = 1 << 63;
-
-const RING_CAPABILITIES: Capabilities = Capabilities::FILES.union(Capabilities::NOWAIT_READS);
 
 /// Sockets, pipes and timers on a [`PollQueue`]; files and lookups on a [`Ring`].
 ///
@@ -158,11 +157,12 @@ impl OperationQueue for MixedQueue {
     }
 
     fn default_capabilities(&self) -> Capabilities {
-        self.poll.default_capabilities() | (RING_CAPABILITIES & self.ring.supported_capabilities())
+        self.supported_capabilities().defaults()
     }
 
     fn supported_capabilities(&self) -> Capabilities {
-        self.default_capabilities() | Capabilities::INLINE_WRITES
+        let of_the_ring = QueueKind::Mixed.capabilities() - QueueKind::Poll.capabilities();
+        self.poll.supported_capabilities() | (self.ring.supported_capabilities() & of_the_ring)
     }
 
     fn only_waits(&self) -> bool {

@@ -63,6 +63,21 @@ impl From<SchedulerError> for io::Error {
     }
 }
 
+/// Like [`Scheduler::builder`], without a second box for every call to go through.
+impl From<Box<dyn OperationQueue>> for SchedulerBuilder {
+    fn from(queue: Box<dyn OperationQueue>) -> Self {
+        Self {
+            capabilities: queue.default_capabilities(),
+            queue,
+            stack_size: 256 * 1024,
+            spare_stacks: 64,
+            turn_budget: 128,
+            resolver: Arc::new(SystemResolver),
+            watchdog: None,
+        }
+    }
+}
+
 impl SchedulerBuilder {
     /// Uses exactly these, in place of the queue's defaults.
     pub fn capabilities(self, capabilities: Capabilities) -> Self {
@@ -175,15 +190,7 @@ impl Scheduler {
 
     /// Settings to make one from.
     pub fn builder(queue: impl OperationQueue + 'static) -> SchedulerBuilder {
-        SchedulerBuilder {
-            capabilities: queue.default_capabilities(),
-            queue: Box::new(queue),
-            stack_size: 256 * 1024,
-            spare_stacks: 64,
-            turn_budget: 128,
-            resolver: Arc::new(SystemResolver),
-            watchdog: None,
-        }
+        SchedulerBuilder::from(Box::new(queue) as Box<dyn OperationQueue>)
     }
 
     /// Starts a fiber. It first runs when the scheduler does.

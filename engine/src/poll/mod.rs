@@ -23,6 +23,7 @@ use watcher::Watcher;
 
 use crate::queue::ledger::{Ledger, Waiter, readiness_status};
 use crate::queue::wait::Driver;
+use crate::spec::QueueKind;
 use crate::sys::fork::Birthplace;
 use crate::{
     Attempt, Capabilities, Completion, Descriptor, Events, Interest, Operation, OperationQueue,
@@ -57,7 +58,7 @@ impl PollQueue {
     /// A queue on that selector.
     pub fn with_selector(kind: SelectorKind) -> io::Result<Self> {
         let (selector, harvester) = kind.open()?;
-        let mut capabilities = Capabilities::SKIP_DRAINED;
+        let mut capabilities = QueueKind::Poll.capabilities();
         capabilities.set(Capabilities::EDGE_REGISTRATIONS, selector.supports_edges());
         Ok(Self {
             birthplace: Birthplace::here(),
@@ -259,7 +260,7 @@ impl OperationQueue for PollQueue {
     }
 
     fn default_capabilities(&self) -> Capabilities {
-        self.capabilities
+        self.capabilities.defaults()
     }
 
     fn supported_capabilities(&self) -> Capabilities {

@@ -1,30 +1,148 @@
-//! What a queue can do beyond waiting for readiness.
+//! The one table of what a queue can do beyond waiting for readiness.
+//!
+//! The queues, the subjects' options, the advice and the conformance suite all read it, and a test
+//! keeps the table in docs/engine.md equal to it.
 
-bitflags::bitflags! {
-    /// Each capability changes the path that a stream's calls take.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Capabilities: u16 {
-        /// File reads, writes and syncs become operations, and so no longer block the thread.
-        ///
-        /// It is on wherever there is a Ring. [`disable`](crate::SchedulerBuilder::disable) turns it off.
-        const FILES = 1;
-        /// On sockets and pipes the operation goes first, not the system call.
-        const DIRECT_DATA = 1 << 1;
-        /// An accept goes to the queue first.
-        const DIRECT_ACCEPT = 1 << 2;
-        /// Registrations are edge-triggered: repeated waits need no new submission.
-        const EDGE_REGISTRATIONS = 1 << 3;
-        /// With `DIRECT_ACCEPT`, the queue accepts ahead into a bounded buffer.
-        const MULTISHOT_ACCEPT = 1 << 4;
-        /// The queue receives ahead, into a bounded buffer for each stream.
-        const MULTISHOT_RECV = 1 << 5;
-        /// After a short read, the next one waits first instead of making a call that would block.
-        ///
-        /// A select likewise does not poll the sources that the last one found quiet.
-        const SKIP_DRAINED = 1 << 6;
-        /// With `FILES`, a read that the page cache can serve is made at once.
-        const NOWAIT_READS = 1 << 7;
-        /// With `FILES`, writes go to the page cache on the calling thread, which they can block.
-        const INLINE_WRITES = 1 << 8;
+use crate::spec::QueueKind;
+
+/// The calls whose path a [`Capability`] changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Affects {
+    /// Reads, writes and syncs of files.
+    Files,
+    /// Accepts on a listener.
+    Accepts,
+    /// Reads and writes on sockets and pipes.
+    Data,
+    /// Every wait on a descriptor.
+    Waits,
+}
+
+struct Row {
+    name: &'static str,
+    meaning: &'static str,
+    flag: Capabilities,
+    affects: Affects,
+    is_default: bool,
+    queues: &'static [QueueKind],
+}
+
+/// Gives each row its [`Capability`], and its flag if a scheduler can switch it.
+macro_rules! table {
+    ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $is_default:literal,
+        [$($queue:ident),+], $meaning:literal;)+) => {
+        /// One thing that a queue can do beyond waiting for readiness.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Capability {
+            $(#[doc = $meaning] $variant,)+
+        }
+
+        bitflags::bitflags! {
+            /// The capabilities that a scheduler uses, or that a queue offers it.
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+            pub struct Capabilities: u16 {
+                $($(#[doc = $meaning] const $flag = 1 << Capability::$variant as u16;)?)+
+            }
+        }
+
+        impl Capability {
+            /// Every one, in the order in which a subject spells them.
+            pub const ALL: [Self; TABLE.len()] = [$(Self::$variant),+];
+        }
+
+        const TABLE: &[Row] = &[$(Row {
+            name: $name,
+            meaning: $meaning,
+            flag: Capabilities::empty()$(.union(Capabilities::$flag))?,
+            affects: Affects::$affects,
+            is_default: $is_default,
+            queues: &[$(QueueKind::$queue),+],
+        }),+];
+    };
+}
+
+// Those that are off by default lose on some common work.
+table! {
+    Files / FILES: "files", Files, default true, [Uring, Threads, Iocp, Mixed],
+        "File reads, writes and syncs become operations; off, they block the loop";
+    DirectData / DIRECT_DATA: "direct-data", Data, default false, [Uring, Iocp],
+        "On sockets and pipes the operation goes first, not the system call";
+    DirectAccept / DIRECT_ACCEPT: "direct-accept", Accepts, default true, [Uring, Threads, Iocp],
+        "An accept goes to the queue first";
+    MultishotAccept / MULTISHOT_ACCEPT: "multishot-accept", Accepts, default true, [Uring, Threads, Iocp],
+        "With direct-accept, one submission accepts many connections";
+    MultishotRecv / MULTISHOT_RECV: "multishot-recv", Data, default false, [Uring],
+        "One submission receives many times, into a bounded buffer";
+    Edge / EDGE_REGISTRATIONS: "edge", Waits, default true, [Poll, Uring, Threads, Mixed],
+        "Repeated waits need no new submission";
+    SkipDrained / SKIP_DRAINED: "skip-drained", Data, default true, [Poll, Uring, Mixed],
+        "After a short read or a quiet select, wait without trying the call first";
+    FixedFiles: "fixed-files", Waits, default false, [Uring],
+        "Sockets and pipes are registered with io_uring";
+    Nowait / NOWAIT_READS: "nowait", Files, default true, [Uring, Threads, Mixed],
+        "With files, a read that the page cache can serve is made at once";
+    InlineWrite / INLINE_WRITES: "inline-write", Files, default false, [Uring, Threads, Iocp, Mixed],
+        "With files, a write is made at once, and can block the loop";
+}
+
+impl Capability {
+    fn row(self) -> &'static Row {
+        &TABLE[self as usize]
+    }
+
+    /// Its name as a subject's option, such as `direct-data`.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// What it does, in plain words.
+    pub fn meaning(self) -> &'static str {
+        self.row().meaning
+    }
+
+    /// Its flag for a scheduler. Empty for one that is fixed when the queue is made.
+    pub fn flag(self) -> Capabilities {
+        self.row().flag
+    }
+
+    /// The calls whose path it changes.
+    pub fn affects(self) -> Affects {
+        self.row().affects
+    }
+
+    /// Whether a queue that has it uses it unasked.
+    pub fn is_default(self) -> bool {
+        self.row().is_default
+    }
+}
+
+impl QueueKind {
+    /// Whether it has the capability, given a system that is new enough.
+    pub fn has(self, capability: Capability) -> bool {
+        match self {
+            Self::Ring => Self::RINGS.iter().any(|ring| ring.has(capability)),
+            _ => capability.row().queues.contains(&self),
+        }
+    }
+
+    /// Each capability that it [`has`](Self::has).
+    pub fn all_it_has(self) -> impl Iterator<Item = Capability> {
+        Capability::ALL.into_iter().filter(move |&it| self.has(it))
+    }
+
+    pub(crate) fn capabilities(self) -> Capabilities {
+        Capabilities::all_that(|capability| self.has(capability))
+    }
+}
+
+impl Capabilities {
+    pub(crate) fn all_that(holds: impl Fn(Capability) -> bool) -> Self {
+        let chosen = Capability::ALL.iter().filter(|&&it| holds(it));
+        chosen.map(|it| it.flag()).collect()
+    }
+
+    /// Those among them that are used unasked.
+    pub(crate) fn defaults(self) -> Self {
+        self & Self::all_that(Capability::is_default)
     }
 }

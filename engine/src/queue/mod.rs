@@ -2,7 +2,7 @@
 //! its operations. Begin at [`OperationQueue`].
 
 mod buffer;
-mod capability;
+pub(crate) mod capability;
 mod completion;
 mod deadlines;
 mod descriptor;

@@ -49,16 +49,6 @@ use crate::{
     Registration, Request, Status, Submitted, Token, sys,
 };
 
-const ON_EVERY_BACKEND: Capabilities = Capabilities::FILES
-    .union(Capabilities::INLINE_WRITES)
-    .union(Capabilities::DIRECT_ACCEPT)
-    .union(Capabilities::MULTISHOT_ACCEPT);
-
-/// Each of these loses on some common work.
-const OPT_IN: Capabilities = Capabilities::INLINE_WRITES
-    .union(Capabilities::DIRECT_DATA)
-    .union(Capabilities::MULTISHOT_RECV);
-
 /// The completion queue: io_uring or IOCP, or a pool of threads where the system offers neither.
 ///
 /// Operations are handed to the backend in a batch, at the next wait. Dropping the Ring cancels
@@ -96,8 +86,10 @@ impl Ring {
         refusal: Option<Refusal>,
         options: &RingOptions,
     ) -> Self {
-        let mut supported = ON_EVERY_BACKEND | backend.capabilities();
-        supported.set(Capabilities::NOWAIT_READS, sys::CAN_READ_CACHED);
+        let mut supported = backend.capabilities();
+        if !sys::CAN_READ_CACHED {
+            supported -= Capabilities::NOWAIT_READS;
+        }
         Self {
             birthplace: Birthplace::here(),
             backend: backend.kind(),
@@ -234,7 +226,7 @@ impl OperationQueue for Ring {
     }
 
     fn default_capabilities(&self) -> Capabilities {
-        self.supported - OPT_IN
+        self.supported.defaults()
     }
 
     fn supported_capabilities(&self) -> Capabilities {

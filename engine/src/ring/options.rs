@@ -142,7 +142,7 @@ impl Default for RingOptions {
         Self {
             backend: None,
             forbid_io_uring: false,
-            depth: 256,
+            depth: Self::DEFAULT_DEPTH,
             workers: 64,
             kernel: KernelLevel::Latest,
             fixed_files: false,
@@ -152,6 +152,8 @@ impl Default for RingOptions {
 }
 
 impl RingOptions {
+    /// The depth that a Ring has unless it is given one.
+    pub const DEFAULT_DEPTH: u32 = 256;
     /// The largest depth that io_uring takes.
     pub const MAX_DEPTH: u32 = 32_768;
 

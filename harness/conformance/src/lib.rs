@@ -31,5 +31,5 @@ pub use case::Case;
 pub use report::{Column, Matrix};
 pub use ringmark_schema::{CaseOutcome, CaseStatus, Failure, Tally};
 pub use soak::{Soak, SoakFigures};
-pub use subject::{RingSettings, Subject};
+pub use subject::Subject;
 pub use suite::{Progress, Suite, SuiteError};

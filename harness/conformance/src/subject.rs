@@ -5,9 +5,10 @@ use std::{fmt, io};
 
 use ringmark_engine::poll::SelectorKind;
 use ringmark_engine::ring::KernelLevel;
-use ringmark_engine::{
-    BackendKind, Capabilities, MixedQueue, OperationQueue, PollQueue, Ring, RingOptions,
-};
+use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
+use ringmark_engine::{BackendKind, Capabilities, OperationQueue, RingOptions};
+
+use crate::support::FILE_SHORTCUTS;
 
 type Opener = dyn Fn() -> io::Result<Box<dyn OperationQueue>> + Send + Sync;
 
@@ -23,46 +24,8 @@ pub struct Subject {
 
 #[derive(Clone)]
 enum Design {
-    Poll(SelectorKind),
-    Ring(RingSettings),
-    Mixed(SelectorKind, RingSettings),
+    Ours(QueueSpec),
     Custom(Arc<Opener>),
-}
-
-/// How a subject's Ring is made. `None` leaves a setting at the Ring's default.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct RingSettings {
-    /// See [`RingOptions::backend`].
-    pub backend: Option<BackendKind>,
-    /// See [`RingOptions::kernel`].
-    pub kernel: KernelLevel,
-    /// See [`RingOptions::depth`].
-    pub depth: Option<u32>,
-    /// See [`RingOptions::fixed_files`].
-    pub fixed_files: bool,
-}
-
-impl RingSettings {
-    /// The default settings of that backend.
-    pub fn on(backend: BackendKind) -> Self {
-        Self {
-            backend: Some(backend),
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn options(self) -> RingOptions {
-        let mut options = Ring::options()
-            .kernel(self.kernel)
-            .fixed_files(self.fixed_files);
-        if let Some(backend) = self.backend {
-            options = options.backend(backend);
-        }
-        if let Some(depth) = self.depth {
-            options = options.depth(depth);
-        }
-        options
-    }
 }
 
 /// What decides which cases apply.
@@ -78,9 +41,9 @@ pub(crate) struct Traits {
 }
 
 impl Subject {
-    fn new(name: impl Into<String>, design: Design) -> Self {
+    fn new(name: String, design: Design) -> Self {
         Self {
-            name: name.into(),
+            name,
             design,
             enabled: Capabilities::empty(),
             disabled: Capabilities::empty(),
@@ -88,35 +51,38 @@ impl Subject {
         }
     }
 
+    /// One of the engine's queues, under its spelling.
+    pub fn of(spec: QueueSpec) -> Self {
+        Self::new(spec.to_string(), Design::Ours(spec))
+            .with(spec.switched(true))
+            .without(spec.switched(false))
+    }
+
     /// A queue of your own. What it says of itself decides which cases apply.
     pub fn custom<Q: OperationQueue + 'static>(
         name: impl Into<String>,
         open: impl Fn() -> io::Result<Q> + Send + Sync + 'static,
     ) -> Self {
-        Self::new(
-            name,
-            Design::Custom(Arc::new(move || Ok(Box::new(open()?)))),
-        )
-    }
-
-    /// The Poll queue.
-    pub fn poll(name: impl Into<String>, selector: SelectorKind) -> Self {
-        Self::new(name, Design::Poll(selector))
-    }
-
-    /// The Ring.
-    pub fn ring(name: impl Into<String>, settings: RingSettings) -> Self {
-        Self::new(name, Design::Ring(settings))
-    }
-
-    /// The Poll queue with a Ring embedded in it.
-    pub fn mixed(name: impl Into<String>, selector: SelectorKind, settings: RingSettings) -> Self {
-        Self::new(name, Design::Mixed(selector, settings))
+        let open: Arc<Opener> = Arc::new(move || Ok(Box::new(open()?)));
+        Self::new(name.into(), Design::Custom(open))
     }
 
     /// The engine's queues on this platform, followed by their capability variants.
     pub fn defaults() -> Vec<Self> {
-        crate::sys::default_subjects()
+        let mut plain = Vec::new();
+        let mut variants = Vec::new();
+        for &kind in QueueKind::HERE {
+            let spec = QueueSpec::new(kind);
+            plain.push(spec);
+            plain.extend(imitations(spec));
+            let switches = kind.all_it_has().filter(|&it| has_variant(it));
+            variants.extend(switches.map(|it| Self {
+                is_variant: true,
+                ..Self::of(spec.with(it, !it.is_default()))
+            }));
+        }
+        plain.push(QueueSpec::new(QueueKind::Mixed));
+        plain.into_iter().map(Self::of).chain(variants).collect()
     }
 
     /// Adds capabilities to the queue's defaults.
@@ -139,36 +105,20 @@ impl Subject {
         }
     }
 
-    /// The same Ring with registered files, as a [`variant`](Self::variant).
-    #[must_use]
-    pub fn with_fixed_files(&self) -> Self {
-        let mut variant = self.variant("fixed-files", Capabilities::empty(), true);
-        if let Design::Ring(settings) = &mut variant.design {
-            settings.fixed_files = true;
-        }
-        variant
-    }
-
-    /// The same queue with one switch thrown. Only the groups whose paths depend on capabilities run on it.
-    #[must_use]
-    pub fn variant(&self, option: &str, capability: Capabilities, on: bool) -> Self {
-        let switched = if on {
-            self.with(capability)
-        } else {
-            self.without(capability)
-        };
-        Self {
-            name: format!("{}:{option}={}", self.name, if on { "on" } else { "off" }),
-            is_variant: true,
-            ..switched
-        }
-    }
-
     /// What reports call it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// `None` for a queue of your own.
+    pub fn spec(&self) -> Option<QueueSpec> {
+        match self.design {
+            Design::Ours(spec) => Some(spec),
+            Design::Custom(_) => None,
+        }
+    }
+
+    /// It has one switch thrown, so only the groups whose paths depend on capabilities run on it.
     pub(crate) fn is_variant(&self) -> bool {
         self.is_variant
     }
@@ -191,26 +141,16 @@ impl Subject {
         &self,
         tune: impl FnOnce(RingOptions) -> RingOptions,
     ) -> io::Result<Box<dyn OperationQueue>> {
-        Ok(match &self.design {
-            Design::Poll(selector) => Box::new(PollQueue::with_selector(*selector)?),
-            Design::Ring(settings) => Box::new(tune(settings.options()).build()?),
-            Design::Mixed(selector, settings) => Box::new(MixedQueue::new(
-                PollQueue::with_selector(*selector)?,
-                tune(settings.options()).build()?,
-            )?),
-            Design::Custom(open) => open()?,
-        })
-    }
-
-    pub(crate) fn ring_settings(&self) -> Option<RingSettings> {
-        match self.design {
-            Design::Ring(settings) => Some(settings),
-            _ => None,
+        match &self.design {
+            Design::Ours(spec) => Ok(spec.open_with(tune(spec.ring_options()))?.queue),
+            Design::Custom(open) => open(),
         }
     }
 
-    pub(crate) fn is_custom(&self) -> bool {
-        matches!(self.design, Design::Custom(_))
+    /// Its description, if it is the Ring itself.
+    pub(crate) fn ring(&self) -> Option<QueueSpec> {
+        self.spec()
+            .filter(|spec| !matches!(spec.kind, QueueKind::Poll | QueueKind::Mixed))
     }
 
     /// Whether any capability differs from the queue's default.
@@ -224,7 +164,7 @@ impl Subject {
 
     /// For a queue that cannot be opened it is a guess, which only decides the list of skips.
     pub(crate) fn traits(&self) -> Traits {
-        let ring = self.ring_settings();
+        let ring = self.ring();
         let (only_waits, supported) = match self.open() {
             Ok(queue) => (queue.only_waits(), queue.supported_capabilities()),
             Err(_) => (ring.is_none(), Capabilities::all()),
@@ -233,12 +173,36 @@ impl Subject {
             only_waits,
             offloads: supported.contains(Capabilities::FILES),
             usable: supported - self.disabled,
-            backend: ring.and_then(|ring| {
-                ring.backend
-                    .or_else(|| Some(ring.options().build().ok()?.backend()))
-            }),
+            backend: ring
+                .and_then(|ring| ring.kind.backend().or_else(|| ring.open().ok()?.backend)),
         }
     }
+}
+
+/// The same queue as other systems and older kernels have it, which only Linux can imitate.
+fn imitations(spec: QueueSpec) -> Vec<QueueSpec> {
+    let on = |selector| QueueSpec {
+        selector: Some(selector),
+        ..spec
+    };
+    let at = |kernel| QueueSpec {
+        kernel: Some(kernel),
+        ..spec
+    };
+    match spec.kind {
+        QueueKind::Poll if cfg!(target_os = "linux") => {
+            vec![on(SelectorKind::Portable), on(SelectorKind::KqueueRules)]
+        }
+        QueueKind::Uring => vec![at(KernelLevel::V6_1), at(KernelLevel::V5_19)],
+        _ => Vec::new(),
+    }
+}
+
+/// The cases on accepts and on files throw their own switches. Windows has no edges to vary.
+fn has_variant(capability: Capability) -> bool {
+    capability.affects() != Affects::Accepts
+        && !FILE_SHORTCUTS.intersects(capability.flag())
+        && (cfg!(unix) || !QueueKind::Poll.has(capability))
 }
 
 impl fmt::Debug for Subject {

@@ -1,24 +1,30 @@
 //! The cells that answer each question, and which way several of them lean together.
 
-use ringmark_reports::figures::estimate;
-use ringmark_reports::{Evidence, Measurement, Metric, Verdict, Workload, shortened};
-use ringmark_workloads::Workload as Spec;
+use ringmark_engine::spec::{QueueKind, QueueSpec};
+use ringmark_reports::{CaseOutcome, CaseStatus, Evidence, Measurement, Metric, Verdict, Workload};
+use ringmark_workloads::SubjectKind;
 
-use crate::analysis::list;
 use crate::result::{Inquiry, Question, Topic};
 use crate::stats::Tolerance;
 
 pub struct Answers<'a> {
     pub inquiry: &'a Inquiry,
     workloads: &'a [Workload],
+    conforming: Vec<QueueKind>,
+    /// The queues on which a conformance case failed, with any of their options.
+    pub failed: Vec<QueueKind>,
+    /// The Ring's best backend that conforms.
+    pub ring: Option<QueueKind>,
 }
 
 /// The cells of one subject against one baseline, on one or more workloads.
 #[derive(Default)]
-pub struct Finding {
+pub struct Finding<'a> {
     pub evidence: Vec<Evidence>,
+    /// The question that the first of them answers.
+    pub first: Option<&'a Question>,
     /// Questions that got no figures.
-    pub unmeasured: usize,
+    unmeasured: usize,
 }
 
 /// The subject beside its baseline, over all the workloads of a finding.
@@ -33,27 +39,69 @@ pub enum Lean {
     Open,
 }
 
+/// The backends that may be measured and recommended, the best Ring first: cases ran on each, and
+/// none failed, whatever its options.
+pub fn conforming(cases: &[CaseOutcome]) -> Vec<QueueKind> {
+    let [passed, failed] = [CaseStatus::Pass, CaseStatus::Fail].map(|it| queues_with(it, cases));
+    let backends = QueueKind::RINGS.into_iter().chain([QueueKind::Poll]);
+    Vec::from_iter(backends.filter(|it| passed.contains(it) && !failed.contains(it)))
+}
+
+fn queues_with(status: CaseStatus, cases: &[CaseOutcome]) -> Vec<QueueKind> {
+    let mut queues = Vec::new();
+    for case in cases.iter().filter(|case| case.status == status) {
+        if let Some(SubjectKind::Ours(kind)) = SubjectKind::named_in(&case.subject) {
+            queues.push(kind);
+        }
+    }
+    queues.sort_by_key(|kind| kind.name());
+    queues.dedup();
+    queues
+}
+
+pub fn best_ring(backends: &[QueueKind]) -> Option<QueueKind> {
+    backends.iter().copied().find(|&it| it != QueueKind::Poll)
+}
+
 impl<'a> Answers<'a> {
     pub fn new(inquiry: &'a Inquiry, workloads: &'a [Workload]) -> Self {
-        Self { inquiry, workloads }
+        let conforming = conforming(&inquiry.conformance);
+        Self {
+            inquiry,
+            workloads,
+            failed: queues_with(CaseStatus::Fail, &inquiry.conformance),
+            ring: best_ring(&conforming),
+            conforming,
+        }
     }
 
-    pub fn questions(&self, topic: Topic) -> impl Iterator<Item = &'a Question> {
+    pub fn conforms(&self, kind: QueueKind) -> bool {
+        match kind {
+            // It takes the system's own backend wherever that works, even if it failed conformance.
+            QueueKind::Mixed => self.failed.iter().all(|it| *it == QueueKind::Threads),
+            _ => self.conforming.contains(&kind),
+        }
+    }
+
+    pub fn questions(&self, topic: Topic) -> impl Iterator<Item = &'a Question> + use<'a> {
         self.inquiry
             .questions
             .iter()
             .filter(move |question| question.topic == topic)
     }
 
-    pub fn about(&self, topic: Topic) -> Finding {
+    pub fn about(&self, topic: Topic) -> Finding<'a> {
         self.finding(self.questions(topic))
     }
 
-    pub fn finding(&self, questions: impl Iterator<Item = &'a Question>) -> Finding {
+    pub fn finding(&self, questions: impl Iterator<Item = &'a Question>) -> Finding<'a> {
         let mut finding = Finding::default();
         for question in questions {
             match self.evidence(question) {
-                Some(evidence) => finding.evidence.push(evidence),
+                Some(evidence) => {
+                    finding.evidence.push(evidence);
+                    finding.first.get_or_insert(question);
+                }
                 None => finding.unmeasured += 1,
             }
         }
@@ -64,25 +112,25 @@ impl<'a> Answers<'a> {
     pub fn measurements(&self, question: &Question) -> Option<[&'a Measurement; 2]> {
         self.workloads
             .iter()
-            .filter(|workload| workload.name == question.workload)
+            .filter(|workload| workload.name == question.workload.as_str())
             .find_map(|workload| {
                 let baseline = workload
                     .baseline()
-                    .filter(|baseline| baseline.subject == question.baseline)?;
-                Some([baseline, workload.measurement(&question.subject)?])
+                    .filter(|baseline| baseline.subject == question.baseline.as_str())?;
+                Some([baseline, workload.measurement(question.subject.as_str())?])
             })
     }
 
-    fn evidence(&self, question: &Question) -> Option<Evidence> {
+    pub fn evidence(&self, question: &Question) -> Option<Evidence> {
         let [_, measurement] = self.measurements(question)?;
         let cell = match question.metric {
             Metric::TimePerOp => measurement.headline(),
             metric => measurement.cell(metric),
         }?;
         Some(Evidence {
-            workload: question.workload.clone(),
-            subject: question.subject.clone(),
-            baseline: question.baseline.clone(),
+            workload: question.workload.to_string(),
+            subject: question.subject.to_string(),
+            baseline: question.baseline.to_string(),
             metric: cell.metric,
             ratio: cell.ratio?,
             low: cell.low,
@@ -94,30 +142,27 @@ impl<'a> Answers<'a> {
 }
 
 fn limit(metric: Metric) -> f64 {
-    if metric == Metric::P99 {
-        Tolerance::TAIL
-    } else {
-        Tolerance::DEFAULT
+    match metric {
+        Metric::P99 => Tolerance::TAIL.limit(),
+        _ => Tolerance::DEFAULT.limit(),
     }
-    .limit()
 }
 
-impl Finding {
+impl Finding<'_> {
     pub fn lean(&self) -> Lean {
-        let any = |verdict| self.evidence.iter().any(|it| it.verdict == verdict);
+        let harmless = || self.all(|it| it.high.is_some_and(|high| high < limit(it.metric)));
         let never_better = || self.all(|it| it.low.is_some_and(|low| low > 1.0 / limit(it.metric)));
-        match (any(Verdict::Faster), any(Verdict::Slower)) {
+        match (self.any(Verdict::Faster), self.any(Verdict::Slower)) {
             (true, true) => Lean::Split,
-            (true, false) if self.is_harmless() => Lean::Better,
+            (true, false) if harmless() => Lean::Better,
             (false, true) if never_better() => Lean::Worse,
             (false, false) if self.all(|it| it.verdict == Verdict::Same) => Lean::Same,
             _ => Lean::Open,
         }
     }
 
-    /// Proved no worse than the tolerance on every workload.
-    fn is_harmless(&self) -> bool {
-        self.all(|it| it.high.is_some_and(|high| high < limit(it.metric)))
+    pub fn any(&self, verdict: Verdict) -> bool {
+        self.evidence.iter().any(|it| it.verdict == verdict)
     }
 
     /// What was not measured holds for nothing.
@@ -125,42 +170,7 @@ impl Finding {
         self.unmeasured == 0 && !self.evidence.is_empty() && self.evidence.iter().all(holds)
     }
 
-    /// Such as "takes 0.94× (0.93 to 0.95) the time on `pipe:pairs=64`".
-    pub fn costs(&self) -> String {
-        let costs = self.evidence.iter().enumerate().map(|(index, it)| {
-            let (verb, cost) = match it.metric {
-                Metric::TimePerOp => ("takes", "time"),
-                Metric::CpuPerOp => ("uses", "CPU"),
-                _ if it.old_way => ("has", "latency, measured the old way,"),
-                other => ("has", other.name()),
-            };
-            let (ratio, workload) = (estimate(it.ratio, it.low, it.high), brief(&it.workload));
-            if index > 0 && self.evidence[index - 1].metric == it.metric {
-                format!("{ratio} on `{workload}`")
-            } else {
-                format!("{verb} {ratio} the {cost} on `{workload}`")
-            }
-        });
-        list(&costs.collect::<Vec<_>>())
+    pub fn queue(&self) -> Option<QueueSpec> {
+        self.first?.queue()
     }
-
-    /// The subject's costs against the baseline's, as a sentence.
-    pub fn sentence(&self) -> String {
-        match self.evidence.first() {
-            Some(first) => format!(
-                "Against `{}`, `{}` {}.",
-                first.baseline,
-                first.subject,
-                self.costs()
-            ),
-            None => "It was not measured.".into(),
-        }
-    }
-}
-
-/// A workload's spelling with its first parameter, and those that are not at their defaults.
-pub fn brief(workload: &str) -> String {
-    let usual = || workload.parse::<Spec>().ok()?.name().parse::<Spec>().ok();
-    let usual = usual().map(|it| it.to_string()).unwrap_or_default();
-    shortened(&[workload, &usual], 1).swap_remove(0)
 }

@@ -1,64 +1,70 @@
 //! Each capability of the Ring as on, off, no difference or undecided.
 
-use ringmark_reports::{CapabilityAdvice, Setting};
+use ringmark_engine::spec::{Capability, QueueKind};
+use ringmark_reports::{Evidence, Setting, Verdict};
 
-use super::answers::{Answers, Lean};
-use super::questions;
+use super::answers::{Answers, Finding, Lean};
 use crate::result::Topic;
 
-pub fn advise(answers: &Answers) -> Vec<CapabilityAdvice> {
-    let mut advice: Vec<CapabilityAdvice> = Vec::new();
+pub struct Judged<'a> {
+    /// As the result names it, since it may be one that only a later build has.
+    pub name: &'a str,
+    pub setting: Setting,
+    /// Whether the subject had it on, and how it did. `None` if the backend lacks it.
+    pub trial: Option<(bool, Finding<'a>)>,
+}
+
+pub fn judge<'a>(answers: &Answers<'a>) -> impl Iterator<Item = Judged<'a>> {
+    let mut judged: Vec<Judged> = Vec::new();
     for question in &answers.inquiry.questions {
         if let Topic::Capability {
             name,
-            subject_has_it,
+            subject_has_it: on,
         } = &question.topic
-            && advice.iter().all(|earlier| earlier.capability != *name)
+            && judged.iter().all(|earlier| earlier.name != name)
         {
-            advice.push(one(answers, name, *subject_has_it));
+            let finding = answers.about(question.topic.clone());
+            let setting = match (finding.lean(), on) {
+                (Lean::Better, true) | (Lean::Worse, false) => Setting::On,
+                (Lean::Better, false) | (Lean::Worse, true) => Setting::Off,
+                (Lean::Same, _) => Setting::NoDifference,
+                (Lean::Split | Lean::Open, _) => Setting::Undecided,
+            };
+            let trial = Some((*on, finding));
+            judged.push(Judged {
+                name,
+                setting,
+                trial,
+            });
         }
     }
-    if questions::ring(answers.inquiry) == Some("threads") {
-        advice.push(CapabilityAdvice {
-            capability: "direct-data".into(),
-            setting: Setting::Off,
-            reason: "The thread backend does not have it.".into(),
-            evidence: Vec::new(),
-        });
-    }
-    advice
+    judged.extend((answers.ring == Some(QueueKind::Threads)).then(|| Judged {
+        name: Capability::DirectData.name(),
+        setting: Setting::Off,
+        trial: None,
+    }));
+    judged.into_iter()
 }
 
-fn one(answers: &Answers, name: &str, subject_has_it: bool) -> CapabilityAdvice {
-    let finding = answers.about(Topic::Capability {
-        name: name.into(),
-        subject_has_it,
+/// How direct data did at each cost of a submitted operation, in nanoseconds, cheapest first.
+pub fn op_costs<'a>(answers: &Answers<'a>) -> Vec<(u64, Evidence)> {
+    let questions = answers.inquiry.questions.iter();
+    let steps = questions.filter_map(|question| match question.topic {
+        Topic::OpCost { nanos } => Some((nanos, answers.evidence(question)?)),
+        _ => None,
     });
-    let lean = finding.lean();
-    let setting = match lean {
-        Lean::Better | Lean::Worse if subject_has_it == (lean == Lean::Better) => Setting::On,
-        Lean::Better | Lean::Worse => Setting::Off,
-        Lean::Same => Setting::NoDifference,
-        Lean::Split | Lean::Open => Setting::Undecided,
-    };
-    let reason = match finding.evidence.first() {
-        None => finding.sentence(),
-        Some(first) => format!(
-            "With it {}, `{}` {}.{}",
-            if subject_has_it { "on" } else { "off" },
-            super::backend(&first.baseline),
-            finding.costs(),
-            if lean == Lean::Split {
-                " It depends on the work, so measure your own with `-w`."
-            } else {
-                ""
-            },
-        ),
-    };
-    CapabilityAdvice {
-        capability: name.into(),
-        setting,
-        reason,
-        evidence: finding.evidence,
-    }
+    steps.collect()
+}
+
+/// The last cost at which it is known not to lose, and the first at which it is known to.
+pub fn turning_point(steps: &[(u64, Evidence)]) -> (Option<u64>, Option<u64>) {
+    let loses = |step: &&(u64, Evidence)| step.1.verdict == Verdict::Slower;
+    let before = steps.iter().take_while(|step| !loses(step));
+    let safe = before
+        .filter(|step| step.1.verdict != Verdict::Undecided)
+        .last();
+    (
+        safe.map(|step| step.0),
+        steps.iter().find(loses).map(|step| step.0),
+    )
 }

@@ -1,23 +1,20 @@
 //! The advice in a few sentences.
 
 use ringmark_reports::figures::{duration, estimate};
-use ringmark_reports::{Advice, CaseStatus, Evidence, Tally, Verdict};
+use ringmark_reports::{Advice, Tally};
 
-use super::answers::{Answers, brief};
-use super::backend;
+use super::answers::Answers;
+use super::capabilities;
+use super::reasons::{brief, costs};
 use crate::analysis::list;
-use crate::result::{Inquiry, Topic};
+use crate::result::Topic;
 
 pub fn sentences(answers: &Answers, advice: &Advice) -> Vec<String> {
-    let refusal = answers
-        .inquiry
-        .io_uring_refusal
-        .as_ref()
-        .map(|why| format!("io_uring cannot be used here: {why}"));
+    let refusal = answers.inquiry.io_uring_refusal.as_ref();
     let sentences = [
         picks(advice),
-        refusal,
-        Some(conformance(answers.inquiry)),
+        refusal.map(|why| format!("io_uring cannot be used here: {why}")),
+        Some(conformance(answers)),
         fallback(answers),
         op_cost(answers),
     ];
@@ -26,27 +23,16 @@ pub fn sentences(answers: &Answers, advice: &Advice) -> Vec<String> {
 
 fn picks(advice: &Advice) -> Option<String> {
     let picks = advice.queues.iter().filter_map(|pick| {
-        Some(format!(
-            "`{}` for {} work",
-            pick.subject.as_ref()?,
-            pick.work
-        ))
+        let subject = pick.subject.as_ref()?;
+        Some(format!("`{subject}` for {} work", pick.work))
     });
     let picks: Vec<String> = picks.collect();
     (!picks.is_empty()).then(|| format!("Use {}.", list(&picks)))
 }
 
-fn conformance(inquiry: &Inquiry) -> String {
-    let failures = inquiry
-        .conformance
-        .iter()
-        .filter(|case| case.status == CaseStatus::Fail);
-    let mut failed: Vec<String> = failures
-        .map(|case| format!("`{}`", backend(&case.subject)))
-        .collect();
-    failed.sort();
-    failed.dedup();
-    let tally = Tally::of(&inquiry.conformance);
+fn conformance(answers: &Answers) -> String {
+    let failed = Vec::from_iter(answers.failed.iter().map(|it| format!("`{}`", it.name())));
+    let tally = Tally::of(&answers.inquiry.conformance);
     if failed.is_empty() {
         format!("Conformance: {tally}.")
     } else {
@@ -58,16 +44,10 @@ fn conformance(inquiry: &Inquiry) -> String {
 }
 
 fn fallback(answers: &Answers) -> Option<String> {
-    let prices = [
-        answers.about(Topic::FallbackSockets),
-        answers.about(Topic::FallbackFiles),
-    ];
+    let prices = [Topic::FallbackSockets, Topic::FallbackFiles].map(|it| answers.about(it));
     let prices = prices.iter().filter_map(|price| {
-        Some(format!(
-            "against `{}` it {}",
-            price.evidence.first()?.baseline,
-            price.costs()
-        ))
+        let baseline = &price.first?.baseline;
+        Some(format!("against `{baseline}` it {}", costs(price)))
     });
     let prices: Vec<String> = prices.collect();
     (!prices.is_empty())
@@ -76,57 +56,32 @@ fn fallback(answers: &Answers) -> Option<String> {
 
 /// PHP pays for every operation that it submits, and Rust hardly does.
 fn op_cost(answers: &Answers) -> Option<String> {
-    let steps = answers
-        .inquiry
-        .questions
-        .iter()
-        .filter_map(|question| match question.topic {
-            Topic::OpCost { nanos } => {
-                Some((nanos, answers.about(question.topic.clone()).evidence.pop()?))
-            }
-            _ => None,
-        });
-    let steps: Vec<(u64, Evidence)> = steps.collect();
-    let cost = |nanos: u64| {
-        if nanos == 0 {
-            "0".to_owned()
-        } else {
-            duration(nanos as f64)
-        }
+    let steps = capabilities::op_costs(answers);
+    let cost = |nanos: u64| match nanos {
+        0 => "0".to_owned(),
+        _ => duration(nanos as f64),
     };
-    let first_loss = steps
-        .iter()
-        .position(|(_, it)| it.verdict == Verdict::Slower);
-    let last_safe = steps[..first_loss.unwrap_or(steps.len())]
-        .iter()
-        .rfind(|(_, it)| it.verdict != Verdict::Undecided);
-    let flip = match (last_safe, first_loss.map(|index| steps[index].0)) {
-        (Some((safe, _)), Some(loss)) => format!(
-            "turns into a loss when each submitted operation costs between {} and {}",
-            cost(*safe),
+    let each = "each submitted operation costs";
+    let turn = match capabilities::turning_point(&steps) {
+        (Some(safe), Some(loss)) => format!(
+            "turns into a loss when {each} between {} and {}",
+            cost(safe),
             cost(loss)
         ),
         (None, Some(0)) => "loses even when submitting costs nothing extra".into(),
-        (None, Some(loss)) => format!("loses once each submitted operation costs {}", cost(loss)),
-        (Some((safe, _)), None) => format!(
-            "does not lose when each submitted operation costs {}",
-            cost(*safe)
-        ),
+        (None, Some(loss)) => format!("loses once {each} {}", cost(loss)),
+        (Some(safe), None) => format!("does not lose when {each} {}", cost(safe)),
         (None, None) => "is undecided at every cost of a submitted operation".into(),
     };
-    let figures: Vec<String> = steps
-        .iter()
-        .map(|(nanos, it)| {
-            format!(
-                "{} at {}",
-                estimate(it.ratio, it.low, it.high),
-                cost(*nanos)
-            )
-        })
-        .collect();
-    Some(format!(
-        "On `{}`, `direct-data` {flip}: its time is {}.",
+    let times = steps.iter().map(|(nanos, it)| {
+        let ratio = estimate(it.ratio, it.low, it.high);
+        format!("{ratio} at {}", cost(*nanos))
+    });
+    let (workload, times) = (
         brief(&steps.first()?.1.workload),
-        list(&figures)
+        list(&Vec::from_iter(times)),
+    );
+    Some(format!(
+        "On `{workload}`, `direct-data` {turn}: its time is {times}."
     ))
 }

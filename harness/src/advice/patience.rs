@@ -60,8 +60,8 @@ fn has_lost(result: &RunResult, inquiry: &Inquiry, question: &Question) -> bool 
 
 /// The index of the question's subject, if this is its group.
 fn place(question: &Question, group: &Group) -> Option<usize> {
-    let is_its_group =
-        group.workload == question.workload && group.subjects[0].subject == question.baseline;
+    let is_its_group = group.workload == question.workload.as_str()
+        && group.subjects[0].subject == question.baseline;
     group
         .subjects
         .iter()

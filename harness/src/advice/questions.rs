@@ -1,20 +1,21 @@
 //! What `advise` measures. Each question sets two subjects side by side that differ in one thing.
 
+use std::time::Duration;
+
+use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
 use ringmark_reports::Metric;
 use ringmark_workloads::{SliceShape, Subject, Workload, WorkloadKind};
 
-use super::{backend, claims, conforming, with_option};
+use super::answers::best_ring;
+use super::claims;
 use crate::plan::{Contest, Limits, Plan};
 use crate::result::{Goal, Inquiry, Question, Topic};
 
 /// Costs for each submitted operation, from none to an interpreter's.
 const OP_COSTS_NS: [u64; 4] = [0, 100, 500, 2500];
-/// A Ring with one of these is a candidate of its own for socket-bound work.
-const OPT_IN_ON_SOCKETS: [&str; 2] = ["direct-data", "multishot-recv"];
-/// Multishot receive copies every byte, so small messages alone would flatter it.
-const LARGE_MESSAGES: &str = "socket:conns=8,size=128KiB";
 /// A burst's p99 gets a verdict from this many connections on.
 const SAMPLES_FOR_P99: u64 = 1000;
+const OURS: &str = "advise spells its own specs";
 
 /// The workloads that stand for each kind of work.
 struct Work {
@@ -22,94 +23,130 @@ struct Work {
     files: Vec<Workload>,
     cached: Vec<Workload>,
     bursts: Vec<Workload>,
+    /// The user gave no socket-bound workload.
+    is_default: bool,
 }
 
 impl Work {
     /// The user's workloads replace the defaults of their own kind.
     fn new(own: &[Workload], in_memory: bool) -> Self {
         let choose = |is_kind: &dyn Fn(&Workload) -> bool, defaults: &[&str]| {
-            let own: Vec<Workload> = own
-                .iter()
-                .filter(|workload| is_kind(workload))
-                .cloned()
-                .collect();
-            if own.is_empty() {
-                defaults.iter().map(|spec| known(spec)).collect()
-            } else {
-                own
-            }
+            let own = Vec::from_iter(own.iter().filter(|it| is_kind(it)).cloned());
+            if own.is_empty() { known(defaults) } else { own }
         };
-        let blocks = |workload: &Workload| {
-            workload.needs().disk > 0 || workload.kind() == WorkloadKind::Lookups
+        let blocks = |it: &Workload| it.needs().disk > 0 || it.kind() == WorkloadKind::Lookups;
+        let is_cached = |it: &Workload| it.kind() == WorkloadKind::CachedReads;
+        let is_burst = |it: &Workload| it.needs().slices == SliceShape::Burst;
+        let on_sockets = |it: &Workload| !blocks(it) && !is_burst(it);
+        let files: &[&str] = match in_memory {
+            true => &["fsync"],
+            false => &["fsync", "cold-read"],
         };
-        let is_burst = |workload: &Workload| workload.needs().slices == SliceShape::Burst;
         Self {
-            sockets: choose(
-                &|it| !blocks(it) && !is_burst(it),
-                &["socket:conns=64", "socket:conns=1000"],
-            ),
-            files: choose(
-                &blocks,
-                if in_memory {
-                    &["fsync"]
-                } else {
-                    &["fsync", "cold-read"]
-                },
-            ),
-            cached: choose(
-                &|it| it.kind() == WorkloadKind::CachedReads,
-                &["cached-read"],
-            ),
+            sockets: choose(&on_sockets, &["socket:conns=64", "socket:conns=1000"]),
+            files: choose(&blocks, files),
+            cached: choose(&is_cached, &["cached-read"]),
             bursts: choose(&is_burst, &["accept-burst"]),
+            is_default: !own.iter().any(on_sockets),
+        }
+    }
+
+    /// Multishot receive copies every byte, so small messages alone would flatter it.
+    fn large_messages(&self) -> Vec<Workload> {
+        known(
+            self.is_default
+                .then_some("socket:conns=8,size=128KiB")
+                .as_slice(),
+        )
+    }
+
+    /// The workloads on which a capability is set against its default.
+    fn showing(&self, capability: Capability) -> Vec<Workload> {
+        // A round at 1,000 connections is too dear to repeat for every capability.
+        let sockets = if self.is_default {
+            &self.sockets[..1]
+        } else {
+            &self.sockets
+        };
+        match (capability, capability.affects()) {
+            (Capability::Nowait, _) => self.cached.clone(),
+            // It buys time with stalls, so time alone cannot judge it.
+            (Capability::InlineWrite, _) => Vec::new(),
+            (Capability::DirectData, _) if self.is_default => {
+                [sockets, &known(&[claims::DATA_IS_THERE])].concat()
+            }
+            (Capability::MultishotRecv, _) => [sockets, &self.large_messages()].concat(),
+            // Lookups are offloaded whatever is switched.
+            (_, Affects::Files) => {
+                Vec::from_iter(self.files.iter().filter(|it| it.needs().disk > 0).cloned())
+            }
+            (_, Affects::Accepts) => self.bursts.clone(),
+            (_, Affects::Data | Affects::Waits) => sockets.to_vec(),
         }
     }
 }
 
-fn known<T: std::str::FromStr<Err: std::fmt::Debug>>(spec: &str) -> T {
-    spec.parse().expect("advise spells its own specs")
+fn known(specs: &[&str]) -> Vec<Workload> {
+    specs.iter().map(|it| it.parse().expect(OURS)).collect()
 }
 
 #[derive(Default)]
 struct Questions(Vec<Question>);
 
 impl Questions {
-    /// Asks nothing where the backend lacks an option that the subjects name, or the system a workload.
-    fn ask(&mut self, topic: Topic, workloads: &[Workload], baseline: &str, subject: &str) {
-        let (Ok(baseline), Ok(subject)) = (baseline.parse::<Subject>(), subject.parse::<Subject>())
-        else {
-            return;
-        };
+    /// Sets the second subject against the first, on each workload that this system can run.
+    fn ask(&mut self, topic: Topic, workloads: &[Workload], subjects: [impl Into<Subject>; 2]) {
+        let [baseline, subject]: [Subject; 2] = subjects.map(Into::into);
         let possible = workloads.iter().filter(|it| it.check_system().is_ok());
         self.0.extend(possible.map(|workload| Question {
             topic: topic.clone(),
-            workload: workload.to_string(),
-            baseline: baseline.to_string(),
-            subject: subject.to_string(),
+            workload: workload.into(),
+            baseline: (&baseline).into(),
+            subject: (&subject).into(),
             metric: metric(workload),
         }));
     }
 
-    /// Sets the capability against its default.
-    fn switch(&mut self, name: &str, workloads: &[Workload], baseline: &str) {
-        let entry = Subject::catalogue().filter(|entry| entry.name == backend(baseline));
-        let mut options = entry.flat_map(|entry| entry.parameters);
-        let Some(option) = options.find(|option| option.key == name) else {
+    fn about_queues(&mut self, work: &Work, ring: QueueSpec, has_threads: bool) {
+        let [poll, threads, mixed] =
+            [QueueKind::Poll, QueueKind::Threads, QueueKind::Mixed].map(QueueSpec::new);
+        self.ask(Topic::Sockets, &work.sockets, [poll, ring]);
+        // A Ring that opts in to another path for data is a candidate of its own.
+        for it in ring.kind.all_it_has() {
+            if it.affects() == Affects::Data && !it.is_default() {
+                let subjects = [poll, ring.with(it, true)];
+                self.ask(Topic::Sockets, &work.sockets, subjects);
+                if it == Capability::MultishotRecv {
+                    self.ask(Topic::Sockets, &work.large_messages(), subjects);
+                }
+            }
+        }
+        self.ask(Topic::Embedding, &work.sockets[..1], [poll, mixed]);
+        self.ask(Topic::Files, &work.files, [poll, ring]);
+        if has_threads {
+            self.ask(Topic::FallbackSockets, &work.sockets[..1], [poll, threads]);
+            if ring != threads {
+                self.ask(Topic::FallbackFiles, &work.files, [ring, threads]);
+            }
+        }
+    }
+
+    fn about_claims(&mut self, ring: QueueSpec, backends: &[QueueKind]) {
+        for (name, workload, queues) in claims::experiments(ring.kind) {
+            if queues.iter().all(|it| backends.contains(&it.kind)) {
+                self.ask(Topic::Claim(name), &known(&[workload]), queues);
+            }
+        }
+        if !ring.kind.has(Capability::DirectData) {
             return;
-        };
-        let on = option.default != Some("on");
-        let subject = with_option(
-            baseline,
-            &format!("{name}={}", if on { "on" } else { "off" }),
-        );
-        self.ask(
-            Topic::Capability {
-                name: name.into(),
-                subject_has_it: on,
-            },
-            workloads,
-            baseline,
-            &subject,
-        );
+        }
+        let plain = claims::as_in_the_rfc(ring);
+        for nanos in OP_COSTS_NS {
+            let cost = (nanos > 0).then(|| Duration::from_nanos(nanos));
+            let subjects = [plain, plain.with(Capability::DirectData, true)]
+                .map(|it| Subject::costing(it, cost));
+            self.ask(Topic::OpCost { nanos }, &known(&["socket"]), subjects);
+        }
     }
 }
 
@@ -124,118 +161,47 @@ fn metric(workload: &Workload) -> Metric {
     }
 }
 
-/// The Ring's best backend that conforms here.
-pub fn ring(inquiry: &Inquiry) -> Option<&'static str> {
-    best_ring(&conforming(&inquiry.conformance))
-}
-
-fn best_ring<'a>(backends: &[&'a str]) -> Option<&'a str> {
-    backends.iter().copied().find(|backend| *backend != "poll")
-}
-
 /// Everything to ask of these backends, the best Ring first. `own` are the user's workloads.
 pub fn choose(
-    backends: &[&str],
+    backends: &[QueueKind],
     inquiry: &Inquiry,
     own: &[Workload],
     with_claims: bool,
 ) -> Vec<Question> {
-    let Some(ring) = best_ring(backends) else {
+    let Some(ring) = best_ring(backends).map(QueueSpec::new) else {
         return Vec::new();
     };
-    let Work {
-        sockets,
-        files,
-        cached,
-        bursts,
-    } = Work::new(own, inquiry.memory_file_system.is_some());
-    let is_default = !own.contains(&sockets[0]);
-    let large = Vec::from_iter(is_default.then(|| known(LARGE_MESSAGES)));
+    let work = Work::new(own, inquiry.memory_file_system.is_some());
     let mut questions = Questions::default();
-
-    questions.ask(Topic::Sockets, &sockets, "poll", ring);
-    for capability in OPT_IN_ON_SOCKETS {
-        questions.ask(
-            Topic::Sockets,
-            &sockets,
-            "poll",
-            &with_option(ring, &format!("{capability}=on")),
-        );
+    questions.about_queues(&work, ring, backends.contains(&QueueKind::Threads));
+    for capability in ring.kind.all_it_has() {
+        let on = !capability.is_default();
+        let (topic, switched) = (Topic::switching(capability, on), ring.with(capability, on));
+        questions.ask(topic, &work.showing(capability), [ring, switched]);
     }
-    let multishot = with_option(ring, "multishot-recv=on");
-    questions.ask(Topic::Sockets, &large, "poll", &multishot);
-    questions.ask(Topic::Embedding, &sockets[..1], "poll", "mixed");
-    questions.ask(Topic::Files, &files, "poll", ring);
-    if backends.contains(&"threads") {
-        questions.ask(Topic::FallbackSockets, &sockets[..1], "poll", "threads");
-        if ring != "threads" {
-            questions.ask(Topic::FallbackFiles, &files, ring, "threads");
-        }
-    }
-
-    // Lookups are offloaded with or without Files.
-    let stored: Vec<Workload> = files
-        .into_iter()
-        .filter(|workload| workload.needs().disk > 0)
-        .collect();
-    questions.switch("files", &stored, ring);
-    // A round at 1,000 connections is too dear to repeat for every capability.
-    let sockets = if is_default { &sockets[..1] } else { &sockets };
-    questions.switch("direct-data", sockets, ring);
-    if is_default {
-        questions.switch("direct-data", &[known(claims::DATA_IS_THERE)], ring);
-    }
-    questions.switch("direct-accept", &bursts, ring);
-    questions.switch("multishot-accept", &bursts, ring);
-    questions.switch("edge", sockets, ring);
-    questions.switch("multishot-recv", sockets, ring);
-    questions.switch("multishot-recv", &large, ring);
-    questions.switch("fixed-files", sockets, ring);
-    questions.switch("skip-drained", sockets, ring);
-    questions.switch("nowait", &cached, ring);
-
     if with_claims {
-        for (name, workloads, [baseline, subject]) in claims::experiments(ring) {
-            if [&baseline, &subject]
-                .iter()
-                .all(|subject| backends.contains(&backend(subject)))
-            {
-                let workloads: Vec<Workload> = workloads.iter().map(|spec| known(spec)).collect();
-                questions.ask(Topic::Claim(name), &workloads, &baseline, &subject);
-            }
-        }
-        for nanos in OP_COSTS_NS {
-            let plain = with_option(ring, claims::AS_IN_THE_RFC);
-            let baseline = if nanos == 0 {
-                plain
-            } else {
-                with_option(&plain, &format!("op-cost={nanos}ns"))
-            };
-            questions.ask(
-                Topic::OpCost { nanos },
-                &[known(OP_COST_WORKLOAD)],
-                &baseline,
-                &with_option(&baseline, "direct-data=on"),
-            );
-        }
+        questions.about_claims(ring, backends);
     }
     questions.0
 }
 
-/// No workload has more in one round.
-const MOST_SUBJECTS: usize = 6;
-
 /// Scales the default workloads to the machine's limits, and gives a sentence for each change. A
 /// claim is checked at its own size or not at all.
 pub fn fit(questions: &mut Vec<Question>, own: &[Workload], limits: &Limits) -> Vec<String> {
+    let contests = plan(questions).contests;
+    let most_subjects = contests
+        .iter()
+        .map(|it| it.subjects.len())
+        .max()
+        .unwrap_or(0);
     let mut notices = Vec::new();
     questions.retain_mut(|question| {
-        let workload = known(&question.workload);
-        let refusal = limits.refusal(&workload, MOST_SUBJECTS);
+        let workload = question.workload.spec().expect(OURS).clone();
+        let refusal = limits.refusal(&workload, most_subjects);
         let Some(refusal) = refusal.filter(|_| !own.contains(&workload)) else {
             return true;
         };
-        let fitted = limits.fit(&workload, MOST_SUBJECTS);
+        let fitted = limits.fit(&workload, most_subjects);
         let notice = Limits::notice(fitted.as_ref(), &refusal);
         if !notices.contains(&notice) {
             notices.push(notice);
@@ -243,23 +209,20 @@ pub fn fit(questions: &mut Vec<Question>, own: &[Workload], limits: &Limits) -> 
         let Some(scaled) = fitted.filter(|_| !matches!(question.topic, Topic::Claim(_))) else {
             return false;
         };
-        (question.workload, question.metric) = (scaled.to_string(), metric(&scaled));
+        (question.workload, question.metric) = ((&scaled).into(), metric(&scaled));
         true
     });
     notices
 }
 
-const OP_COST_WORKLOAD: &str = "socket";
-
 /// How many of the plan's contests are needed for the queues, then for the capabilities too, then
 /// for all. Measured in that order, a short budget or slow storage still gets the main answer.
 pub fn stages(questions: &[Question]) -> [usize; 3] {
     let until = |is_last: fn(&Topic) -> bool| {
-        let end = questions
-            .iter()
-            .rposition(|question| is_last(&question.topic))
-            .map_or(0, |last| last + 1);
-        plan(&questions[..end]).contests.len()
+        let last = questions.iter().rposition(|it| is_last(&it.topic));
+        plan(&questions[..last.map_or(0, |last| last + 1)])
+            .contests
+            .len()
     };
     [
         until(|topic| *topic == Topic::Files),
@@ -272,11 +235,9 @@ pub fn stages(questions: &[Question]) -> [usize; 3] {
 pub fn plan(questions: &[Question]) -> Plan {
     let mut contests: Vec<Contest> = Vec::new();
     for question in questions {
-        let (workload, baseline, subject) = (
-            known(&question.workload),
-            known(&question.baseline),
-            known(&question.subject),
-        );
+        let workload = question.workload.spec().expect(OURS).clone();
+        let [baseline, subject] =
+            [&question.baseline, &question.subject].map(|it| it.spec().expect(OURS).clone());
         match contests
             .iter_mut()
             .find(|it| it.workload == workload && it.subjects[0] == baseline)

@@ -1,5 +1,6 @@
 //! The advice on scripted figures.
 
+use ringmark_engine::spec::QueueKind;
 use ringmark_reports::{
     Advice, CaseOutcome, CaseStatus, Cell, ClaimStatus, Measurement, Metric, Report, Setting,
     Workload,
@@ -7,7 +8,7 @@ use ringmark_reports::{
 use ringmark_workloads::Subject;
 
 use super::{add_to, conforming, questions};
-use crate::result::{Inquiry, Topic};
+use crate::result::{Inquiry, Stored, Topic};
 use crate::stats::{Interval, Tolerance, compare};
 
 /// A subject's cost on a workload: the product of the rules whose two texts occur in their names.
@@ -91,7 +92,7 @@ impl Script {
         );
         for question in &mut self.inquiry.questions {
             if self.files_were_opt_in && question.topic == Topic::Files {
-                question.subject += ":files=on";
+                question.subject = Stored::spelled(&format!("{}:files=on", question.subject));
             }
         }
         let workloads = questions::plan(&self.inquiry.questions)
@@ -374,8 +375,8 @@ fn each_question_changes_one_capability() {
             Topic::Capability { .. } | Topic::OpCost { .. }
         ) {
             assert_eq!(
-                options(&question.baseline)
-                    .symmetric_difference(&options(&question.subject))
+                options(question.baseline.as_str())
+                    .symmetric_difference(&options(question.subject.as_str()))
                     .count(),
                 1,
                 "{question:?}"
@@ -444,10 +445,42 @@ fn advice_from_when_files_were_opt_in_still_names_the_option() {
 }
 
 #[test]
+fn a_subject_of_another_build_keeps_its_spelling_and_is_not_recommended() {
+    let mut script = Script::new(&[("socket", "uring", 0.5)]);
+    let mut inquiry = script.inquiry.clone();
+    inquiry.questions = questions::choose(&conforming(&inquiry.conformance), &inquiry, &[], true);
+    let (known, unknown) = ("uring", "uring:zero-copy=on");
+    let stored = serde_json::to_string(&inquiry.questions).unwrap();
+    let stored = stored.replace(&format!("\"{known}\""), &format!("\"{unknown}\""));
+    inquiry.questions = serde_json::from_str(&stored).unwrap();
+    assert_eq!(serde_json::to_string(&inquiry.questions).unwrap(), stored);
+
+    // Its failure still counts against its backend.
+    script.inquiry.conformance[2].subject = unknown.into();
+    let failing = script.mark(&[unknown], CaseStatus::Fail);
+    assert!(!conforming(&failing.inquiry.conformance).contains(&QueueKind::Uring));
+
+    let mut report = Script::new(&[]).report();
+    let measurements = report
+        .workloads
+        .iter_mut()
+        .flat_map(|it| &mut it.measurements);
+    measurements
+        .filter(|it| it.subject == known)
+        .for_each(|it| it.subject = unknown.into());
+    add_to(&mut report, &inquiry);
+    let files = report.advice.unwrap().queues.remove(1);
+    assert_eq!(
+        (files.subject, &*files.evidence[0].subject),
+        (None, unknown)
+    );
+}
+
+#[test]
 fn the_claims_give_files_to_the_ring_only_where_they_are_about_files() {
-    for (name, workloads, [_, subject]) in super::claims::experiments("uring") {
-        let workload: ringmark_workloads::Workload = workloads[0].parse().unwrap();
-        let blocks = subject.parse::<Subject>().unwrap().blocks_on_files();
+    for (name, workload, [_, queue]) in super::claims::experiments(QueueKind::Uring) {
+        let workload: ringmark_workloads::Workload = workload.parse().unwrap();
+        let blocks = Subject::from(queue).blocks_on_files();
         assert_eq!(blocks, workload.needs().disk == 0, "{name:?}");
     }
 }
@@ -462,11 +495,11 @@ fn a_short_backlog_scales_the_burst_of_the_capabilities_and_drops_its_claims() {
         ..Default::default()
     };
     assert_eq!(questions::fit(&mut asked, &[], &limits).len(), 1);
-    asked.retain(|question| question.workload.starts_with("accept-burst"));
+    asked.retain(|question| question.workload.as_str().starts_with("accept-burst"));
     assert_eq!(asked.len(), 2);
     assert!(
         asked
             .iter()
-            .all(|it| it.workload.contains("conns=125") && it.metric == Metric::TimePerOp)
+            .all(|it| it.workload.as_str().contains("conns=125") && it.metric == Metric::TimePerOp)
     );
 }

@@ -24,7 +24,7 @@ pub fn of(comparison: Comparison) -> Measurement {
         })
     });
     Measurement {
-        subject: entry.subject.clone(),
+        subject: entry.subject.to_string(),
         backend: entry.backend.clone(),
         rounds: rounds.collect(),
         cells,

@@ -101,7 +101,10 @@ fn missing(result: &RunResult) -> Vec<Missing> {
     let mut reasons = HashMap::<&str, HashSet<Option<&str>>>::new();
     for (_, entry) in entries() {
         let reason = entry.absence.as_ref().map(|it| it.reason.as_str());
-        reasons.entry(&entry.subject).or_default().insert(reason);
+        reasons
+            .entry(entry.subject.as_str())
+            .or_default()
+            .insert(reason);
     }
     let (mut missing, mut listed) = (Vec::new(), HashSet::new());
     for (group, entry) in entries() {
@@ -109,9 +112,9 @@ fn missing(result: &RunResult) -> Vec<Missing> {
             continue;
         };
         let everywhere = reasons[entry.subject.as_str()].len() == 1;
-        if !everywhere || listed.insert(&entry.subject) {
+        if !everywhere || listed.insert(entry.subject.as_str()) {
             missing.push(Missing {
-                subject: entry.subject.clone(),
+                subject: entry.subject.to_string(),
                 workload: (!everywhere).then(|| group.workload.clone()),
                 cause: absence.cause,
                 reason: absence.reason.clone(),

@@ -133,7 +133,7 @@ fn blocked_loop(result: &RunResult, report: &Report) -> Option<String> {
         let stall = |entry: &Entry| {
             Some(
                 workload
-                    .measurement(&entry.subject)?
+                    .measurement(entry.subject.as_str())?
                     .cell(Metric::StallP99)?
                     .value,
             )
@@ -171,7 +171,7 @@ fn undecided(result: &RunResult, workloads: &[&Workload]) -> Option<String> {
             .iter()
             .filter(|it| it.workload == workload.name);
         let mut entries = groups.flat_map(|group| &group.subjects);
-        entries.any(|entry| entry.same_path && entry.subject == subject)
+        entries.any(|entry| entry.same_path && entry.subject.as_str() == subject)
     };
     let rivals = || {
         workloads.iter().flat_map(|workload| {

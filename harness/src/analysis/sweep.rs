@@ -196,7 +196,7 @@ fn overload(subject: &str, points: &[Point], groups: &[Group]) -> Option<String>
         group
             .subjects
             .iter()
-            .position(|entry| entry.subject == subject)
+            .position(|entry| entry.subject.as_str() == subject)
             .is_some_and(|index| {
                 let overloaded = group
                     .figures(index)
@@ -383,7 +383,7 @@ mod tests {
                 }
             };
             let subjects = vec![Entry {
-                subject: "poll".into(),
+                subject: crate::result::Stored::spelled("poll"),
                 ..Entry::default()
             }];
             Group {

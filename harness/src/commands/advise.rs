@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ringmark_conformance::Subject;
+use ringmark_engine::spec::QueueKind::{self, Poll, Threads, Uring};
 use ringmark_reports::{CaseOutcome, Tally};
 
 use super::conform;
@@ -55,7 +56,7 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
         preflight::cpus(workload, &place.cpus)?;
     }
     let limits = Limits::here(&place.cpus);
-    let choose = |backends: &[&str], inquiry: &Inquiry| {
+    let choose = |backends: &[QueueKind], inquiry: &Inquiry| {
         let mut chosen = questions::choose(backends, inquiry, &own, !no_claims);
         // An embedded Ring tries io_uring first.
         chosen.retain(|question| !(io_uring_kills && question.topic == Topic::Embedding));
@@ -72,7 +73,7 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     };
 
     // A plan that takes conformance for granted has whatever is wrong with the call refused at once.
-    let (hoped_for, mut notices) = choose(&["poll", "uring", "threads"], &inquiry);
+    let (hoped_for, mut notices) = choose(&[Uring, Threads, Poll], &inquiry);
     let hoped_for = plan_of(&hoped_for);
     let needed: Duration = hoped_for.contests.iter().map(budget::usual_time).sum();
     notices.extend((needed > options.budget).then(|| {
@@ -135,12 +136,11 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
 /// The whole suite; `None` if it was interrupted.
 fn conformance(io_uring_kills: bool) -> Result<Option<Vec<CaseOutcome>>> {
     let mut subjects = Subject::defaults();
-    subjects.retain(|subject| {
-        !io_uring_kills
-            || ["poll", "threads"]
-                .iter()
-                .any(|safe| subject.name().starts_with(safe))
-    });
+    let is_safe = |it: &Subject| {
+        it.spec()
+            .is_some_and(|it| matches!(it.kind, Poll | Threads))
+    };
+    subjects.retain(|subject| !io_uring_kills || is_safe(subject));
     let matrix = conform::run_with_progress(&conform::suite(subjects))?;
     Ok(matrix.map(|matrix| matrix.cells))
 }

@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish};
-use ringmark_conformance::{Assignment, Case, Matrix, RingSettings, Subject, Suite, SuiteError};
-use ringmark_engine::BackendKind;
-use ringmark_workloads::{Subject as Spec, SubjectKind};
+use ringmark_conformance::{Assignment, Case, Matrix, Subject, Suite, SuiteError};
+use ringmark_workloads::Subject as Spec;
 use serde_json::{Value, json};
 
 use crate::exit::{self, Exit, wrong_call};
@@ -153,36 +152,16 @@ fn named_or_default(specs: &[Spec]) -> Result<Vec<Subject>> {
 }
 
 /// The queue that a spelling names.
-pub fn subject(spec: &Spec) -> Result<Subject> {
-    if !spec.kind().is_ours() {
-        return Err(wrong_call(format!(
-            "{spec} has no operation queue to check; use poll, uring, threads, iocp, ring or mixed"
-        )));
-    }
-    if let Some(option) = spec.measuring_option() {
-        return Err(wrong_call(format!(
+fn subject(spec: &Spec) -> Result<Subject> {
+    match (spec.queue(), spec.measuring_option()) {
+        (Some(queue), None) => Ok(Subject::of(queue)),
+        (Some(_), Some(option)) => Err(wrong_call(format!(
             "`{option}` is for measurements only; take it out of {spec}"
-        )));
+        ))),
+        (None, _) => Err(wrong_call(format!(
+            "{spec} has no operation queue to check; use poll, uring, threads, iocp, ring or mixed"
+        ))),
     }
-    let name = spec.to_string();
-    let ring = |backend| RingSettings {
-        backend,
-        kernel: spec.kernel(),
-        depth: spec.depth(),
-        fixed_files: spec.fixed_files(),
-    };
-    let subject = match spec.kind() {
-        SubjectKind::Poll => Subject::poll(name, spec.selector()),
-        SubjectKind::Uring => Subject::ring(name, ring(Some(BackendKind::IoUring))),
-        SubjectKind::Threads => Subject::ring(name, ring(Some(BackendKind::Threads))),
-        SubjectKind::Iocp => Subject::ring(name, ring(Some(BackendKind::Iocp))),
-        SubjectKind::Ring => Subject::ring(name, ring(None)),
-        SubjectKind::Mixed => Subject::mixed(name, spec.selector(), ring(None)),
-        _ => unreachable!("{spec} is not ours"),
-    };
-    Ok(subject
-        .with(spec.capabilities_switched(true))
-        .without(spec.capabilities_switched(false)))
 }
 
 fn list(filter: &str, json: bool) -> Result<Exit> {

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ringmark_engine::ring::{KernelLevel, RingError, UringFeatures};
-use ringmark_engine::{
-    BackendKind, Capabilities, File, OperationQueue, PollQueue, Ring, Scheduler, TcpListener,
-    TcpStream, sleep, spawn,
-};
+use ringmark_engine::spec::{QueueKind, QueueSpec};
+use ringmark_engine::{Capabilities, File, TcpListener, TcpStream, sleep, spawn};
 
 use super::probe::Outcome;
 
@@ -18,32 +16,32 @@ const MESSAGES: [&[u8]; 3] = [b"one", b"two", b"three"];
 pub struct Trial {
     pub name: &'static str,
     pub about: &'static str,
-    setting: Setting,
+    queue: QueueSpec,
+    /// For a part of io_uring: what the kernel must have, and the only capabilities to use.
+    feature: Option<(UringFeatures, Capabilities)>,
     exercise: fn() -> Result<()>,
 }
 
-enum Setting {
-    Poll,
-    Backend(BackendKind),
-    /// io_uring at this level, if the kernel has the feature, with only these capabilities.
-    Feature(KernelLevel, UringFeatures, Capabilities),
-}
-
-const fn feature(needs: UringFeatures, capabilities: Capabilities) -> Setting {
-    Setting::Feature(KernelLevel::Latest, needs, capabilities)
-}
-
-const fn trial(
-    name: &'static str,
-    about: &'static str,
-    setting: Setting,
-    exercise: fn() -> Result<()>,
-) -> Trial {
+const fn backend(name: &'static str, about: &'static str, kind: QueueKind) -> Trial {
     Trial {
         name,
         about,
-        setting,
+        queue: QueueSpec::new(kind),
+        feature: None,
+        exercise: sockets,
+    }
+}
+
+const fn feature(
+    name: &'static str,
+    about: &'static str,
+    feature: (UringFeatures, Capabilities),
+    exercise: fn() -> Result<()>,
+) -> Trial {
+    Trial {
+        feature: Some(feature),
         exercise,
+        ..backend(name, about, QueueKind::Uring)
     }
 }
 
@@ -53,61 +51,51 @@ const AHEAD: Capabilities = DIRECT.union(Capabilities::MULTISHOT_RECV);
 
 #[rustfmt::skip]
 pub const TRIALS: &[Trial] = &[
-    trial("poll", "The Poll queue", Setting::Poll, sockets),
-    trial(IO_URING, "The Ring, on the kernel's own completion queue", Setting::Backend(BackendKind::IoUring), sockets),
+    backend("poll", "The Poll queue", QueueKind::Poll),
+    backend(IO_URING, "The Ring, on the kernel's own completion queue", QueueKind::Uring),
     #[cfg(windows)]
-    trial("iocp", "The Ring, on a completion port", Setting::Backend(BackendKind::Iocp), sockets),
-    trial("threads", "The Ring, on a thread pool", Setting::Backend(BackendKind::Threads), sockets),
-    trial("direct data", "Linux 5.19: sends and receives as operations", feature(ALWAYS, DIRECT), sockets),
-    trial("files", "Linux 5.19: file reads as operations", feature(ALWAYS, Capabilities::FILES), file),
-    trial("multishot accept", "Linux 5.19: one submission accepts many connections",
-        feature(ALWAYS, Capabilities::DIRECT_ACCEPT.union(Capabilities::MULTISHOT_ACCEPT)), sockets),
-    trial("multishot poll", "Linux 5.19: repeated waits need no new submission", feature(ALWAYS, Capabilities::EDGE_REGISTRATIONS), pipes),
-    trial("cooperative task work", "Linux 5.19: completions do not interrupt the thread",
-        Setting::Feature(KernelLevel::V5_19, UringFeatures::COOP_TASKRUN, DIRECT), pipes),
-    trial("multishot receive", "Linux 6.0: sockets are read ahead, into a buffer ring", feature(UringFeatures::MULTISHOT_RECV, AHEAD), sockets),
-    trial("deferred task work", "Linux 6.1: completions are made in a batch, during a wait", feature(UringFeatures::DEFER_TASKRUN, DIRECT), pipes),
-    trial("multishot read", "Linux 6.7: pipes are read ahead, into a buffer ring", feature(UringFeatures::MULTISHOT_READ, AHEAD), pipes),
-    trial("no iowait", "Linux 6.15: an idle wait does not count as iowait", feature(UringFeatures::NO_IOWAIT, DIRECT), pipes),
+    backend("iocp", "The Ring, on a completion port", QueueKind::Iocp),
+    backend("threads", "The Ring, on a thread pool", QueueKind::Threads),
+    feature("direct data", "Linux 5.19: sends and receives as operations", (ALWAYS, DIRECT), sockets),
+    feature("files", "Linux 5.19: file reads as operations", (ALWAYS, Capabilities::FILES), file),
+    feature("multishot accept", "Linux 5.19: one submission accepts many connections",
+        (ALWAYS, Capabilities::DIRECT_ACCEPT.union(Capabilities::MULTISHOT_ACCEPT)), sockets),
+    feature("multishot poll", "Linux 5.19: repeated waits need no new submission", (ALWAYS, Capabilities::EDGE_REGISTRATIONS), pipes),
+    Trial {
+        queue: QueueSpec { kernel: Some(KernelLevel::V5_19), ..QueueSpec::new(QueueKind::Uring) },
+        ..feature("cooperative task work", "Linux 5.19: completions do not interrupt the thread", (UringFeatures::COOP_TASKRUN, DIRECT), pipes)
+    },
+    feature("multishot receive", "Linux 6.0: sockets are read ahead, into a buffer ring", (UringFeatures::MULTISHOT_RECV, AHEAD), sockets),
+    feature("deferred task work", "Linux 6.1: completions are made in a batch, during a wait", (UringFeatures::DEFER_TASKRUN, DIRECT), pipes),
+    feature("multishot read", "Linux 6.7: pipes are read ahead, into a buffer ring", (UringFeatures::MULTISHOT_READ, AHEAD), pipes),
+    feature("no iowait", "Linux 6.15: an idle wait does not count as iowait", (UringFeatures::NO_IOWAIT, DIRECT), pipes),
 ];
 
 impl Trial {
     pub fn is_feature(&self) -> bool {
-        matches!(self.setting, Setting::Feature(..))
+        self.feature.is_some()
     }
 
     pub fn make(&self) -> Outcome {
-        self.attempt()
-            .unwrap_or_else(|error| match error.downcast() {
-                Ok(RingError::Refused(refusal)) => refusal.into(),
-                Ok(other) => Outcome::Failed {
-                    error: other.to_string(),
-                },
-                Err(error) => Outcome::Failed {
-                    error: format!("{error:#}"),
-                },
-            })
+        self.attempt().unwrap_or_else(|error| Outcome::Failed {
+            error: format!("{error:#}"),
+        })
     }
 
     fn attempt(&self) -> Result<Outcome> {
-        let scheduler = match self.setting {
-            Setting::Poll => Scheduler::new(PollQueue::new()?),
-            Setting::Backend(backend) => Scheduler::new(Ring::options().backend(backend).build()?),
-            Setting::Feature(level, needs, capabilities) => {
-                let ring = Ring::options()
-                    .backend(BackendKind::IoUring)
-                    .kernel(level)
-                    .build()?;
-                if !ring.uring_features().contains(needs)
-                    || !ring.supported_capabilities().contains(capabilities)
-                {
-                    return Ok(Outcome::Absent);
-                }
-                Scheduler::builder(ring)
-                    .capabilities(capabilities)
-                    .build()?
-            }
+        let open = match self.queue.open().map_err(io::Error::downcast) {
+            Ok(open) => open,
+            Err(Ok(RingError::Refused(refusal))) => return Ok(refusal.into()),
+            Err(error) => return Err(error?.into()),
         };
+        let queue = open.queue;
+        let (needs, used) = self
+            .feature
+            .unwrap_or((ALWAYS, queue.default_capabilities()));
+        if !open.features.contains(needs) || !queue.supported_capabilities().contains(used) {
+            return Ok(Outcome::Absent);
+        }
+        let scheduler = self.queue.builder(queue).capabilities(used).build()?;
         scheduler.block_on(self.exercise)??;
         Ok(Outcome::Works)
     }

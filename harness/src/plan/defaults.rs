@@ -1,8 +1,6 @@
 //! What is measured when the user does not say.
 
-use std::fmt::Debug;
-use std::str::FromStr;
-
+use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
 use ringmark_workloads::{Subject, SubjectKind, Workload, WorkloadKind};
 
 use crate::stats::Tolerance;
@@ -59,47 +57,43 @@ pub fn gate_tolerance(base: &Subject, head: &Subject, workloads: &[Workload]) ->
 
 /// The backends and tokio, with the capabilities that matter to this workload.
 pub fn subjects(workload: &Workload) -> Vec<Subject> {
-    let (uring, threads): (&[&str], &[&str]) = match workload.kind() {
-        WorkloadKind::Accepts => (&["uring:multishot-accept=off"], &[]),
-        WorkloadKind::CachedReads => (&["uring:nowait=off"], &["threads:nowait=off"]),
-        WorkloadKind::Sockets | WorkloadKind::Pipes | WorkloadKind::Bulk => {
-            (&["uring:direct-data=on"], &[])
-        }
-        _ => (&[], &[]),
-    };
-    let on_linux = [&["poll", "uring"], uring, &["threads"], threads, &["tokio"]].concat();
-    let specs: Vec<String> = on_linux.into_iter().filter_map(counterpart).collect();
-    parsed(&specs.iter().map(String::as_str).collect::<Vec<_>>())
-}
-
-/// What stands for one of Linux's subjects on this system, if anything does.
-fn counterpart(spec: &str) -> Option<String> {
-    match spec.strip_prefix("uring") {
-        _ if cfg!(target_os = "linux") => Some(spec.to_owned()),
+    let telling = match workload.kind() {
+        WorkloadKind::Accepts => Some(Capability::MultishotAccept),
         // No other system can try a read without blocking, so there is nothing to turn off.
-        _ if spec.contains("nowait") => None,
-        Some(options) => cfg!(windows).then(|| format!("iocp{options}")),
-        None => Some(spec.to_owned()),
+        WorkloadKind::CachedReads if cfg!(target_os = "linux") => Some(Capability::Nowait),
+        WorkloadKind::Sockets | WorkloadKind::Pipes | WorkloadKind::Bulk => {
+            Some(Capability::DirectData)
+        }
+        _ => None,
+    };
+    let mut subjects = Vec::new();
+    for &kind in QueueKind::HERE {
+        let queue = QueueSpec::new(kind);
+        // Threads are a choice for files, and only a fallback for the rest.
+        let varies = |it: &Capability| {
+            kind.has(*it) && (kind != QueueKind::Threads || it.affects() == Affects::Files)
+        };
+        subjects.push(queue.into());
+        subjects.extend(
+            telling
+                .filter(varies)
+                .map(|it| Subject::from(queue.with(it, !it.is_default()))),
+        );
     }
+    subjects.push("tokio".parse().expect("it is in the catalogue"));
+    subjects
 }
 
 fn possible_here(specs: &[&str]) -> Vec<Workload> {
-    let mut workloads: Vec<Workload> = parsed(specs);
-    workloads.retain(|workload| workload.check_system().is_ok());
-    workloads
+    let parse = |spec: &&str| spec.parse::<Workload>().expect("a default is a valid spec");
+    let workloads = specs.iter().map(parse);
+    workloads.filter(|it| it.check_system().is_ok()).collect()
 }
 
 fn any_outside(subjects: &[Subject]) -> bool {
     subjects
         .iter()
         .any(|subject| subject.kind() == SubjectKind::Exec)
-}
-
-fn parsed<T: FromStr<Err: Debug>>(specs: &[&str]) -> Vec<T> {
-    specs
-        .iter()
-        .map(|spec| spec.parse().expect("a default is a valid spec"))
-        .collect()
 }
 
 #[cfg(test)]

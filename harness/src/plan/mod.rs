@@ -95,7 +95,7 @@ impl Contest {
     fn group(&self) -> Group {
         let needs = self.workload.needs();
         let entry = |subject: &Subject| Entry {
-            subject: subject.to_string(),
+            subject: subject.into(),
             peer: !subject.kind().is_ours(),
             blocks_loop: needs.disk > 0 && subject.blocks_on_files(),
             same_path: self.sameness(subject).is_some(),

@@ -1,36 +1,32 @@
 //! Which subjects are known, before any run, to do a workload in the same way.
 
+use ringmark_engine::RingOptions;
+use ringmark_engine::spec::{Affects, Capability, QueueSpec};
 use ringmark_workloads::{Load, Subject, Workload};
-
-const ON_FILES: [&str; 3] = ["files", "nowait", "inline-write"];
-const ON_LISTENERS: [&str; 2] = ["direct-accept", "multishot-accept"];
-const ON_STREAMS: [&str; 3] = ["direct-data", "multishot-recv", "skip-drained"];
-/// These change a subject whichever queue it has.
-const ON_EVERY_PATH: [&str; 3] = ["calls", "slow", "binary"];
 
 /// Why the subject compares the baseline's path with itself. One that is spelled as the baseline
 /// is none such: that is how the machine's noise is measured.
 pub fn sameness(workload: &Workload, baseline: &Subject, subject: &Subject) -> Option<String> {
-    if baseline == subject || !baseline.kind().is_ours() || !subject.kind().is_ours() {
+    let (first, second) = (baseline.queue()?, subject.queue()?);
+    if baseline == subject || !baseline.is_measured_like(subject) {
         return None;
     }
     let needs = workload.needs();
     let only_files = needs.disk > 0 && needs.load == Load::Inside;
-    let is_idle = |key| {
-        (needs.disk == 0 && ON_FILES.contains(&key))
-            || (needs.load == Load::Inside && ON_LISTENERS.contains(&key))
-            || (only_files && ON_STREAMS.contains(&key))
+    let is_idle = |capability: Capability| match capability.affects() {
+        Affects::Files => needs.disk == 0,
+        Affects::Accepts => needs.load == Load::Inside,
+        Affects::Data => only_files,
+        Affects::Waits => false,
     };
-    let agree = |key| baseline.option(key) == subject.option(key);
-    let entries = Subject::catalogue().filter(|entry| entry.name == subject.name());
-    let mut keys = entries.flat_map(|entry| entry.parameters).map(|it| it.key);
-    let why = if baseline.kind() == subject.kind() && keys.all(|key| is_idle(key) || agree(key)) {
+    let agree = |&it: &Capability| is_idle(it) || first.uses(it) == second.uses(it);
+    let made = |it: QueueSpec| {
+        let depth = it.depth.unwrap_or(RingOptions::DEFAULT_DEPTH);
+        (it.kind, it.selector.unwrap_or_default(), depth, it.kernel)
+    };
+    let why = if made(first) == made(second) && Capability::ALL.iter().all(agree) {
         "no option in which they differ changes this work"
-    } else if only_files
-        && baseline.blocks_on_files()
-        && subject.blocks_on_files()
-        && ON_EVERY_PATH.into_iter().all(agree)
-    {
+    } else if only_files && baseline.blocks_on_files() && subject.blocks_on_files() {
         "both make their file calls on the loop, and give none to a queue"
     } else {
         return None;
@@ -54,6 +50,9 @@ mod tests {
             ("pipe", "uring", "uring:multishot-accept=off", true),
             ("cold-read", "poll", "uring", false),
             ("cold-read", "poll", "uring:files=off,slow=3%", false),
+            ("cold-read", "poll", "uring:files=off,plant=leak", false),
+            ("pipe", "uring", "uring:depth=256,calls=owned", true),
+            ("pipe", "uring", "uring:depth=4", false),
             ("cached-read", "uring", "uring:nowait=off", false),
             ("socket", "poll", "uring:files=off", false),
             ("socket", "uring", "uring:direct-data=on", false),

@@ -2,7 +2,7 @@
 
 use ringmark_workloads::Subject;
 
-use super::{Goal, Group, RunResult};
+use super::{Goal, Group, RunResult, Stored};
 
 impl RunResult {
     /// Makes `subject` the baseline of every workload that measured it. The error names the remedy.
@@ -13,7 +13,7 @@ impl RunResult {
         {
             return Err("--baseline applies only to a result of `run`; leave it out".into());
         }
-        let name = subject.to_string();
+        let name = Stored::from(subject);
         let rebased = self
             .groups
             .iter_mut()
@@ -35,10 +35,10 @@ impl RunResult {
 }
 
 impl Group {
-    fn rebase(&mut self, name: &str) -> Option<()> {
+    fn rebase(&mut self, name: &Stored<Subject>) -> Option<()> {
         let chosen = self
             .present()
-            .find(|&at| self.subjects[at].subject == name)?;
+            .find(|&at| self.subjects[at].subject == *name)?;
         if chosen > 0 {
             // Only the former baseline is still known to share the new one's path.
             let shared = self.subjects[chosen].same_path;

@@ -1,7 +1,11 @@
 //! What `advise` found before it measured, and what it then asked of the measurements.
 
+use ringmark_engine::spec::{Capability, QueueSpec};
 use ringmark_schema::{CaseOutcome, Metric};
+use ringmark_workloads::{Subject, Workload};
 use serde::{Deserialize, Serialize};
+
+use super::Stored;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inquiry {
@@ -19,10 +23,17 @@ pub struct Inquiry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub topic: Topic,
-    pub workload: String,
-    pub baseline: String,
-    pub subject: String,
+    pub workload: Stored<Workload>,
+    pub baseline: Stored<Subject>,
+    pub subject: Stored<Subject>,
     pub metric: Metric,
+}
+
+impl Question {
+    /// The subject's queue, unless this build does not know it.
+    pub fn queue(&self) -> Option<QueueSpec> {
+        self.subject.spec().ok()?.queue()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +59,15 @@ pub enum Topic {
         nanos: u64,
     },
     Claim(ClaimName),
+}
+
+impl Topic {
+    pub fn switching(capability: Capability, on: bool) -> Self {
+        Self::Capability {
+            name: capability.name().into(),
+            subject_has_it: on,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,13 +56,13 @@ pub fn check(result: &RunResult, file_bytes: usize) -> Result<(), String> {
     let everywhere = label + result.machine.kernel.len() + result.machine.cpu.len();
     let command: usize = result.setup.command.iter().map(String::len).sum();
     let repeated = result.groups.iter().flat_map(|group| {
-        let shared = everywhere + group.workload.len() + group.subjects[0].subject.len();
+        let shared = everywhere + group.workload.len() + group.subjects[0].subject.as_str().len();
         let rows = group
             .subjects
             .iter()
             .enumerate()
             .map(move |(subject, entry)| {
-                let own = entry.subject.len() + entry.backend.len();
+                let own = entry.subject.as_str().len() + entry.backend.len();
                 let in_rounds = group.figures(subject).count() * (group.workload.len() + own);
                 NAMES_IN_A_ROW * (shared + own) + in_rounds
             });
@@ -81,9 +81,9 @@ fn subjects(result: &RunResult) -> usize {
     for group in &result.groups {
         let mut uses = HashMap::<&str, usize>::new();
         for entry in &group.subjects {
-            let count = uses.entry(&entry.subject).or_default();
+            let count = uses.entry(entry.subject.as_str()).or_default();
             *count += 1;
-            let most = most.entry(&entry.subject).or_default();
+            let most = most.entry(entry.subject.as_str()).or_default();
             *most = (*most).max(*count);
         }
     }

@@ -1,7 +1,7 @@
 //! The result file: everything that was measured, and nothing that was concluded.
 //!
 //! Version 1 must open in every later release, so fields may only be added, with defaults.
-//! Subjects and workloads are kept as text, which stays readable when their grammar changes.
+//! Subjects and workloads are stored as text, which stays readable when their grammar changes.
 //! docs/result-format.md describes every field.
 
 mod baseline;
@@ -11,6 +11,7 @@ mod figures;
 mod file;
 mod inquiry;
 mod limits;
+mod stored;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -20,13 +21,14 @@ use std::time::Duration;
 
 pub use ringmark_schema::Machine;
 use ringmark_schema::{Cause, GateVerdict, Metric};
-use ringmark_workloads::Plant;
+use ringmark_workloads::{Plant, Subject};
 use serde::{Deserialize, Serialize};
 
 pub use distribution::Distribution;
 pub use figures::{Figures, Note};
 pub use file::{load, save};
 pub use inquiry::{ClaimName, Inquiry, Question, Topic};
+pub use stored::Stored;
 pub use timeline::{Moment, Timeline};
 
 use crate::stats::Tolerance;
@@ -123,7 +125,7 @@ pub struct Group {
 /// A subject in a group.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
-    pub subject: String,
+    pub subject: Stored<Subject>,
     /// The interface that really ran.
     pub backend: String,
     /// Why it passed over its first choice of backend.

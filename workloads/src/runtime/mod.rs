@@ -39,12 +39,7 @@ fn launch(subject: &Subject, shape: Shape, duty: Duty<'_>) -> Result<Outcome, Er
         SubjectKind::Exec => Err(Error::Unsupported(format!(
             "{subject} is a program of its own"
         ))),
-        SubjectKind::Poll
-        | SubjectKind::Uring
-        | SubjectKind::Threads
-        | SubjectKind::Iocp
-        | SubjectKind::Ring
-        | SubjectKind::Mixed => fibers::launch(subject, job),
+        SubjectKind::Ours(_) => fibers::launch(subject, job),
     }
 }
 

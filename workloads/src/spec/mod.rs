@@ -1,8 +1,8 @@
 //! The grammar that subjects and workloads share: `name:key=value,key=value`.
 
-mod engine;
 mod needs;
 mod parameter;
+mod queue;
 pub(crate) mod subject;
 mod sweep;
 mod values;

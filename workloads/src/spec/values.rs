@@ -11,8 +11,12 @@ use super::{normal_name, suggest};
 pub(crate) struct Values(Vec<(&'static Parameter, Option<Value>)>);
 
 impl Values {
+    pub fn none(table: &[&'static Parameter]) -> Self {
+        Self(table.iter().map(|&parameter| (parameter, None)).collect())
+    }
+
     pub fn parse(owner: &str, table: &[&'static Parameter], text: &str) -> Result<Self, String> {
-        let mut values = Self(table.iter().map(|&parameter| (parameter, None)).collect());
+        let mut values = Self::none(table);
         for item in items(text) {
             let (key, value) = match item.split_once('=') {
                 Some((key, value)) => (key, Some(unquoted(value.trim()))),
@@ -58,6 +62,11 @@ impl Values {
         if let Some(row) = self.0.iter_mut().find(|row| row.0.key == parameter.key) {
             row.1 = value.into();
         }
+        self
+    }
+
+    pub fn only(mut self, table: &[&Parameter]) -> Self {
+        self.0.retain(|(known, _)| table.contains(known));
         self
     }
 
@@ -122,10 +131,10 @@ fn unknown_key(owner: &str, key: &str, table: &[&Parameter]) -> String {
     )
 }
 
-/// Writes `:key=value,key=value`, or nothing.
+/// Writes `:key=value,key=value`, or nothing. `{:#}` continues a list that has begun.
 impl fmt::Display for Values {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut separator = ':';
+        let mut separator = if f.alternate() { ',' } else { ':' };
         for (parameter, value) in &self.0 {
             let default = || {
                 parameter

@@ -1,5 +1,6 @@
 //! The grammar, as people type it.
 
+use ringmark_engine::spec::{Capability, QueueKind, QueueSpec};
 use ringmark_workloads::{Accepts, Entry, Load, Subject, Workload};
 
 use crate::support::{subject, workload};
@@ -101,6 +102,7 @@ fn a_bad_subject_is_refused_by_name() {
             "threads:direct-data",
             "threads does not have the capability `direct-data`",
         ),
+        ("threads:skip-drained", "these do: poll, uring, ring, mixed"),
         ("uring:files=off,nowait=off", "drop files=off"),
         ("tokio:edge=off", "tokio has no option `edge`"),
         ("uring:kernel=4.4", "5.19 or 6.1"),
@@ -127,6 +129,48 @@ fn a_ring_does_its_file_work_unless_told_not_to() {
 #[test]
 fn a_capability_that_is_lacking_can_be_turned_off() {
     assert_eq!(subject("poll:files=off,nowait=off"), subject("poll"));
+}
+
+#[test]
+fn every_option_of_a_queue_is_spelled_in_its_place() {
+    for spelling in [
+        "uring:files=on,direct-data=on,direct-accept=off,multishot-accept=off,multishot-recv=on,\
+         edge=off,skip-drained=off,fixed-files=on,nowait=off,inline-write=on,depth=4,kernel=6.1,calls=std",
+        "mixed:selector=kqueue-rules,files=off,kernel=5.19,slow=3%",
+        "poll:selector=portable",
+        "iocp:inline-write=on",
+    ] {
+        assert_eq!(subject(spelling).to_string(), spelling);
+    }
+}
+
+#[test]
+fn the_docs_have_the_table_of_capabilities() {
+    use QueueKind::{Iocp, Mixed, Poll, Threads, Uring};
+    let row = |it: Capability| {
+        let flag = String::from_iter(it.flag().iter_names().map(|(flag, _)| format!("`{flag}`")));
+        let support = [Poll, Uring, Iocp, Threads, Mixed].map(|kind| match kind.has(it) {
+            true if QueueSpec::new(kind).uses(it) => "default",
+            true => "opt-in",
+            false => "",
+        });
+        format!(
+            "| `{}` | {flag} | {} | {} |\n",
+            it.name(),
+            it.meaning(),
+            support.join(" | ")
+        )
+    };
+    let table = format!(
+        "| `poll` | `uring` | `iocp` | `threads` | `mixed` |\n|{}\n{}\n",
+        "---|".repeat(8),
+        Capability::ALL.map(row).concat()
+    );
+    let docs = include_str!("../../../docs/engine.md").replace('\r', "");
+    assert!(
+        docs.contains(&table),
+        "the table in docs/engine.md must end in:\n{table}"
+    );
 }
 
 fn with_each_default(entry: &Entry) -> impl Iterator<Item = String> {

@@ -29,6 +29,7 @@ use super::backend::{Answer, Backend, Key, Reply};
 use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use super::{BackendKind, Refusal, RingOptions};
+use crate::spec::QueueKind;
 use crate::sys::{Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind};
 
@@ -138,7 +139,7 @@ impl Backend for Iocp {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::DIRECT_DATA
+        QueueKind::Iocp.capabilities()
     }
 
     fn needs_worker(&self, call: &Call) -> bool {

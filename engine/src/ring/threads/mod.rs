@@ -15,6 +15,7 @@ use super::call::{Action, Call};
 use super::mailbox::Mailbox;
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
+use crate::spec::QueueKind;
 use crate::sys::{self, Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
@@ -59,11 +60,9 @@ impl Backend for Threads {
     }
 
     fn capabilities(&self) -> Capabilities {
-        if self.poller.supports_edges {
-            Capabilities::EDGE_REGISTRATIONS
-        } else {
-            Capabilities::empty()
-        }
+        let mut capabilities = QueueKind::Threads.capabilities();
+        capabilities.set(Capabilities::EDGE_REGISTRATIONS, self.poller.supports_edges);
+        capabilities
     }
 
     fn needs_worker(&self, call: &Call) -> bool {

@@ -26,6 +26,7 @@ use super::mailbox::Mailbox;
 use super::{BackendKind, Refusal, RingOptions, UringFeatures};
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
+use crate::spec::QueueKind;
 use crate::sys::{Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
@@ -74,9 +75,7 @@ impl Backend for Uring {
     }
 
     fn capabilities(&self) -> Capabilities {
-        let mut capabilities = Capabilities::DIRECT_DATA
-            | Capabilities::EDGE_REGISTRATIONS
-            | Capabilities::SKIP_DRAINED;
+        let mut capabilities = QueueKind::Uring.capabilities();
         capabilities.set(
             Capabilities::MULTISHOT_RECV,
             self.features().contains(UringFeatures::MULTISHOT_RECV),

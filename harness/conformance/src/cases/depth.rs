@@ -150,7 +150,7 @@ cases!(
     /// A depth or a number of workers that cannot work is refused.
     #[case(AnyRing)]
     fn bad_settings_are_refused(subject: &Subject) {
-        let options = || subject.ring_settings().unwrap().options();
+        let options = || subject.ring().unwrap().ring_options();
         for depth in [0, RingOptions::MAX_DEPTH + 1] {
             expect!(options().depth(depth).build(), Err(RingError::Depth(_)));
         }

@@ -233,7 +233,7 @@ cases!(
     /// Random submits, cancels, deadlines, writes, closes and drops give the same bytes and outcomes on every queue.
     #[case(Every)]
     fn same_outcomes_on_every_queue(subject: &Subject) {
-        let reference = Subject::poll("poll", SelectorKind::Native);
+        let reference = Subject::of(spec::QueueSpec::new(spec::QueueKind::Poll));
         for seed in SEEDS {
             let (seen, expected) = (outcomes(subject, seed), outcomes(&reference, seed));
             let difference = seen

@@ -187,7 +187,7 @@ cases!(
         let has_edges = queue
             .default_capabilities()
             .contains(Capabilities::EDGE_REGISTRATIONS);
-        let must_have_edges = !subject.is_custom() && cfg!(unix);
+        let must_have_edges = subject.spec().is_some() && cfg!(unix);
         check(
             has_edges || !must_have_edges,
             "edge registrations by default",

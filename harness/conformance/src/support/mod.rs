@@ -27,9 +27,7 @@ pub use fibers::*;
 pub use log::{Answer, Kind, Log};
 pub use operations::*;
 pub use resolver::Gate;
-pub use ringmark_engine::{
-    fiber::SchedulerError, poll::*, queue::*, ring::*, stream::*, testing::*, *,
-};
+pub use ringmark_engine::{fiber::SchedulerError, queue::*, ring::*, stream::*, testing::*, *};
 pub use sockets::*;
 pub use stage::*;
 

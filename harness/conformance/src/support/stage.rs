@@ -28,8 +28,8 @@ impl Subject {
 
     /// For cases about the Ring itself.
     pub(crate) fn ring_with(&self, tune: impl FnOnce(RingOptions) -> RingOptions) -> Audited<Ring> {
-        let settings = self.ring_settings().expect("the case is about the Ring");
-        self.audit(tune(settings.options()).build().unwrap())
+        let spec = self.ring().expect("the case is about the Ring");
+        self.audit(tune(spec.ring_options()).build().unwrap())
     }
 
     fn audit<Q: OperationQueue>(&self, queue: Q) -> Audited<Q> {

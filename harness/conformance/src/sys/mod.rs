@@ -2,7 +2,6 @@
 //!
 //! A port supplies, under the names exported here:
 //!
-//! - `default_subjects`;
 //! - `spawn_case_process` and `prepare_case_process`, for the two sides of a case's start;
 //! - `open_descriptors`, `own_threads`, `heap_bytes` and `resident_bytes`, each `None` where it cannot tell;
 //! - `poll_forgets_resets`, and `COARSE_TIMERS`, which says why a short sleep cannot be precise;

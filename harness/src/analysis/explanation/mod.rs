@@ -36,8 +36,8 @@ pub fn add_to(report: &mut Report, result: &RunResult) {
     let subjects = &result.groups[0].subjects;
     let gate = Gate {
         verdict: worst(checks.iter().map(|check| check.verdict)),
-        base: subjects[BASE].subject.clone(),
-        head: subjects[HEAD].subject.clone(),
+        base: subjects[BASE].subject.to_string(),
+        head: subjects[HEAD].subject.to_string(),
         tolerance: terms.rule.tolerance.percent() / 100.0,
         checks,
     };

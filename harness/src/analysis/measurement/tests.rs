@@ -39,7 +39,7 @@ fn in_flight(in_flight: f64) -> Figures {
 
 fn group(workload: &str, round: impl Fn(usize) -> [Figures; 2]) -> Group {
     let entry = |subject: &str| Entry {
-        subject: subject.into(),
+        subject: crate::result::Stored::spelled(subject),
         ..Entry::default()
     };
     let rounds = (0..15).map(|index| Round {

@@ -1,7 +1,7 @@
 //! `--resume`: more rounds count as the same evidence only if nothing else has changed.
 
 use anyhow::Result;
-use ringmark_workloads::{SpecError, Subject, Workload};
+use ringmark_workloads::{SpecError, Workload};
 
 use super::Args;
 use crate::analysis::gate::{BASE, HEAD};
@@ -71,14 +71,14 @@ fn plan_of(result: &RunResult) -> Result<Plan, String> {
         return Err("it ended in an error, so start a new gate".into());
     }
     let parse = || {
-        let subject = |side: usize| result.groups[0].subjects[side].subject.parse::<Subject>();
+        let subject = |side: usize| result.groups[0].subjects[side].subject.spec();
         let workloads = result
             .groups
             .iter()
             .map(|group| group.workload.parse::<Workload>());
         Ok(Plan::gate(
-            &subject(BASE)?,
-            &subject(HEAD)?,
+            subject(BASE).map_err(Clone::clone)?,
+            subject(HEAD).map_err(Clone::clone)?,
             workloads.collect::<Result<_, _>>()?,
             tolerance,
         ))

@@ -16,7 +16,7 @@ use std::io;
 use self::uring_tuning::Tuning;
 use super::{Duty, Job, Outcome, Shape};
 use crate::error::Result;
-use crate::spec::subject::{MULTISHOT_ACCEPT, PEER_MULTISHOT_RECV};
+use crate::spec::subject::{MULTISHOT_ACCEPT, MULTISHOT_RECV};
 use crate::{Driver, Error, Setting, Subject, SubjectKind, Summary, Workload};
 
 /// Copying out of a buffer ring costs less than the submission that it saves at 2 KiB, and more at 16 KiB.
@@ -70,7 +70,7 @@ impl Pool {
     fn of(subject: &Subject, shape: Shape) -> Option<Self> {
         let multishot = subject
             .values
-            .optional(&PEER_MULTISHOT_RECV)
+            .optional(&MULTISHOT_RECV)
             .unwrap_or(shape.read_size <= SMALL_READ);
         multishot.then(|| Self::fitting(shape))
     }

@@ -4,11 +4,9 @@ use crate::support::*;
 
 /// The subject's Ring, left to choose its backend.
 pub fn automatic(subject: &Subject) -> RingOptions {
-    crate::RingSettings {
-        backend: None,
-        ..subject.ring_settings().unwrap()
-    }
-    .options()
+    let mut spec = subject.ring().unwrap();
+    spec.kind = spec::QueueKind::Ring;
+    spec.ring_options()
 }
 
 #[track_caller]

@@ -10,51 +10,8 @@ pub use faults::*;
 pub use machine::*;
 pub use process::*;
 use procfs::process::Process;
-use ringmark_engine::poll::SelectorKind;
-use ringmark_engine::ring::KernelLevel;
-use ringmark_engine::{BackendKind, Capabilities};
-
-use crate::{RingSettings, Subject};
 
 pub const COARSE_TIMERS: Option<&str> = None;
-
-pub fn default_subjects() -> Vec<Subject> {
-    let uring_at = |name, kernel| {
-        Subject::ring(
-            name,
-            RingSettings {
-                kernel,
-                ..RingSettings::on(BackendKind::IoUring)
-            },
-        )
-    };
-    let poll = Subject::poll("poll", SelectorKind::Native);
-    let uring = uring_at("uring", KernelLevel::Latest);
-    let threads = Subject::ring("threads", RingSettings::on(BackendKind::Threads));
-    let variants = [
-        poll.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
-        poll.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
-        uring.variant("direct-data", Capabilities::DIRECT_DATA, true),
-        uring.variant("multishot-recv", Capabilities::MULTISHOT_RECV, true),
-        uring.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
-        uring.variant("skip-drained", Capabilities::SKIP_DRAINED, false),
-        uring.variant("files", Capabilities::FILES, false),
-        uring.with_fixed_files(),
-        threads.variant("edge", Capabilities::EDGE_REGISTRATIONS, false),
-        threads.variant("files", Capabilities::FILES, false),
-    ];
-    let plain = [
-        poll,
-        Subject::poll("poll:selector=portable", SelectorKind::Portable),
-        Subject::poll("poll:selector=kqueue-rules", SelectorKind::KqueueRules),
-        uring,
-        uring_at("uring:kernel=6.1", KernelLevel::V6_1),
-        uring_at("uring:kernel=5.19", KernelLevel::V5_19),
-        threads,
-        Subject::mixed("mixed", SelectorKind::Native, RingSettings::default()),
-    ];
-    plain.into_iter().chain(variants).collect()
-}
 
 /// A case that hangs must not outlive a suite that was killed.
 pub fn prepare_case_process() {
