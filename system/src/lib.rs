@@ -12,6 +12,7 @@
 //!
 //! - `facts`: the description of the machine
 //! - `keeper`: running another program so that none of its processes can outlive us
+//! - `listener_on`: finding that program's listener without connecting to it
 //! - `trace`: counting a worker's system calls from outside, and seeing which files a program uses
 //! - `storage`: the page cache, the type of a file system, and files without a name
 

@@ -13,7 +13,7 @@ use crate::analysis;
 use crate::doctor::probe::{Outcome, Symptom};
 use crate::doctor::{Diagnosis, is_in_memory};
 use crate::exit::Exit;
-use crate::plan::{CpuList, Limits, budget, preflight};
+use crate::plan::{Limits, budget, preflight};
 use crate::result::{Ending, Inquiry, Question, Setup, Topic};
 use crate::session::{Options, Session};
 use crate::terminal;
@@ -33,7 +33,7 @@ pub struct Args {
 
 pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     let place = Setup {
-        cpus: CpuList::choose(options.cpus.as_ref())?,
+        placement: options.cpus.choose()?,
         dir: options.dir.clone().unwrap_or(".".into()),
         ..Setup::default()
     };
@@ -53,9 +53,9 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     };
     let own = options.workloads().unwrap_or_default();
     for workload in &own {
-        preflight::cpus(workload, &place.cpus)?;
+        preflight::cpus(workload, &place.placement.cpus)?;
     }
-    let limits = Limits::here(&place.cpus);
+    let limits = Limits::here(&place.placement.cpus);
     let choose = |backends: &[QueueKind], inquiry: &Inquiry| {
         let mut chosen = questions::choose(backends, inquiry, &own, !no_claims);
         // An embedded Ring tries io_uring first.

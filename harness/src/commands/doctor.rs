@@ -8,7 +8,7 @@ use comfy_table::{Cell, Color};
 use crate::doctor::probe::Outcome;
 use crate::doctor::{Diagnosis, Tried};
 use crate::exit::{Exit, wrong_call};
-use crate::plan::CpuList;
+use crate::plan::CpuOptions;
 use crate::result::Setup;
 use crate::terminal::{self, paragraphs};
 
@@ -17,9 +17,8 @@ pub struct Args {
     /// A directory on the storage to be tested
     #[arg(long, value_name = "PATH", default_value = ".")]
     dir: PathBuf,
-    /// The CPUs that a run would get, as taskset takes them
-    #[arg(long, value_name = "LIST")]
-    cpus: Option<CpuList>,
+    #[command(flatten)]
+    cpus: CpuOptions,
 }
 
 pub fn run(Args { dir, cpus }: Args, json: bool) -> Result<Exit> {
@@ -30,7 +29,7 @@ pub fn run(Args { dir, cpus }: Args, json: bool) -> Result<Exit> {
         )));
     }
     let diagnosis = Diagnosis::make(&Setup {
-        cpus: CpuList::choose(cpus.as_ref())?,
+        placement: cpus.choose()?,
         dir,
         ..Setup::default()
     })?;

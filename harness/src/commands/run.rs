@@ -5,7 +5,7 @@ use ringmark_workloads::Subject;
 
 use crate::analysis;
 use crate::exit::Exit;
-use crate::plan::{CpuList, Limits, Swept, comparison};
+use crate::plan::{Limits, Swept, comparison};
 use crate::session::{Options, Session};
 use crate::terminal;
 
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(Args { subjects, options }: Args, json: bool) -> Result<Exit> {
     let subjects: Vec<Subject> = subjects.into_iter().flat_map(|swept| swept.specs).collect();
-    let limits = Limits::here(&CpuList::choose(options.cpus.as_ref())?);
+    let limits = Limits::here(&options.cpus.choose()?.cpus);
     let (plan, notices) = comparison::plan(options.workloads(), &subjects, &limits, options.budget);
     let (mut session, mut result) = Session::open(&plan, &options)?;
     for notice in &notices {

@@ -18,11 +18,12 @@ use trials::{IO_URING, TRIALS};
 
 use crate::result::{Machine, Setup};
 
-/// What would silently distort a run on these CPUs: the subjects', then the load client's if it has one.
-pub fn warnings(machine: &Machine, cpus: &[usize]) -> Vec<String> {
+/// What would silently distort a run on these CPUs. Without a load client, its list is empty.
+pub fn warnings(machine: &Machine, subject: &[usize], client: &[usize]) -> Vec<String> {
     let bench = distortions::Bench {
         host: &Host::Real,
-        cpus,
+        subject,
+        client,
         facts: &machine.facts,
         busy: None,
     };
@@ -58,10 +59,11 @@ impl Diagnosis {
     pub fn make(setup: &Setup) -> Result<Self> {
         let host = Host::Real;
         let machine = crate::session::machine::describe(setup);
-        let busy = distortions::watch(&host, setup.cpus[0]);
+        let busy = distortions::watch(&host, setup.placement.subject()[0]);
         let mut distortions = distortions::Bench {
             host: &host,
-            cpus: &setup.cpus,
+            subject: setup.placement.subject(),
+            client: setup.placement.client(),
             facts: &machine.facts,
             busy,
         }

@@ -13,7 +13,7 @@ mod tests;
 use ringmark_reports::{Cause, Metric};
 use ringmark_workloads::{Load, Subject, Workload};
 
-pub use cpus::CpuList;
+pub use cpus::{CpuList, CpuOptions};
 pub use limits::Limits;
 pub use ringmark_workloads::Swept;
 

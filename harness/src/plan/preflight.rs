@@ -27,7 +27,7 @@ pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
         bail!(obstacle);
     }
     for contest in &plan.contests {
-        cpus(&contest.workload, &setup.cpus)?;
+        cpus(&contest.workload, &setup.placement.cpus)?;
         descriptors(contest)?;
     }
     Ok(())
@@ -57,8 +57,8 @@ fn expressible(plan: &Plan) -> Result<()> {
 pub fn cpus(workload: &Workload, cpus: &[usize]) -> Result<()> {
     ensure!(
         workload.needs().cpus() <= cpus.len(),
-        "{workload} needs 2 CPUs, one for the subject and one for the load client, and has only CPU {}; \
-         list two in --cpus, or give the container or taskset a second",
+        "{workload} needs 2 CPUs, one for the subject and one for the load client, and has none left beside CPU {}; \
+         list two in --cpus, share one with --client-cpus, or give the container or taskset a second",
         cpus[0],
     );
     Ok(())

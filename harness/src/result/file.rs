@@ -110,7 +110,7 @@ fn parse(text: &str) -> Result<RunResult, String> {
 /// What the types alone do not ensure.
 fn check(result: &RunResult) -> Result<(), String> {
     let is_gate = matches!(result.goal, Goal::Gate { .. });
-    if result.groups.is_empty() || result.setup.cpus.is_empty() {
+    if result.groups.is_empty() || result.setup.placement.cpus.is_empty() {
         return Err("it lists no workload or no CPU".into());
     }
     for group in &result.groups {

@@ -11,6 +11,7 @@ mod figures;
 mod file;
 mod inquiry;
 mod limits;
+mod placement;
 mod stored;
 mod timeline;
 
@@ -28,6 +29,7 @@ pub use distribution::Distribution;
 pub use figures::{Figures, Note};
 pub use file::{load, save};
 pub use inquiry::{ClaimName, Inquiry, Question, Topic};
+pub use placement::Placement;
 pub use stored::Stored;
 pub use timeline::{Moment, Timeline};
 
@@ -82,8 +84,8 @@ pub struct Setup {
     /// Seconds since 1970.
     pub started: u64,
     pub seed: u64,
-    /// The subjects' CPU, then the load client's.
-    pub cpus: Vec<usize>,
+    #[serde(flatten)]
+    pub placement: Placement,
     #[serde(with = "ringmark_workloads::any_path")]
     pub dir: PathBuf,
     /// How many times longer than usual the slices are.

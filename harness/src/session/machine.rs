@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use ringmark_reports::Fact;
 
 use crate::doctor;
-use crate::plan::Plan;
+use crate::plan::{CpuList, Plan};
 use crate::result::{Machine, Setup};
 use crate::sys::{self, affinity, facts};
 
@@ -16,13 +16,13 @@ pub fn describe(setup: &Setup) -> Machine {
         "release"
     };
     let usable = affinity::allowed().map_or(0, |cpus| cpus.len());
-    let client = setup
-        .cpus
-        .get(1)
-        .map(|cpu| format!(", the load client on {cpu}"))
-        .unwrap_or_default();
+    let [subject, client] = [setup.placement.subject(), setup.placement.client()];
+    let client = match client {
+        [] => String::new(),
+        cpus => format!(", the load client on {}", CpuList(cpus.into())),
+    };
     let places = if affinity::PINS {
-        format!("subjects on {}{client}", setup.cpus[0])
+        format!("subjects on {}{client}", CpuList(subject.into()))
     } else {
         "nothing is pinned".to_owned()
     };
@@ -34,7 +34,7 @@ pub fn describe(setup: &Setup) -> Machine {
         ),
     ];
     let storage = ("file system", sys::file_system(&setup.dir));
-    let known = [storage].into_iter().chain(facts::details(setup.cpus[0]));
+    let known = [storage].into_iter().chain(facts::details(subject[0]));
     all.extend(known.filter_map(|(name, value)| Some(Fact::new(name, value?))));
     Machine {
         os: OS.into(),
@@ -53,13 +53,10 @@ pub fn warnings(plan: &Plan, setup: &Setup, machine: &Machine) -> Vec<String> {
         .then_some(debug)
         .into_iter()
         .chain(lacks);
-    let needed = plan
-        .contests
-        .iter()
-        .map(|it| it.workload.needs().cpus())
-        .max();
-    let used = &setup.cpus[..setup.cpus.len().min(needed.unwrap_or(1))];
+    let has_client = (plan.contests.iter()).any(|it| it.workload.needs().cpus() > 1);
+    let (subject, client) = (setup.placement.subject(), setup.placement.client());
+    let client = if has_client { client } else { &[] };
     all.map(str::to_owned)
-        .chain(doctor::warnings(machine, used))
+        .chain(doctor::warnings(machine, subject, client))
         .collect()
 }

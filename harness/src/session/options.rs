@@ -7,7 +7,7 @@ use anyhow::Result;
 use ringmark_workloads::Workload;
 
 use super::sustain;
-use crate::plan::{CpuList, Plan, Swept};
+use crate::plan::{CpuOptions, Plan, Swept};
 use crate::result::Setup;
 
 const LONGEST_TIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -26,9 +26,8 @@ pub struct Options {
     /// A directory on the storage under test [default: the current one]
     #[arg(long, value_name = "PATH")]
     pub dir: Option<PathBuf>,
-    /// CPUs, as taskset takes them: the subjects get the first, the load client the second
-    #[arg(long, value_name = "LIST")]
-    pub cpus: Option<CpuList>,
+    #[command(flatten)]
+    pub cpus: CpuOptions,
     /// Fixes the payloads and the order of turns [default: random]
     #[arg(long, value_name = "NUMBER")]
     pub seed: Option<u64>,
@@ -78,7 +77,7 @@ impl Options {
                 .unwrap_or_default()
                 .as_secs(),
             seed,
-            cpus: CpuList::choose(self.cpus.as_ref())?,
+            placement: self.cpus.choose()?,
             dir: std::path::absolute(self.dir.clone().unwrap_or(".".into()))?,
             stretch: self.stretch.unwrap_or(1),
             warm_up_s: self.warm_up.map(|time| time.as_secs_f64()),

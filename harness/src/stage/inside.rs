@@ -15,17 +15,17 @@ pub struct Inside {
     process: Process,
     identity: Identity,
     tree: Tree,
-    cpu: usize,
+    cpus: Vec<usize>,
     before: Census,
 }
 
 impl Inside {
-    pub fn new(process: Process, identity: Identity, cpu: usize) -> Self {
+    pub fn new(process: Process, identity: Identity, cpus: Vec<usize>) -> Self {
         Self {
             tree: Tree::of(process.id()),
             process,
             identity,
-            cpu,
+            cpus,
             before: Census::default(),
         }
     }
@@ -37,7 +37,7 @@ impl Contender for Inside {
     }
 
     fn begin(&mut self) -> Result<(), Error> {
-        self.before = self.tree.census(self.cpu);
+        self.before = self.tree.census(&self.cpus);
         Ok(())
     }
 
@@ -65,7 +65,7 @@ impl Contender for Inside {
     }
 
     fn finish(mut self: Box<Self>) -> Result<Figures, Error> {
-        let after = self.tree.census(self.cpu);
+        let after = self.tree.census(&self.cpus);
         match ask_patiently(&mut self.process, &Request::Finish)? {
             Reply::Figures(mut figures) => {
                 note_threads(&mut figures, self.before, after);

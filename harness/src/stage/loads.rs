@@ -25,13 +25,14 @@ impl Processes {
         seen: impl FnMut(PathBuf, Access) + Send + 'static,
     ) -> Result<(), Error> {
         // The tracer wakes at every call, which is much cheaper on the same CPU.
-        pin(self.cpus.subject)?;
+        pin(&self.cpus.subject)?;
         let watch = |keeper| {
             trace::watch_files(keeper, seen)
                 .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))
         };
         if let Some(command) = subject.command() {
-            let server = EchoServer::outside_after(watch, &command, self.cpus, self.timeout)?;
+            let server =
+                EchoServer::outside_after(watch, &command, self.cpus.clone(), self.timeout)?;
             Served::connect(workload, server, 0)?.take_turn(Turn::lead_in(SERVING))?;
         } else if let Some(binary) = subject.binary() {
             // A worker that has no input says hello and ends. A bare name is a file here.

@@ -37,29 +37,34 @@ pub struct Processes {
     fixtures: Fixtures,
 }
 
-#[derive(Clone, Copy)]
+/// Neither list is empty, and they may overlap.
+#[derive(Clone)]
 struct Cpus {
-    subject: usize,
-    /// Where the load client runs, and where we wait for a worker. Waiting on the subject's CPU would
-    /// hold it for a whole round, and a busy neighbour would then break into the slices.
-    harness: usize,
+    subject: Vec<usize>,
+    /// Where the load client runs.
+    client: Vec<usize>,
+}
+
+impl Cpus {
+    /// Where we wait for a subject. Waiting on its CPU would hold that for a whole round, and a
+    /// busy neighbour would then break into the slices.
+    fn harness(&self) -> &[usize] {
+        &self.client[..1]
+    }
 }
 
 impl Processes {
     /// A subject that takes longer than `timeout` to answer has hung.
     pub fn new(setup: &Setup, timeout: Duration) -> std::io::Result<Self> {
-        let (subject, allowed_cpus) = (setup.cpus[0], affinity::allowed()?);
-        let other = setup
-            .cpus
-            .iter()
-            .chain(&allowed_cpus)
-            .find(|&&cpu| cpu != subject);
+        let (subject, allowed_cpus) = (setup.placement.subject().to_vec(), affinity::allowed()?);
+        let spare = allowed_cpus.iter().find(|cpu| !subject.contains(cpu));
+        let client = match setup.placement.client() {
+            [] => vec![*spare.unwrap_or(&subject[0])],
+            chosen => chosen.to_vec(),
+        };
         Ok(Self {
             born: Instant::now(),
-            cpus: Cpus {
-                subject,
-                harness: other.copied().unwrap_or(subject),
-            },
+            cpus: Cpus { subject, client },
             allowed_cpus,
             timeout,
             cut_off: None,
@@ -77,10 +82,10 @@ impl Processes {
         let mut count = || {
             let (mut contender, process) = self.launch(workload, subject, 0)?;
             // The tracer wakes at every call, which is much cheaper on the same CPU.
-            pin(self.cpus.subject)?;
+            pin(&self.cpus.subject)?;
             let tracer = Tracer::attach(process)
                 .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))?;
-            pin(self.cpus.harness)?;
+            pin(self.cpus.harness())?;
             // The first slice lets the tracer catch up with every thread.
             contender.take_turn(Turn::lead_in(Duration::ZERO))?;
             tracer.take();
@@ -104,15 +109,15 @@ impl Processes {
     ) -> Result<(Box<dyn Contender>, u32), Error> {
         let setting = self.fixtures.prepare(workload, seed)?;
         // Children inherit this, so they are pinned from their first instruction.
-        pin(self.cpus.subject)?;
+        pin(&self.cpus.subject)?;
         if let Some(command) = subject.command() {
-            let server = EchoServer::outside(&command, self.cpus, self.timeout)?;
+            let server = EchoServer::outside(&command, self.cpus.clone(), self.timeout)?;
             let id = server.id();
             return Ok((Box::new(Served::connect(workload, server, seed)?), id));
         }
         let mut process = Process::worker(subject.binary(), self.timeout)?;
         process.cut_off = self.cut_off;
-        pin(self.cpus.harness)?;
+        pin(self.cpus.harness())?;
         match process.receive()? {
             Reply::Hello {
                 protocol: protocol::VERSION,
@@ -130,7 +135,7 @@ impl Processes {
             subject: subject.without_binary(),
             workload: workload.clone(),
             setting,
-            cpu: self.cpus.subject,
+            cpus: self.cpus.subject.clone(),
         };
         let (
             definition,
@@ -152,9 +157,11 @@ impl Processes {
             process.id(),
         );
         let contender: Box<dyn Contender> = match (workload.needs().load, port) {
-            (Load::Inside, _) => Box::new(Inside::new(process, identity, self.cpus.subject)),
+            (Load::Inside, _) => {
+                Box::new(Inside::new(process, identity, self.cpus.subject.clone()))
+            }
             (Load::Client, Some(port)) => {
-                let server = EchoServer::built_in(process, identity, port, self.cpus);
+                let server = EchoServer::built_in(process, identity, port, self.cpus.clone());
                 Box::new(Served::connect(workload, server, seed)?)
             }
             (Load::Client, None) => return Err(process.failure("it named no port")),
@@ -208,10 +215,11 @@ fn ask_patiently(process: &mut Process, message: &impl Serialize) -> Result<Repl
     Ok(reply)
 }
 
-fn pin(cpu: usize) -> Result<(), Error> {
-    affinity::pin(&[cpu]).map_err(|error| {
+fn pin(cpus: &[usize]) -> Result<(), Error> {
+    affinity::pin(cpus).map_err(|error| {
+        let cpus = crate::plan::CpuList(cpus.into());
         Error::MachineLimit(format!(
-            "cannot run on CPU {cpu} ({error}); choose another with --cpus"
+            "cannot run on CPU {cpus} ({error}); choose another with --cpus"
         ))
     })
 }

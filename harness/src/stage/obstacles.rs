@@ -29,6 +29,12 @@ pub fn require_loopback() -> Result<(), Error> {
     })
 }
 
+pub fn free_port() -> Result<u16, Error> {
+    let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());
+    let no_port = |error| Error::MachineLimit(format!("cannot find a free port: {error}"));
+    Ok(bound.map_err(no_port)?.port())
+}
+
 pub fn cannot_start(program: impl Display, error: &io::Error) -> Error {
     let failure = format!("cannot start {program}: {error}");
     let cause = match error.kind() {

@@ -27,9 +27,9 @@ pub struct Served {
 
 impl Served {
     pub fn connect(workload: &Workload, mut server: EchoServer, seed: u64) -> Result<Self, Error> {
-        server.tree.census(server.cpus.subject);
-        pin(server.cpus.harness)?;
-        let client = Client::connect(workload, server.port, seed, &mut server);
+        server.tree.census(&server.cpus.subject);
+        pin(server.cpus.harness())?;
+        let client = Client::connect(workload, server.address.port(), seed, &mut server);
         let mut served = Self {
             client: client.map_err(|error| server.explain(error))?,
             server,
@@ -63,7 +63,7 @@ impl Contender for Served {
 
     fn begin(&mut self) -> Result<(), Error> {
         self.calls_before = self.server.system_calls()?;
-        self.before = self.server.tree.census(self.server.cpus.subject);
+        self.before = self.server.tree.census(&self.server.cpus.subject);
         self.operations = 0;
         Ok(())
     }
@@ -105,7 +105,7 @@ impl Contender for Served {
             cpu,
             ..
         } = *self;
-        let after = server.tree.census(server.cpus.subject);
+        let after = server.tree.census(&server.cpus.subject);
         let calls = server
             .system_calls()?
             .zip(calls_before)

@@ -1,7 +1,7 @@
 //! The process behind a port: a worker of ours or an outside program. Both are treated alike.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use ringmark_workloads::{Error, Server};
@@ -10,17 +10,23 @@ use super::process::Process;
 use super::{Cpus, obstacles, pin};
 use crate::exit::interrupted;
 use crate::measure::Identity;
+use crate::sys::listener_on;
 use crate::sys::tree::Tree;
 use crate::worker::protocol::{Reply, Request};
 
-const KNOCK: Duration = Duration::from_millis(3);
+const GLANCE: Duration = Duration::from_millis(3);
 /// How long a dying program gets to finish its last words.
 const LAST_WORDS: Duration = Duration::from_millis(300);
+/// A server that listens in IPv6 may be about to in IPv4, and every round should use the same.
+const BOTH_FAMILIES: Duration = Duration::from_millis(20);
+
+const STOPPING: &str = "ringmark sends SIGSTOP and SIGCONT to queue a burst, and to a server that uses CPU \
+                        off its turn. A call such as epoll_wait then fails with EINTR, and must be made again.";
 
 pub struct EchoServer {
     process: Process,
     pub identity: Identity,
-    pub port: u16,
+    pub address: SocketAddr,
     pub cpus: Cpus,
     pub tree: Tree,
     cpu_before: Duration,
@@ -35,7 +41,7 @@ impl EchoServer {
         Self {
             process,
             identity,
-            port,
+            address: (Ipv4Addr::LOCALHOST, port).into(),
             cpus,
             tree,
             cpu_before,
@@ -56,28 +62,12 @@ impl EchoServer {
         timeout: Duration,
     ) -> Result<Self, Error> {
         obstacles::require_loopback()?;
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-            .and_then(|listener| listener.local_addr())
-            .map_err(|error| Error::MachineLimit(format!("cannot find a free port: {error}")))?;
-        let mut process = Process::keeper(command, address.port(), timeout)?;
+        let port = obstacles::free_port()?;
+        let mut process = Process::keeper(command, port, timeout)?;
         prepare(process.id())?;
         process.release();
-        let began = Instant::now();
-        while !listens(address) {
-            if process.stirs(KNOCK) {
-                let refusal = process.refusal();
-                return Err(
-                    refusal.unwrap_or_else(|| process.failure("it ended before it listened"))
-                );
-            }
-            if interrupted() || began.elapsed() > timeout {
-                return Err(process.failure(&format!(
-                    "nothing listened on {address} within {}; it must use the port in $PORT or in \
-                     {{port}} (if it is only slow, raise --timeout)",
-                    humantime::format_duration(timeout)
-                )));
-            }
-        }
+        pin(cpus.harness())?;
+        let address = wait_for_listener(&mut process, port, timeout)?;
         let tree = Tree::below(process.id());
         let identity = Identity {
             backend: "unknown".into(),
@@ -85,7 +75,8 @@ impl EchoServer {
         };
         Ok(Self {
             tree,
-            ..Self::built_in(process, identity, address.port(), cpus)
+            address,
+            ..Self::built_in(process, identity, port, cpus)
         })
     }
 
@@ -114,19 +105,47 @@ impl EchoServer {
             return error;
         }
         self.tree.resume();
-        match self.process.stirs(LAST_WORDS) && self.is_worker() {
-            true => self.process.receive().err().unwrap_or(error),
-            false => self.process.failure(&error.to_string()),
+        let has_ended = self.process.stirs(LAST_WORDS);
+        if has_ended && self.is_worker() {
+            return self.process.receive().err().unwrap_or(error);
         }
+        let may_be_the_stop =
+            matches!(error, Error::Failed(_)) && !self.is_worker() && self.tree.was_suspended();
+        let hint = match (may_be_the_stop, has_ended) {
+            (false, _) => String::new(),
+            (true, true) => format!("\nIt ended after it was stopped and continued. {STOPPING}"),
+            (true, false) => format!("\nIt had been stopped and continued. {STOPPING}"),
+        };
+        self.process.failure(&format!("{error}{hint}"))
     }
 }
 
-fn listens(address: SocketAddr) -> bool {
-    // A connection to a free local port can land on itself.
-    let knock = TcpStream::connect_timeout(&address, Duration::from_secs(1));
-    knock
-        .and_then(|stream| stream.local_addr())
-        .is_ok_and(|from| from != address)
+fn wait_for_listener(
+    keeper: &mut Process,
+    port: u16,
+    timeout: Duration,
+) -> Result<SocketAddr, Error> {
+    let (began, mut in_v6_since) = (Instant::now(), None);
+    loop {
+        if let Some(address) = listener_on(port)
+            && (address.is_ipv4()
+                || in_v6_since.get_or_insert_with(Instant::now).elapsed() > BOTH_FAMILIES)
+        {
+            return Ok(address);
+        }
+        if keeper.stirs(GLANCE) {
+            let refusal = keeper.refusal();
+            return Err(refusal.unwrap_or_else(|| keeper.failure("it ended before it listened")));
+        }
+        if interrupted() || began.elapsed() > timeout {
+            return Err(keeper.failure(&format!(
+                "nothing listened on port {port} of 127.0.0.1 or ::1 within {}; it must use the port in \
+                 $PORT or in {{port}}. Put the subject in single quotes, or your own shell takes $PORT \
+                 away (if it is only slow, raise --timeout)",
+                humantime::format_duration(timeout)
+            )));
+        }
+    }
 }
 
 impl Server for EchoServer {
@@ -146,9 +165,11 @@ impl Server for EchoServer {
 
     fn slice_ends(&mut self) {
         // A running thread's CPU clock lags by up to a tick. Visiting its CPU brings it up to date.
-        // Both CPUs were usable a moment ago, and the next turn would report it if one no longer is.
-        let _ = pin(self.cpus.subject);
+        // These CPUs were usable a moment ago, and the next turn would report it if one no longer is.
+        for &cpu in &self.cpus.subject {
+            let _ = pin(&[cpu]);
+        }
         self.slice_cpu = self.tree.cpu().saturating_sub(self.cpu_before);
-        let _ = pin(self.cpus.harness);
+        let _ = pin(self.cpus.harness());
     }
 }

@@ -37,11 +37,11 @@ fn work(
         subject,
         workload,
         setting,
-        cpu,
+        cpus,
     }: &Assignment,
 ) -> Result<(), Error> {
-    sys::affinity::pin(&[*cpu])
-        .map_err(|error| Error::MachineLimit(format!("pinning to CPU {cpu}: {error}")))?;
+    sys::affinity::pin(cpus)
+        .map_err(|error| Error::MachineLimit(format!("pinning to CPUs {cpus:?}: {error}")))?;
     sys::limits::make_room_for_descriptors(workload.needs().descriptors);
     let mut driver = PipeDriver {
         workload,

@@ -16,7 +16,33 @@ pub struct Assignment {
     pub subject: Subject,
     pub workload: Workload,
     pub setting: Setting,
-    pub cpu: usize,
+    #[serde(rename = "cpu", with = "one_or_several")]
+    pub cpus: Vec<usize>,
+}
+
+/// One CPU is a plain number, so a build that knows only one refuses several, and nothing else.
+mod one_or_several {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(cpus: &[usize], out: S) -> Result<S::Ok, S::Error> {
+        match cpus {
+            [one] => one.serialize(out),
+            several => several.serialize(out),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<usize>, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Cpus {
+            One(usize),
+            Several(Vec<usize>),
+        }
+        Ok(match Cpus::deserialize(input)? {
+            Cpus::One(cpu) => vec![cpu],
+            Cpus::Several(cpus) => cpus,
+        })
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! An outside program for the tests: this test binary, started again as an echo server.
 
 use std::io::{Read, Write};
+use std::mem::MaybeUninit;
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -26,6 +27,13 @@ fn serve() {
                 std::hint::spin_loop();
             }
         })),
+        "unstoppable" => drop(thread::spawn(|| {
+            use rustix::event::epoll;
+            let set = epoll::create(epoll::CreateFlags::empty()).unwrap();
+            let error = epoll::wait(&set, &mut [const { MaybeUninit::uninit() }; 1], None).err();
+            eprintln!("epoll_wait: {error:?}");
+            std::process::exit(6);
+        })),
         _ => {}
     }
     let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT").unwrap())).unwrap();
@@ -39,6 +47,9 @@ fn echo(mut stream: TcpStream, habit: &str) -> std::io::Result<()> {
     static REQUESTS: AtomicUsize = AtomicUsize::new(0);
     stream.set_nodelay(true)?;
     let mut buffer = [0; 64];
+    if habit == "fragile" && stream.peek(&mut buffer)? == 0 {
+        std::process::exit(5);
+    }
     loop {
         stream.read_exact(&mut buffer)?;
         match (habit, REQUESTS.fetch_add(1, Ordering::Relaxed)) {

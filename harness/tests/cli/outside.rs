@@ -30,8 +30,8 @@ fn first_figures(sandbox: &Sandbox) -> serde_json::Value {
 }
 
 #[test]
-fn a_server_may_be_late_split_its_replies_or_print_a_lot() {
-    for habit in ["late", "splitting", "chatty"] {
+fn a_server_may_be_late_split_its_replies_print_a_lot_or_die_of_an_empty_connection() {
+    for habit in ["late", "splitting", "chatty", "fragile"] {
         let Some(ran) = serve(&Sandbox::new(), &command(habit), "") else {
             return;
         };
@@ -89,6 +89,58 @@ fn a_server_takes_a_burst() {
         return;
     };
     assert_eq!(ran.exits(0).cells("p99").len(), 1);
+}
+
+#[test]
+fn a_server_that_dies_of_being_stopped_is_told_so() {
+    let more = "-w accept-burst:conns=20 --budget 1m";
+    if let Some(ran) = serve(&Sandbox::new(), &command("unstoppable"), more) {
+        ran.exits(4)
+            .says("It ended after it was stopped and continued")
+            .says("kind: Interrupted");
+    }
+}
+
+#[test]
+fn lists_of_cpus_may_overlap_and_are_kept_with_the_result() {
+    if skipped_for_one_cpu() {
+        return;
+    }
+    let (sandbox, [first, second]) = (Sandbox::new(), [cpus()[0], cpus()[1]]);
+    let script = format!("taskset -cp $$ >mask\nexec {}", command("plain"));
+    fs::write(sandbox.path("start.sh"), script).unwrap();
+    let lists = format!("--subject-cpus {first},{second} --client-cpus {second}");
+    let sides = "--base 'exec:sh start.sh' --head 'exec:sh start.sh'";
+    let gate = format!("gate {sides} -w serve:conns=2 {lists} --warm-up 0s --budget 1ns --out out");
+    sandbox.run(&gate).exits(3);
+    assert!(
+        sandbox
+            .read("mask")
+            .trim()
+            .ends_with(&format!(": {first},{second}"))
+    );
+    let result = json_file(sandbox.path("out/result.json")).unwrap();
+    assert_eq!(
+        result["setup"]["subject_cpus"],
+        serde_json::json!([first, second])
+    );
+    assert_eq!(result["setup"]["client_cpus"], serde_json::json!([second]));
+    assert!(
+        sandbox
+            .read("out/report.html")
+            .contains(&format!("--client-cpus {second}"))
+    );
+
+    let resume = |more: &str| sandbox.run(&format!("gate --resume out --budget 1ns {more}"));
+    resume("").exits(3);
+    resume(&lists).exits(3);
+    for other in ["--subject-cpus", "--client-cpus"] {
+        resume(&format!("{other} {first}"))
+            .exits(2)
+            .says("the choice of CPUs");
+    }
+    let wrong = sandbox.run("run -w pipe --client-cpus 8191");
+    wrong.exits(2).says("--client-cpus names CPU 8191");
 }
 
 #[test]

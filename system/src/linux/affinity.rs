@@ -25,12 +25,15 @@ pub fn siblings(cpu: usize) -> Option<String> {
     ))
 }
 
-/// Pins another thread, and tells whether its mask then reads back as asked.
-pub(super) fn confine(thread: u32, cpu: usize) -> bool {
-    let (thread, wanted) = (Some(crate::unix::pid(thread)), set_of(&[cpu]));
+/// Pins another thread, unless it keeps to some of these CPUs already. Tells whether it then does.
+pub(super) fn confine(thread: u32, cpus: &[usize]) -> bool {
+    let thread = Some(crate::unix::pid(thread));
+    let within = |mask: CpuSet| {
+        cpus.iter().filter(|&&cpu| mask.is_set(cpu)).count() == mask.count() as usize
+    };
     // A thread that has just ended is nowhere else.
-    let confined = || sched_getaffinity(thread).map_or(true, |mask| mask == wanted);
-    confined() || (sched_setaffinity(thread, &wanted).is_ok() && confined())
+    let confined = || sched_getaffinity(thread).map_or(true, within);
+    confined() || (sched_setaffinity(thread, &set_of(cpus)).is_ok() && confined())
 }
 
 fn set_of(cpus: &[usize]) -> CpuSet {

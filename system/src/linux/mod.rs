@@ -3,6 +3,7 @@ mod cgroup;
 mod draft;
 pub mod facts;
 pub mod keeper;
+mod listeners;
 mod loads;
 mod memory;
 #[allow(unsafe_code)]
@@ -13,6 +14,7 @@ pub mod trace;
 pub mod tree;
 
 pub(crate) use draft::draft;
+pub use listeners::listener_on;
 pub use storage::*;
 
 pub fn shortcomings() -> Vec<super::Shortcoming> {

@@ -23,6 +23,7 @@ pub struct Tree {
     found_late: Duration,
     /// The kernel forgets the peak of a process that has ended.
     peak_memory: Cell<u64>,
+    was_suspended: bool,
 }
 
 impl Tree {
@@ -49,8 +50,8 @@ impl Tree {
         )
     }
 
-    /// Finds the members anew, and pins any thread that has left `cpu`.
-    pub fn census(&mut self, cpu: usize) -> Census {
+    /// Finds the members anew, and pins any thread that has left `cpus`.
+    pub fn census(&mut self, cpus: &[usize]) -> Census {
         self.refresh();
         let parents = self
             .members
@@ -65,7 +66,7 @@ impl Tree {
             threads: threads.len(),
             strays: threads
                 .iter()
-                .filter(|&&thread| !affinity::confine(thread, cpu))
+                .filter(|&&thread| !affinity::confine(thread, cpus))
                 .count(),
         }
     }
@@ -118,6 +119,11 @@ impl Tree {
         // A stale id could by now belong to a stranger.
         self.refresh();
         signal(&self.members, Signal::STOP);
+        self.was_suspended = true;
+    }
+
+    pub fn was_suspended(&self) -> bool {
+        self.was_suspended
     }
 
     /// Stopped, stopped by a tracer, or ended.

@@ -16,7 +16,7 @@ impl Tree {
     }
 
     /// Every thread is a stray.
-    pub fn census(&mut self, _cpu: usize) -> Census {
+    pub fn census(&mut self, _cpus: &[usize]) -> Census {
         let threads = raw::process(self.0).map_or(0, |info| info.ptinfo.pti_threadnum as usize);
         Census {
             threads,

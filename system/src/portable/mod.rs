@@ -15,9 +15,18 @@ impl crate::tree::Tree {
         unreachable!("no outside program starts here")
     }
 
+    /// It is asked only of an outside program.
+    pub fn was_suspended(&self) -> bool {
+        false
+    }
+
     pub fn obstacle() -> Option<&'static str> {
         Some(NO_OUTSIDE_PROGRAMS)
     }
+}
+
+pub fn listener_on(_port: u16) -> Option<std::net::SocketAddr> {
+    None
 }
 
 /// It starts nothing, so there is nothing to collect or to kill.

@@ -43,9 +43,9 @@ pub fn siblings(cpu: usize) -> Option<String> {
 }
 
 /// Pins another process, and tells whether its mask then reads back as asked.
-pub(super) fn confine(process: HANDLE, cpu: usize) -> bool {
-    let confined = || mask(process).is_ok_and(|mask| cpus_in(mask).eq([cpu]));
-    confined() || (set_mask(process, &[cpu]).is_ok() && confined())
+pub(super) fn confine(process: HANDLE, cpus: &[usize]) -> bool {
+    let confined = || mask(process).is_ok_and(|mask| cpus_in(mask).all(|cpu| cpus.contains(&cpu)));
+    confined() || (set_mask(process, cpus).is_ok() && confined())
 }
 
 fn own_process() -> HANDLE {

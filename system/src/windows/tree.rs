@@ -55,10 +55,10 @@ impl Tree {
             .map_or(HANDLE::default(), AsRawHandle::as_raw_handle)
     }
 
-    /// Counts its threads, and pins it again if it has left `cpu`.
-    pub fn census(&mut self, cpu: usize) -> Census {
+    /// Counts its threads, and pins it again if it has left `cpus`.
+    pub fn census(&mut self, cpus: &[usize]) -> Census {
         let threads = count_threads(self.id).unwrap_or(1);
-        let confined = affinity::confine(self.handle(), cpu);
+        let confined = affinity::confine(self.handle(), cpus);
         Census {
             threads,
             strays: if confined { 0 } else { threads },

@@ -6,7 +6,7 @@ use ringmark_workloads::{SpecError, Workload};
 use super::Args;
 use crate::analysis::gate::{BASE, HEAD};
 use crate::exit::wrong_call;
-use crate::plan::{CpuList, Plan, preflight};
+use crate::plan::{Plan, preflight};
 use crate::result::{self, Ending, Goal, RunResult};
 use crate::session::{Folder, Session, machine, programs};
 use crate::stage::Processes;
@@ -98,12 +98,6 @@ fn difference(args: &Args, plan: &Plan, result: &RunResult) -> Result<Option<Str
         .iter()
         .map(|contest| contest.workload.clone())
         .collect();
-    let cpus = CpuList::choose(Some(
-        options
-            .cpus
-            .as_ref()
-            .unwrap_or(&CpuList(setup.cpus.clone())),
-    ))?;
     let dir = options.dir.as_ref().map(std::path::absolute).transpose()?;
     let here = machine::describe(setup);
     let fixed = [
@@ -117,7 +111,10 @@ fn difference(args: &Args, plan: &Plan, result: &RunResult) -> Result<Option<Str
                 plan.goal,
             ),
         ),
-        ("--cpus", cpus != setup.cpus),
+        (
+            "the choice of CPUs (--cpus, --subject-cpus, --client-cpus)",
+            !options.cpus.agree_with(&setup.placement)?,
+        ),
         ("--dir", differs(dir.as_ref(), &setup.dir)),
         ("--stretch", differs(options.stretch, setup.stretch)),
         (

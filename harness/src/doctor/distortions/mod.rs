@@ -36,8 +36,9 @@ impl fmt::Display for Distortion {
 /// The place where a run would measure.
 pub struct Bench<'a> {
     pub host: &'a Host,
-    /// The subjects' CPU, then the load client's.
-    pub cpus: &'a [usize],
+    /// The CPUs of the subjects, and those of the load client if it has any.
+    pub subject: &'a [usize],
+    pub client: &'a [usize],
     pub facts: &'a [Fact],
     pub busy: Option<f64>,
 }
@@ -135,12 +136,12 @@ impl Bench<'_> {
     }
 
     fn room(&self) -> Vec<Option<Distortion>> {
-        let cpu = self.cpus[0];
+        let cpu = self.subject[0];
         let busy = self.busy.filter(|busy| *busy >= BUSY).map(|busy| {
             let effect = format!("Other work takes {:.0}% of CPU {cpu}. Ratios hold, but need more rounds, and tails suffer.", busy * 100.0);
             fixable("busy CPU", effect, "Stop it, or choose an idle CPU with `--cpus`.")
         });
-        let single = (self.cpus.len() < 2).then(|| {
+        let single = (self.client.is_empty() && self.subject.len() == 1).then(|| {
             fixable(
                 "one CPU",
                 "`serve` and `accept-burst` cannot run, since their client needs a CPU of its own.",
@@ -151,11 +152,13 @@ impl Bench<'_> {
     }
 
     fn processor(&self) -> Vec<Option<Distortion>> {
-        let cpu = self.cpus[0];
+        let cpu = self.subject[0];
+        let own = || self.client.iter().filter(|cpu| !self.subject.contains(cpu));
+        let used = self.subject.len() + own().count();
         let quota = self
             .fact("cgroup CPU limit")
             .and_then(|limit| limit.strip_suffix(" CPUs")?.parse::<f64>().ok());
-        let quota = quota.filter(|quota| *quota <= self.cpus.len() as f64).map(|quota| {
+        let quota = quota.filter(|quota| *quota <= used as f64).map(|quota| {
             let effect = format!("The cgroup allows {quota} CPUs, so the kernel may pause a run for milliseconds, which shows as tail latency.");
             fixable("CPU quota", effect, "Limit by CPU set instead: in Docker, `--cpuset-cpus` in place of `--cpus`.")
         });
@@ -163,11 +166,13 @@ impl Bench<'_> {
             let effect = format!("The governor is {governor}, so a subject that waits more runs at a lower clock.");
             fixable("CPU frequency", effect, format!("`cpupower -c {cpu} frequency-set -g performance`"))
         });
-        let siblings = self.host.read(&format!(
-            "/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"
-        ));
-        let siblings = siblings.and_then(|list| list.parse::<crate::plan::CpuList>().ok());
-        let shared_core = self.cpus.get(1).filter(|client| siblings.is_some_and(|list| list.0.contains(client))).map(|client| {
+        let shared_core = self.subject.iter().find_map(|cpu| {
+            let siblings =
+                format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+            let core: crate::plan::CpuList = self.host.read(&siblings)?.parse().ok()?;
+            Some((cpu, own().find(|client| core.0.contains(client))?))
+        });
+        let shared_core = shared_core.map(|(cpu, client)| {
             let effect = format!("CPUs {cpu} and {client} are one core, so the load client of `serve` and `accept-burst` slows the subject.");
             fixable("shared core", effect, "Name CPUs of two cores with `--cpus`, if the machine has them.")
         });

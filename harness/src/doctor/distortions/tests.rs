@@ -12,7 +12,8 @@ fn names(
         .collect();
     let bench = Bench {
         host: &Host::Scripted(files.iter().copied().collect()),
-        cpus,
+        subject: &cpus[..1],
+        client: &cpus[1..],
         facts: &facts,
         busy: Some(busy),
     };

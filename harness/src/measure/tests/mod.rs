@@ -92,7 +92,10 @@ impl Scene {
             seed: self.seed,
             stretch: 1,
             sustain_s: self.sustain.map(|load| load.as_secs_f64()),
-            cpus: vec![0],
+            placement: crate::result::Placement {
+                cpus: vec![0],
+                ..Default::default()
+            },
             ..Setup::default()
         };
         let mut result = RunResult::new(self.goal, setup, self.plan().groups());
