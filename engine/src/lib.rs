@@ -50,6 +50,7 @@ compile_error!("killing a fiber unwinds its stack: build with `panic = \"unwind\
 pub mod fiber;
 mod mixed;
 pub mod poll;
+mod pool;
 pub mod queue;
 pub mod ring;
 pub mod spec;

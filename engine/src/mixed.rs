@@ -1,7 +1,7 @@
 //! A Poll queue with a Ring embedded in it.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::queue::Trigger;
 use crate::spec::QueueKind;
@@ -69,11 +69,7 @@ impl MixedQueue {
         match self.poll.submit(watch.after(Attempt::None)) {
             Submitted::Completed(_) => self.ring_has_news = true,
             Submitted::Pending(token) => {
-                let timeout = if self.ring_has_news {
-                    Some(Duration::ZERO)
-                } else {
-                    timeout
-                };
+                let timeout = sys::zero_unless(!self.ring_has_news, timeout);
                 let waited = self.poll.wait_completions(timeout, max, completions);
                 self.poll.cancel(token)?;
                 waited?;
@@ -134,7 +130,7 @@ impl OperationQueue for MixedQueue {
         if self.ring.count_pending() == 0 || max == 0 {
             return self.poll.wait_completions(timeout, max, completions);
         }
-        let limit = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let limit = sys::deadline_after(timeout);
         let start = completions.len();
         loop {
             let left = sys::time_left(limit);

@@ -37,9 +37,4 @@ impl Bell {
         sys::count(1);
         self.0.notify_one();
     }
-
-    pub fn ring_all(&self) {
-        sys::count(1);
-        self.0.notify_all();
-    }
 }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::cells::peek;
 use super::task::{State, Task};
-use super::{Core, Turn};
+use super::{Core, Current};
 use crate::sys;
 
 struct Witness;
@@ -92,13 +92,13 @@ impl Core {
         self.end(task, State::Abandoned);
         self.stop_awaiting_waker(task);
         self.stacks.borrow_mut().note_leak();
-        // Its turn's share would keep the queue, with its descriptors and threads, for ever.
-        // SAFETY: the turn holds one share, and is neither used nor dropped from now on.
+        // The share in its `Current` would keep the queue, with its descriptors and threads, for ever.
+        // SAFETY: that holds one share, and is neither used nor dropped from now on.
         drop(unsafe { std::ptr::read(self) });
     }
 }
 
-impl Turn<'_> {
+impl Current<'_> {
     /// The calling fiber gives up the thread for good.
     pub(super) fn abandon(&self) -> ! {
         // SAFETY: a running fiber is in no run queue, and nothing wakes one that has ended.

@@ -33,17 +33,17 @@ impl Default for Deliveries {
 
 impl Deliveries {
     /// The batch, emptied. What is put in it must be spent: by [`take`], or through [`at`](Self::at).
-    #[inline(always)]
+    #[inline]
     pub fn new_batch(&self) -> RefMut<'_, Vec<Completion>> {
         let mut batch = self.batch.borrow_mut();
         while let Some(spent) = batch.pop() {
-            debug_assert!(is_spent(&spent));
+            debug_assert!(matches!(spent.operation, Operation::Timer) && spent.status.is_plain());
             mem::forget(spent);
         }
         batch
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn at(&self, position: usize) -> Delivered<'_> {
         Delivered(RefMut::map(self.batch.borrow_mut(), |batch| {
             &mut batch[position]
@@ -56,17 +56,6 @@ impl Deliveries {
         mem::forget(mem::replace(&mut *place, completion));
         Delivered(place)
     }
-}
-
-fn is_spent(completion: &Completion) -> bool {
-    matches!(
-        completion,
-        Completion {
-            operation: Operation::Timer,
-            status: Status::Ready,
-            ..
-        }
-    )
 }
 
 /// Moves the completion out, and leaves a spent one.
@@ -88,21 +77,21 @@ impl Delivered<'_> {
 impl Deref for Delivered<'_> {
     type Target = Completion;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Completion {
         &self.0
     }
 }
 
 impl DerefMut for Delivered<'_> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut Completion {
         &mut self.0
     }
 }
 
 impl Drop for Delivered<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         let completion = &mut *self.0;
         completion.operation = Operation::Timer;

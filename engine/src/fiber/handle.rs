@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
 use super::task::{State, Task};
-use super::with_turn;
+use super::with_current;
 use crate::QueueError;
 use crate::sync::lock;
 
@@ -34,7 +34,7 @@ impl Fiber {
     }
 
     /// Ends its [`park`](super::park), or else its next one.
-    #[inline(always)]
+    #[inline]
     pub fn unpark(&self) {
         if !self.is_finished() {
             self.task.unparked.set(true);
@@ -70,14 +70,14 @@ impl Fiber {
         self.task.killed.get()
     }
 
-    /// Ends its `Turn::pause`.
+    /// Ends its `Current::pause`.
     pub(crate) fn end_pause(&self) {
         if self.task.state.get().is_parked() {
             self.interrupt();
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn interrupt(&self) {
         if let Some(core) = self.task.core.upgrade() {
             core.interrupt(&self.task);
@@ -194,19 +194,17 @@ fn why_no_outcome(task: &Task) -> JoinError {
 }
 
 fn wait_for(task: &Rc<Task>) -> Result<(), JoinError> {
-    let waited = with_turn(|turn| {
-        let turn = turn.filter(|turn| std::ptr::eq(Rc::as_ptr(&turn.core), task.core.as_ptr()))?;
-        Some(turn.wait_for(task))
+    let waited = with_current(|current| {
+        let current = current
+            .filter(|current| std::ptr::eq(Rc::as_ptr(&current.core), task.core.as_ptr()))?;
+        Some(current.wait_for(task))
     });
     match waited {
         Some(true) => Ok(()),
         Some(false) => Err(JoinError::CannotWait),
         None => {
-            let core = task
-                .core
-                .upgrade()
-                .filter(|core| !core.running.get())
-                .ok_or(JoinError::CannotWait)?;
+            let core = task.core.upgrade().filter(|core| !core.running.get());
+            let core = core.ok_or(JoinError::CannotWait)?;
             let driven = core.drive(None, &|| task.state.get().has_ended());
             if core.closing.get() {
                 core.close();

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicU8;
 
 use super::task::Task;
-use super::with_turn;
+use super::with_current;
 
 /// Values by the address of their [`FiberLocal`], oldest first.
 type Values = RefCell<Vec<(usize, Rc<dyn Any>)>>;
@@ -52,8 +52,8 @@ impl<T: 'static> FiberLocal<T> {
 
     /// Calls `visit` with the caller's value. It may suspend.
     pub fn with<R>(&'static self, visit: impl FnOnce(&T) -> R) -> R {
-        let value = with_turn(|turn| match turn {
-            Some(turn) => self.find_or_make(&turn.task.belongings().values),
+        let value = with_current(|current| match current {
+            Some(current) => self.find_or_make(&current.task.belongings().values),
             None => (OUTSIDE_FIBERS.try_with(|values| self.find_or_make(values)))
                 // The thread is ending, and its own values are gone.
                 .unwrap_or_else(|_| Rc::new((self.make)())),
@@ -81,19 +81,19 @@ impl<T> fmt::Debug for FiberLocal<T> {
 /// Names the calling fiber, for the stack-overflow message and the watchdog. Outside one it does nothing.
 pub fn set_name(name: impl Into<Cow<'static, str>>) {
     let name = name.into();
-    with_turn(|turn| {
-        if let Some(turn) = turn {
-            if let Some(watchdog) = &turn.core.watchdog {
-                watchdog.note_name(turn.task.index, Some(name.clone()));
+    with_current(|current| {
+        if let Some(current) = current {
+            if let Some(watchdog) = &current.core.watchdog {
+                watchdog.note_name(current.task.index, Some(name.clone()));
             }
-            turn.task.belongings().name.replace(Some(name));
+            current.task.belongings().name.replace(Some(name));
         }
     });
 }
 
 /// The calling fiber's name, if it has one.
 pub fn name() -> Option<Cow<'static, str>> {
-    with_turn(|turn| turn?.task.belongings.get()?.name.borrow().clone())
+    with_current(|current| current?.task.belongings.get()?.name.borrow().clone())
 }
 
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl Task {
 pub(super) struct DropBelongings<'a>(pub &'a Task);
 
 impl Drop for DropBelongings<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if self.0.has_belongings.get() {
             self.0.drop_belongings();

@@ -7,12 +7,14 @@
 mod abandon;
 mod cells;
 mod core;
+mod current;
 mod deliveries;
 mod handle;
 mod local;
 mod overflow;
 #[allow(unsafe_code)]
 mod parcel;
+mod pass;
 mod remote;
 mod run_queue;
 #[allow(unsafe_code)]
@@ -21,7 +23,6 @@ mod running;
 mod scheduler;
 mod stacks;
 mod task;
-mod turn;
 #[allow(unsafe_code)]
 mod warm_up;
 mod watchdog;
@@ -30,12 +31,12 @@ use std::io;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::core::Core;
+pub(crate) use current::{Cost, Current};
 pub use handle::{Fiber, JoinError, JoinHandle, Panic};
 pub use local::{FiberLocal, name, set_name};
 pub(crate) use remote::{GaveUp, Waker, wait_for_waker};
-pub(crate) use runner::with_turn;
+pub(crate) use runner::with_current;
 pub use scheduler::{Scheduler, SchedulerBuilder, SchedulerError};
-pub(crate) use turn::{Cost, Turn};
 pub use watchdog::{Stall, Watchdog};
 
 use crate::{Operation, Request, Status};
@@ -56,8 +57,8 @@ pub fn spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> JoinHandle<T> {
 /// Like [`spawn`], but returns an error outside a fiber, or if no stack can be reserved.
 #[inline]
 pub fn try_spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> io::Result<JoinHandle<T>> {
-    with_turn(|turn| match turn {
-        Some(turn) => turn.core.spawn(body),
+    with_current(|current| match current {
+        Some(current) => current.core.spawn(body),
         None => Err(io::Error::other(
             "`spawn` needs a fiber; outside one, use `Scheduler::spawn`",
         )),
@@ -67,14 +68,14 @@ pub fn try_spawn<T: 'static>(body: impl FnOnce() -> T + 'static) -> io::Result<J
 /// The calling fiber, if there is one.
 #[inline]
 pub fn current() -> Option<Fiber> {
-    with_turn(|turn| turn.map(Turn::fiber))
+    with_current(|current| current.map(Current::fiber))
 }
 
 /// Lets every other ready fiber run, and the queue be polled, before the caller goes on.
 #[inline]
 pub fn yield_now() {
-    with_turn(|turn| match turn {
-        Some(turn) => turn.yield_now(),
+    with_current(|current| match current {
+        Some(current) => current.yield_now(),
         None => std::thread::yield_now(),
     });
 }
@@ -90,9 +91,9 @@ pub fn sleep_until(deadline: Instant) {
 }
 
 fn sleep_to(deadline: Option<Instant>) {
-    let must_block = with_turn(|turn| {
-        let Some(turn) = turn else { return true };
-        let delivered = turn.prepare_wait().and_then(|wait| {
+    let must_block = with_current(|current| {
+        let Some(current) = current else { return true };
+        let delivered = current.prepare_wait().and_then(|wait| {
             let timer = Request {
                 deadline,
                 tag: wait.tag(),
@@ -111,8 +112,8 @@ fn sleep_to(deadline: Option<Instant>) {
 /// Suspends until [`Fiber::unpark`]. An unpark that came earlier ends it at once.
 #[inline]
 pub fn park() {
-    with_turn(|turn| match turn {
-        Some(turn) => _ = turn.park(None),
+    with_current(|current| match current {
+        Some(current) => _ = current.park(None),
         None => std::thread::park(),
     });
 }
@@ -120,8 +121,8 @@ pub fn park() {
 /// Like [`park`], but only until `deadline`. Says whether it was unparked.
 #[inline]
 pub fn park_until(deadline: Instant) -> bool {
-    with_turn(|turn| match turn {
-        Some(turn) => turn.park(Some(deadline)),
+    with_current(|current| match current {
+        Some(current) => current.park(Some(deadline)),
         None => {
             std::thread::park_timeout(deadline.saturating_duration_since(Instant::now()));
             Instant::now() < deadline
@@ -136,8 +137,8 @@ pub fn park_until(deadline: Instant) -> bool {
 /// # Errors
 /// While the fiber unwinds, when it can no longer wait.
 pub fn perform(request: Request) -> io::Result<crate::Completion> {
-    with_turn(|turn| match turn {
-        Some(turn) => turn.perform(request),
+    with_current(|current| match current {
+        Some(current) => current.perform(request),
         None => Ok(request.complete(Status::Unsupported)),
     })
 }

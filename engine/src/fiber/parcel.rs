@@ -24,15 +24,17 @@ pub(super) const fn fits<T>() -> bool {
     size_of::<T>() <= size_of::<Storage>() && align_of::<T>() <= align_of::<Storage>()
 }
 
-impl Parcel {
-    pub fn empty() -> Self {
+impl Default for Parcel {
+    fn default() -> Self {
         Self {
             label: Cell::new(None),
             storage: UnsafeCell::new(Storage::uninit()),
             _may_hold_anything: PhantomData,
         }
     }
+}
 
+impl Parcel {
     /// A value that is in it already is leaked.
     #[inline]
     pub fn put<T: 'static>(&self, value: T) {
@@ -92,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_value_comes_out_once_and_only_as_its_own_type() {
-        let parcel = Parcel::empty();
+        let parcel = Parcel::default();
         parcel.put([7u64; 100]);
         assert_eq!(parcel.take::<u8>(), None);
         assert_eq!(parcel.take(), Some([7u64; 100]));
@@ -102,8 +104,8 @@ mod tests {
     #[test]
     fn a_value_that_is_never_taken_is_dropped() {
         let witness = Rc::new(());
-        Parcel::empty().put(Rc::clone(&witness));
-        Parcel::empty().put((Rc::clone(&witness), [0u8; 500]));
+        Parcel::default().put(Rc::clone(&witness));
+        Parcel::default().put((Rc::clone(&witness), [0u8; 500]));
         assert_eq!(Rc::strong_count(&witness), 1);
     }
 }

@@ -7,21 +7,20 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
-use std::rc::Rc;
 use std::sync::atomic::{AtomicU8, Ordering::AcqRel, Ordering::Acquire};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use super::core::owner;
 use super::task::Task;
-use super::{Core, with_turn};
-use crate::queue::Trigger;
+use super::{Core, with_current};
 use crate::sync::lock;
 use crate::sys::fork::Birthplace;
 use crate::sys::{self, Notifier};
 use crate::{
-    Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, QueueError,
-    Registration, Request, Status, Submitted, Token,
+    Attempt, Descriptor, DescriptorKind, Interest, Operation, QueueError, Request, Status,
+    Submitted, Token,
 };
 
 /// No fiber has this index.
@@ -43,8 +42,10 @@ pub(crate) enum Waker {
 
 impl Waker {
     pub fn current() -> Self {
-        with_turn(|turn| match turn {
-            Some(turn) => Self::Fiber(Arc::clone(turn.core.remote.inbox()), turn.task.tag()),
+        with_current(|current| match current {
+            Some(current) => {
+                Self::Fiber(Arc::clone(current.core.remote.inbox()), current.task.tag())
+            }
             None => Self::Thread(thread::current()),
         })
     }
@@ -76,12 +77,12 @@ pub(crate) fn wait_for_waker(
         if left == Some(Duration::ZERO) {
             return Err(GaveUp::TimedOut);
         }
-        with_turn(|turn| {
-            match (turn, left) {
-                (Some(turn), _) if turn.is_unwinding() => return Err(GaveUp::Unwinding),
-                (Some(turn), _) => {
-                    let _waiting = Waiting::begin(&turn.core, &turn.task);
-                    turn.pause(deadline);
+        with_current(|current| {
+            match (current, left) {
+                (Some(current), _) if current.is_unwinding() => return Err(GaveUp::Unwinding),
+                (Some(current), _) => {
+                    let _waiting = Waiting::begin(&current.core, &current.task);
+                    current.pause(deadline);
                 }
                 (None, Some(left)) => thread::park_timeout(left),
                 (None, None) => thread::park(),
@@ -133,7 +134,6 @@ pub(super) struct Remote {
 }
 
 impl Remote {
-    #[inline(always)]
     pub fn is_awaited(&self) -> bool {
         self.waiting.get() > 0
     }
@@ -221,10 +221,10 @@ impl Core {
         }
         let mut tags = self.remote.tags.borrow_mut();
         std::mem::swap(&mut *tags, &mut lock(&inbox.tags));
-        let is_waiting = |task: &Rc<Task>| task.awaits_waker.get() && task.state.get().is_parked();
-        for task in tags.drain(..).filter_map(|tag| self.find(tag)) {
-            if is_waiting(&task) {
-                self.interrupt(&task);
+        let all = self.fibers.all.borrow();
+        for task in tags.drain(..).filter_map(|tag| owner(&all, tag)) {
+            if task.awaits_waker.get() && task.state.get().is_parked() {
+                self.interrupt(task);
             }
         }
     }
@@ -262,21 +262,7 @@ impl Core {
         let notifier = Notifier::new()?;
         let copy = sys::duplicate(sys::borrow_handle(notifier.handle()))?;
         let descriptor = Descriptor::new(copy, DescriptorKind::Pipe);
-        let has_edges = self
-            .settings
-            .capabilities
-            .contains(Capabilities::EDGE_REGISTRATIONS);
-        // A registration only saves work.
-        let _ = self.queue.borrow_mut().add(&Registration {
-            descriptor: descriptor.clone(),
-            interest: Interest::Read,
-            trigger: if has_edges {
-                Trigger::Edge
-            } else {
-                Trigger::Level
-            },
-            multishot: false,
-        });
+        self.register(&descriptor, Interest::Read, false);
         self.remote.inbox().notifier.get_or_init(|| notifier);
         Ok(self.remote.descriptor.get_or_init(|| descriptor).clone())
     }

@@ -15,23 +15,22 @@ pub(super) struct RunQueue {
 }
 
 impl RunQueue {
-    #[inline(always)]
     pub fn len(&self) -> usize {
         self.len.get()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(&self, task: Rc<Task>) {
         self.link(Rc::clone(&task), task, 1);
     }
 
     /// Moves all of `other` to the end.
-    #[inline(always)]
+    #[inline]
     pub fn append(&self, other: &Self) {
         if let Some(head) = other.head.take()
             && let Some(tail) = other.tail.take()
@@ -40,7 +39,7 @@ impl RunQueue {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn link(&self, head: Rc<Task>, tail: Rc<Task>, count: usize) {
         self.len.update(|len| len + count);
         match self.tail.replace(Some(tail)) {
@@ -49,7 +48,7 @@ impl RunQueue {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn pop(&self) -> Option<Rc<Task>> {
         let task = self.head.take()?;
         self.len.update(|len| len - 1);
@@ -61,7 +60,7 @@ impl RunQueue {
     }
 
     /// `look` must not use the queue.
-    #[inline(always)]
+    #[inline]
     pub fn look_at_first<T>(&self, look: impl FnOnce(&Task) -> T) -> Option<T> {
         peek(&self.head, |task| look(task))
     }

@@ -10,17 +10,17 @@ use std::rc::Rc;
 use corosensei::{Coroutine, Yielder};
 
 use super::task::State;
-use super::{Core, Turn, running};
+use super::{Core, Current, running};
 use crate::sys::Stack;
 
 /// Nothing is handed over in a switch: the core says whose turn it is.
 pub(super) type Switch = Yielder<(), ()>;
 
 thread_local! {
-    /// A short cut: null, or the turn of some fiber that is on turn, which lives on that fiber's stack.
+    /// A short cut: null, or the `Current` of some fiber that is on turn, which lives on that fiber's stack.
     ///
     /// It is never restored to an earlier value, since that fiber may have ended meanwhile.
-    static CURRENT: Cell<*const Turn<'static>> = const { Cell::new(ptr::null()) };
+    static CURRENT: Cell<*const Current<'static>> = const { Cell::new(ptr::null()) };
 }
 
 pub(super) struct Runner(Coroutine<(), (), (), Stack>);
@@ -32,13 +32,13 @@ impl Runner {
             stack,
             move |switch: &Switch, ()| {
                 while let Some(task) = core.fiber_on_turn() {
-                    let turn = Turn::new(core, task, switch, addresses.clone());
-                    turn.task.turn.set(ptr::from_ref(&turn).cast());
-                    enter(&turn);
-                    turn.task.body.get()(&turn.task);
+                    let current = Current::new(core, task, switch, addresses.clone());
+                    current.task.current.set(ptr::from_ref(&current).cast());
+                    enter(&current);
+                    current.task.body.get().inspect(|body| body(&current.task));
                     CURRENT.set(ptr::null());
-                    core = turn.core;
-                    core.finish(turn.task);
+                    core = current.core;
+                    core.finish(current.task);
                     if !core.pass_turn_to_new_fiber() {
                         switch.suspend(());
                     }
@@ -61,54 +61,54 @@ impl Runner {
     }
 }
 
-#[inline(always)]
-fn enter(turn: &Turn<'_>) {
-    CURRENT.set(ptr::from_ref(turn).cast());
+#[inline]
+fn enter(current: &Current<'_>) {
+    CURRENT.set(ptr::from_ref(current).cast());
 }
 
 /// Switches to the scheduler, and returns when the fiber is resumed.
 #[inline(always)]
-pub(super) fn suspend(turn: &Turn<'_>, switch: &Switch) {
+pub(super) fn suspend(current: &Current<'_>, switch: &Switch) {
     switch.suspend(());
-    enter(turn);
+    enter(current);
 }
 
-/// Calls `visit` with the calling fiber's turn, or with none if the caller is not on a fiber's stack.
+/// Calls `visit` with the calling fiber, or with none if the caller is not on a fiber's stack.
 #[inline(always)]
-pub(crate) fn with_turn<T>(visit: impl FnOnce(Option<&Turn<'_>>) -> T) -> T {
+pub(crate) fn with_current<T>(visit: impl FnOnce(Option<&Current<'_>>) -> T) -> T {
     let marker = std::mem::MaybeUninit::<u8>::uninit();
-    // SAFETY: the caller is on the stack that holds the turn, so it is called from that frame and cannot outlive it.
-    visit(unsafe { turn_at(marker.as_ptr().addr()).as_ref() })
+    // SAFETY: the caller is on the stack that holds it, so it is called from that frame and cannot outlive it.
+    visit(unsafe { current_at(marker.as_ptr().addr()).as_ref() })
 }
 
-/// For a fault handler, which is on a stack of its own: the turn of the fiber whose stack has that address.
-pub(super) fn with_faulting_turn<T>(
+/// For a fault handler, which is on a stack of its own: the fiber whose stack has that address.
+pub(super) fn with_faulting_fiber<T>(
     address: usize,
-    visit: impl FnOnce(Option<&Turn<'_>>) -> T,
+    visit: impl FnOnce(Option<&Current<'_>>) -> T,
 ) -> T {
     // SAFETY: every fiber of this thread stands still until the handler returns.
-    visit(unsafe { turn_at(address).as_ref() })
+    visit(unsafe { current_at(address).as_ref() })
 }
 
 /// Of the fibers that are on turn, the one whose stack has that address; or null.
-#[inline(always)]
-fn turn_at(address: usize) -> *const Turn<'static> {
+#[inline]
+fn current_at(address: usize) -> *const Current<'static> {
     // SAFETY: it is cleared whenever a fiber suspends or ends.
     match unsafe { CURRENT.get().as_ref() } {
-        Some(turn) if turn.stack.contains(&address) => turn,
-        _ => search_turns(address),
+        Some(current) if current.stack.contains(&address) => current,
+        _ => search_running(address),
     }
 }
 
 #[cold]
 #[inline(never)]
-fn search_turns(address: usize) -> *const Turn<'static> {
+fn search_running(address: usize) -> *const Current<'static> {
     let found = running::find_map(|core| {
         let task = (core.fiber_on_turn()).filter(|task| task.state.get() != State::New)?;
-        // SAFETY: a fiber notes its turn as it starts, and is no longer on turn once it has ended.
-        unsafe { task.turn.get().as_ref() }.filter(|turn| turn.stack.contains(&address))
+        // SAFETY: a fiber notes its `Current` as it starts, and is no longer on turn once it has ended.
+        unsafe { task.current.get().as_ref() }.filter(|current| current.stack.contains(&address))
     });
-    (found.inspect(|turn| enter(turn))).map_or(ptr::null(), ptr::from_ref)
+    (found.inspect(|current| enter(current))).map_or(ptr::null(), ptr::from_ref)
 }
 
 /// Runs `work` as a `'static` closure, although it borrows.

@@ -23,10 +23,8 @@ pub(super) struct Running<'a>(&'a Rc<Core>);
 
 impl<'a> Running<'a> {
     pub fn enter(core: &'a Rc<Core>) -> Self {
-        assert!(
-            !core.running.replace(true),
-            "a scheduler cannot be run from one of its own fibers"
-        );
+        core.assert_not_running();
+        core.running.set(true);
         core.entered_while_panicking.set(std::thread::panicking());
         NEWEST.with(|newest| (core.next_running).set(newest.replace(Some(Rc::clone(core)))));
         Self(core)

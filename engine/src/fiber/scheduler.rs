@@ -8,9 +8,9 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::abandon::ThreadEnd;
+use super::current::CallSettings;
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
-use super::turn::CallSettings;
 use super::watchdog::Pulse;
 use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
 use crate::stream::{Resolver, SystemResolver};
@@ -80,27 +80,21 @@ impl From<Box<dyn OperationQueue>> for SchedulerBuilder {
 
 impl SchedulerBuilder {
     /// Uses exactly these, in place of the queue's defaults.
-    pub fn capabilities(self, capabilities: Capabilities) -> Self {
-        Self {
-            capabilities,
-            ..self
-        }
+    pub fn capabilities(mut self, capabilities: Capabilities) -> Self {
+        self.capabilities = capabilities;
+        self
     }
 
     /// Adds these to the ones in use.
-    pub fn enable(self, capabilities: Capabilities) -> Self {
-        Self {
-            capabilities: self.capabilities | capabilities,
-            ..self
-        }
+    pub fn enable(mut self, capabilities: Capabilities) -> Self {
+        self.capabilities |= capabilities;
+        self
     }
 
     /// Takes these from the ones in use.
-    pub fn disable(self, capabilities: Capabilities) -> Self {
-        Self {
-            capabilities: self.capabilities - capabilities,
-            ..self
-        }
+    pub fn disable(mut self, capabilities: Capabilities) -> Self {
+        self.capabilities -= capabilities;
+        self
     }
 
     /// The bytes of stack for each fiber; 256 KiB by default. Only the pages that it reaches are resident.
@@ -109,21 +103,17 @@ impl SchedulerBuilder {
     }
 
     /// How many idle stacks keep their memory; 64 by default. The rest give it back after a second or two unused.
-    pub fn spare_stacks(self, spare_stacks: usize) -> Self {
-        Self {
-            spare_stacks,
-            ..self
-        }
+    pub fn spare_stacks(mut self, spare_stacks: usize) -> Self {
+        self.spare_stacks = spare_stacks;
+        self
     }
 
     /// How many calls may succeed at once before their fiber yields; 128 by default, and at least 1.
     ///
     /// Eight accepts count as one call, and a long write as one for every 512 bytes.
-    pub fn turn_budget(self, calls: u32) -> Self {
-        Self {
-            turn_budget: calls.max(1),
-            ..self
-        }
+    pub fn turn_budget(mut self, calls: u32) -> Self {
+        self.turn_budget = calls.max(1);
+        self
     }
 
     /// Who answers the fibers' lookups; the [`SystemResolver`] by default.
@@ -132,11 +122,9 @@ impl SchedulerBuilder {
     }
 
     /// Reports fibers that hold the thread too long. There is none by default.
-    pub fn watchdog(self, watchdog: Watchdog) -> Self {
-        Self {
-            watchdog: Some(watchdog),
-            ..self
-        }
+    pub fn watchdog(mut self, watchdog: Watchdog) -> Self {
+        self.watchdog = Some(watchdog);
+        self
     }
 
     /// Makes the scheduler.
@@ -156,7 +144,7 @@ impl SchedulerBuilder {
         sys::catch_overflows(overflow::explain);
         let core = Core {
             settings: CallSettings {
-                turn_budget: self.turn_budget.saturating_mul(Cost::Call as u32),
+                turn_budget: self.turn_budget.saturating_mul(Cost::Usual as u32),
                 capabilities: self.capabilities,
                 only_waits: self.queue.only_waits(),
             },
@@ -220,10 +208,7 @@ impl Scheduler {
     /// # Panics
     /// With `body`'s panic, and if it is called from one of this scheduler's fibers.
     pub fn block_on<T>(&self, body: impl FnOnce() -> T) -> Result<T, QueueError> {
-        assert!(
-            !self.core.running.get(),
-            "a scheduler cannot be run from one of its own fibers"
-        );
+        self.core.assert_not_running();
         let mut result = None;
         let joined = with_borrowing(
             || result = Some(body()),
@@ -267,7 +252,7 @@ impl Scheduler {
 
     /// Fibers that have been spawned and have not finished.
     pub fn live_fibers(&self) -> usize {
-        self.core.live_fibers()
+        self.core.fibers.live.get()
     }
 
     /// The queue's [`count_pending`](OperationQueue::count_pending).

@@ -48,13 +48,9 @@ impl Stacks {
     pub fn reserve_one(&mut self) -> io::Result<()> {
         let stack = self.arena.allocate().map_err(|error| {
             let remedy = "lower `stack_size`, or raise vm.max_map_count or the address space limit";
-            io::Error::new(
-                error.kind(),
-                format!(
-                    "no stack for fiber number {}: {error}; {remedy}",
-                    self.reserved + 1
-                ),
-            )
+            let number = self.reserved + 1;
+            let message = format!("no stack for fiber number {number}: {error}; {remedy}");
+            io::Error::new(error.kind(), message)
         })?;
         self.cold.push(stack);
         self.reserved += 1;
@@ -66,12 +62,8 @@ impl Stacks {
         let runner = self.warm.pop();
         self.unneeded = self.unneeded.min(self.warm.len());
         runner.unwrap_or_else(|| {
-            Runner::new(
-                Rc::clone(core),
-                self.cold
-                    .pop()
-                    .expect("every live fiber has a stack reserved"),
-            )
+            let stack = self.cold.pop().expect("every live fiber has one reserved");
+            Runner::new(Rc::clone(core), stack)
         })
     }
 
@@ -103,10 +95,8 @@ impl Stacks {
     fn trim_surplus(&mut self) -> Option<Duration> {
         let now = Instant::now();
         if self.next_trim.take_if(|due| *due <= now).is_some() {
-            for runner in self
-                .warm
-                .drain(..self.unneeded.saturating_sub(self.warm_bound))
-            {
+            let surplus = self.unneeded.saturating_sub(self.warm_bound);
+            for runner in self.warm.drain(..surplus) {
                 let mut stack = runner.retire();
                 stack.release_memory();
                 self.cold.push(stack);

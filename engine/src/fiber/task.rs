@@ -9,10 +9,10 @@ use super::local::{Belongings, DropBelongings};
 use super::parcel::{Parcel, fits};
 use super::runner::Runner;
 use super::warm_up::WorkingSet;
-use super::{Core, JoinError, Panic, Turn};
+use super::{Core, Current, JoinError, Panic};
 use crate::Token;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum State {
     /// Ready, and has not run yet.
     New,
@@ -25,18 +25,17 @@ pub(super) enum State {
     /// Parked, with the timer that ends it.
     ParkedUntil(Token),
     Joining,
+    #[default]
     Finished,
     /// It will never run again, and its record is not recycled.
     Abandoned,
 }
 
 impl State {
-    #[inline(always)]
     pub fn is_parked(self) -> bool {
         matches!(self, Self::Parked | Self::ParkedUntil(_))
     }
 
-    #[inline(always)]
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Finished | Self::Abandoned)
     }
@@ -48,6 +47,7 @@ pub(super) struct Killed {
 }
 
 /// The fields that every switch touches come first, to share a cache line.
+#[derive(Default)]
 #[repr(C)]
 pub(super) struct Task {
     pub state: Cell<State>,
@@ -65,8 +65,8 @@ pub(super) struct Task {
     pub working_set: WorkingSet,
     pub core: Weak<Core>,
     /// On its stack. Stale until it has started, and once it has ended.
-    pub turn: Cell<*const Turn<'static>>,
-    pub body: Cell<fn(&Task)>,
+    pub current: Cell<*const Current<'static>>,
+    pub body: Cell<Option<fn(&Task)>>,
     pub joiner: Cell<Option<Rc<Task>>>,
     /// It may have a name or local state to drop.
     pub has_belongings: Cell<bool>,
@@ -76,29 +76,6 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub fn new(core: Weak<Core>, index: u32) -> Self {
-        Self {
-            state: Cell::new(State::Finished),
-            runner: Cell::new(None),
-            next: Cell::new(None),
-            killed: Cell::new(false),
-            kills_raised: Cell::new(0),
-            unparked: Cell::new(false),
-            has_handle: Cell::new(false),
-            index,
-            life: Cell::new(0),
-            working_set: WorkingSet::default(),
-            core,
-            turn: Cell::new(std::ptr::null()),
-            body: Cell::new(|_| {}),
-            joiner: Cell::new(None),
-            has_belongings: Cell::new(false),
-            awaits_waker: Cell::new(false),
-            parcel: Parcel::empty(),
-            belongings: OnceCell::new(),
-        }
-    }
-
     #[inline]
     pub fn begin_life<T: 'static, F: FnOnce() -> T + 'static>(&self, body: F) {
         self.life.update(|life| life + 1);
@@ -115,9 +92,9 @@ impl Task {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn set_body<T: 'static, F: FnOnce() -> T + 'static>(&self, body: F) {
-        self.body.set(Self::run::<T, F>);
+        self.body.set(Some(Self::run::<T, F>));
         self.parcel.put(body);
     }
 

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ptr;
 use std::rc::Rc;
 
-use super::Turn;
+use super::Current;
 use super::cells::peek;
 use super::task::Task;
 
@@ -19,20 +19,20 @@ const CALL_BYTES: usize = 128;
 /// Addresses that a fiber uses first after a wait. They are only ever prefetched, so they may be stale.
 #[derive(Default)]
 pub(super) struct WorkingSet {
-    /// Where it stopped, and where its turn is.
+    /// Where it stopped, and where its `Current` is.
     stack: Cell<(usize, usize)>,
     objects: Cell<[usize; 3]>,
 }
 
 impl WorkingSet {
-    /// Call it on the fiber, in the frame that suspends. Its turn is in its outermost frame.
+    /// Call it on the fiber, in the frame that suspends. Its `Current` is in its outermost frame.
     #[inline(always)]
-    pub fn note_stack(&self, turn: &Turn<'_>) {
+    pub fn note_stack(&self, current: &Current<'_>) {
         self.stack
-            .set((stack_pointer(), ptr::from_ref(turn).addr()));
+            .set((stack_pointer(), ptr::from_ref(current).addr()));
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn note_objects(&self, objects: [usize; 3]) {
         self.objects.set(objects);
     }
@@ -40,17 +40,17 @@ impl WorkingSet {
 
 impl Task {
     /// Also loads the record of the fiber behind it, which the next call reads.
-    #[inline(always)]
+    #[inline]
     pub fn warm_up(&self) {
         peek(&self.next, |next| prefetch::<2>(Rc::as_ptr(next).addr()));
-        let (pointer, turn) = self.working_set.stack.get();
+        let (pointer, current) = self.working_set.stack.get();
         let mut at = pointer.saturating_sub(CALL_BYTES);
-        let end = turn.min(at + STACK_BYTES);
+        let end = current.min(at + STACK_BYTES);
         while at < end {
             prefetch::<LINES_PER_STEP>(at);
             at += LINES_PER_STEP * LINE_BYTES;
         }
-        prefetch::<2>(turn);
+        prefetch::<2>(current);
         let objects = self.working_set.objects.get();
         if objects[0] != 0 {
             objects.into_iter().for_each(prefetch::<2>);
@@ -61,7 +61,7 @@ impl Task {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn prefetch<const LINES: usize>(_start: usize) {
     #[cfg(target_arch = "x86_64")]
     for line in 0..LINES {

@@ -18,17 +18,14 @@ struct Epoll(OwnedFd);
 
 pub(super) fn open() -> io::Result<(Arc<dyn Selector>, Harvester)> {
     let epoll = Arc::new(Epoll(counted(epoll::create(CreateFlags::CLOEXEC))?));
-    let events = Vec::with_capacity(EVENTS_PER_WAIT);
-    Ok((
-        epoll.clone(),
-        Harvester {
-            epoll,
-            events,
-            has_pwait2: true,
-            slack: counted(rustix::thread::current_timer_slack())
-                .map_or(Duration::ZERO, Duration::from_nanos),
-        },
-    ))
+    let slack = counted(rustix::thread::current_timer_slack());
+    let harvester = Harvester {
+        epoll: epoll.clone(),
+        events: Vec::with_capacity(EVENTS_PER_WAIT),
+        has_pwait2: true,
+        slack: slack.map_or(Duration::ZERO, Duration::from_nanos),
+    };
+    Ok((epoll, harvester))
 }
 
 fn flags(watching: Watching) -> EventFlags {
@@ -42,24 +39,16 @@ fn flags(watching: Watching) -> EventFlags {
 
 impl Selector for Epoll {
     fn add(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
-        match counted(epoll::add(
-            &self.0,
-            handle,
-            EventData::new_u64(watching.key),
-            flags(watching),
-        )) {
+        let key = EventData::new_u64(watching.key);
+        match counted(epoll::add(&self.0, handle, key, flags(watching))) {
             Err(Errno::PERM) => Err(io::ErrorKind::Unsupported.into()),
             result => Ok(result?),
         }
     }
 
     fn modify(&self, handle: RawHandle, watching: Watching) -> io::Result<()> {
-        Ok(counted(epoll::modify(
-            &self.0,
-            handle,
-            EventData::new_u64(watching.key),
-            flags(watching),
-        ))?)
+        let (key, flags) = (EventData::new_u64(watching.key), flags(watching));
+        Ok(counted(epoll::modify(&self.0, handle, key, flags))?)
     }
 
     fn delete(&self, handle: RawHandle) -> io::Result<()> {
@@ -118,20 +107,11 @@ impl Harvester {
             };
             // SAFETY: the kernel writes at most `capacity` events and returns how many; `Timespec` has its layout.
             unsafe {
-                let (epoll, events, room) = (
-                    self.epoll.0.as_raw_fd(),
-                    self.events.as_mut_ptr(),
-                    self.events.capacity(),
-                );
-                let found = counted(libc::syscall(
-                    libc::SYS_epoll_pwait2,
-                    epoll,
-                    events,
-                    room,
-                    &raw const timeout,
-                    ptr::null::<u8>(),
-                    0usize,
-                ));
+                let (epoll, room) = (self.epoll.0.as_raw_fd(), self.events.capacity());
+                let (events, timeout) = (self.events.as_mut_ptr(), &raw const timeout);
+                let (call, mask) = (libc::SYS_epoll_pwait2, ptr::null::<u8>());
+                let found = libc::syscall(call, epoll, events, room, timeout, mask, 0usize);
+                sys::count(1);
                 if found >= 0 {
                     self.events.set_len(found as usize);
                     return Ok(());
@@ -144,11 +124,8 @@ impl Harvester {
             }
             self.has_pwait2 = false;
         }
-        sys::poll(
-            &[(RawHandle::of(&self.epoll.0), Interest::Read)],
-            Some(timeout),
-            |_, _| {},
-        )?;
+        let readable = (RawHandle::of(&self.epoll.0), Interest::Read);
+        sys::poll(&[readable], Some(timeout), |_, _| {})?;
         self.wait_whole_millis(Some(Duration::ZERO))
     }
 
@@ -166,17 +143,16 @@ impl Harvester {
             }
             _ => self.wait_whole_millis(timeout),
         };
-        ready.extend(
-            self.events.iter().map(|&Event { flags, data, .. }| {
-                (data.u64(), sys::events_from_bits(flags.bits()))
-            }),
-        );
-        waited.or_else(|error| {
-            if error.kind() == io::ErrorKind::Interrupted {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        })
+        let seen = |event: &Event| {
+            (
+                event.data.u64(),
+                sys::events_from_bits({ event.flags }.bits()),
+            )
+        };
+        ready.extend(self.events.iter().map(seen));
+        match waited {
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
+            _ => Ok(()),
+        }
     }
 }

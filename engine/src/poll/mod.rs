@@ -88,41 +88,10 @@ impl PollQueue {
             self.withdraw(&entry.request.operation, token);
         }
     }
-
-    /// Out of line, so that a plain wait or a timer pays for none of it.
-    #[inline(never)]
-    fn submit_unusual(&mut self, request: Request) -> Submitted {
-        if self.birthplace.is_elsewhere() {
-            return request.complete_inline(Status::failed(QueueError::Forked));
-        }
-        let Some((descriptor, interest)) = request.operation.readiness() else {
-            return match request.operation {
-                Operation::Any { .. } => Submitted::Pending(self.submit_any(request, ())),
-                _ => request.complete_inline(Status::Unsupported),
-            };
-        };
-        let waiter = self.ledger.next_token().into();
-        let parked = match (&request.operation, &mut self.selecting) {
-            (Operation::Poll { .. }, _) | (_, None) => {
-                self.park(descriptor, interest, request.attempt, waiter)
-            }
-            (_, Some(selecting)) => {
-                selecting
-                    .watcher
-                    .park(descriptor.into(), interest, request.attempt, waiter)
-            }
-        };
-        let status = match parked {
-            Ok(None) => return Submitted::Pending(self.ledger.insert(request, ())),
-            Ok(Some(events)) => readiness_status(&request.operation, events),
-            Err(error) => Status::failed(error),
-        };
-        request.complete_inline(status)
-    }
 }
 
 impl Driver for PollQueue {
-    type Stage = ();
+    type Place = ();
 
     #[inline]
     fn ledger(&mut self) -> &mut Ledger<()> {
@@ -131,18 +100,13 @@ impl Driver for PollQueue {
 
     #[inline(always)]
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
-        let Some(Selecting {
-            watcher,
-            harvester,
-            ready,
-        }) = &mut self.selecting
-        else {
+        let Some(selecting) = &mut self.selecting else {
             return Ok(());
         };
-        ready.clear();
-        harvester.wait(timeout, ready)?;
-        for &(key, events) in ready.iter() {
-            watcher.dispatch(
+        selecting.ready.clear();
+        selecting.harvester.wait(timeout, &mut selecting.ready)?;
+        for &(key, events) in &selecting.ready {
+            (selecting.watcher).dispatch(
                 key,
                 events,
                 #[inline(always)]
@@ -168,11 +132,7 @@ impl Driver for PollQueue {
             return Ok(Some(Events::READ));
         }
         let watcher = &mut self.selecting()?.watcher;
-        let parked = if watcher.park_plainly(descriptor.into(), interest, attempt, waiter) {
-            Ok(None)
-        } else {
-            watcher.park(descriptor.into(), interest, attempt, waiter)
-        };
+        let parked = watcher.park(descriptor.into(), interest, attempt, waiter);
         if interest != Interest::Write {
             watcher.distrust_short_reads(descriptor.raw());
         }
@@ -189,20 +149,30 @@ impl Driver for PollQueue {
 
 impl OperationQueue for PollQueue {
     fn submit(&mut self, request: Request) -> Submitted {
-        if let Some(Selecting { watcher, .. }) = &mut self.selecting
-            && !self.birthplace.is_elsewhere()
-        {
-            if let Operation::Timer = request.operation {
-                return Submitted::Pending(self.ledger.insert_timer(request, ()));
-            }
-            let waiter = self.ledger.next_token().into();
-            if let Some((descriptor, interest)) = request.operation.transfer()
-                && watcher.park_plainly(descriptor.into(), interest, request.attempt, waiter)
-            {
-                return Submitted::Pending(self.ledger.insert(request, ()));
-            }
+        let is_ours = !self.birthplace.is_elsewhere();
+        let Some(Selecting { watcher, .. }) = self.selecting.as_mut().filter(|_| is_ours) else {
+            return request.refuse_after_fork();
+        };
+        if let Operation::Timer = request.operation {
+            return Submitted::Pending(self.ledger.insert_timer(request, ()));
         }
-        self.submit_unusual(request)
+        let Some((descriptor, interest)) = request.operation.readiness() else {
+            return match request.operation {
+                Operation::Any { .. } => Submitted::Pending(self.submit_any(request, ())),
+                _ => request.complete_inline(Status::Unsupported),
+            };
+        };
+        let waiter = self.ledger.next_token().into();
+        let parked = match request.operation {
+            Operation::Poll { .. } => self.park(descriptor, interest, request.attempt, waiter),
+            _ => watcher.park(descriptor.into(), interest, request.attempt, waiter),
+        };
+        let status = match parked {
+            Ok(None) => return Submitted::Pending(self.ledger.vacancy(()).fill(request)),
+            Ok(Some(events)) => readiness_status(&request.operation, events),
+            Err(error) => Status::failed(error),
+        };
+        request.complete_inline(status)
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
@@ -214,26 +184,19 @@ impl OperationQueue for PollQueue {
     }
 
     fn add(&mut self, registration: &Registration) -> Result<(), QueueError> {
-        let Registration {
-            descriptor,
-            interest,
-            trigger,
-            ..
-        } = registration;
-        self.selecting()?
-            .watcher
-            .register(descriptor.into(), *interest, *trigger)?;
-        self.registered
-            .insert(descriptor.raw().index(), descriptor.clone());
+        let (descriptor, watcher) = (&registration.descriptor, &mut self.selecting()?.watcher);
+        watcher.register(
+            descriptor.into(),
+            registration.interest,
+            registration.trigger,
+        )?;
+        (self.registered).insert(descriptor.raw().index(), descriptor.clone());
         Ok(())
     }
 
     fn remove(&mut self, descriptor: &Descriptor, interest: Interest) -> Result<(), QueueError> {
-        if self
-            .selecting()?
-            .watcher
-            .unregister(descriptor.raw(), interest)
-        {
+        let watcher = &mut self.selecting()?.watcher;
+        if watcher.unregister(descriptor.raw(), interest) {
             self.registered.remove(&descriptor.raw().index());
         }
         Ok(())

@@ -43,7 +43,8 @@ enum LevelTrial {
 }
 
 struct Watch<W> {
-    target: Target,
+    handle: RawHandle,
+    kind: DescriptorKind,
     /// The table index, and a count that tells this descriptor from the last one with its number.
     key: u64,
     registered: Events,
@@ -66,16 +67,14 @@ impl<W> Watch<W> {
         wanted: Events,
         trigger: Trigger,
     ) -> io::Result<()> {
-        let (handle, key) = (self.target.handle, self.key);
+        let (handle, key) = (self.handle, self.key);
         let watching = |wanted, trigger| Watching {
             key,
             wanted,
             trigger,
         };
-        let (before, after) = (
-            watching(self.armed, self.trigger),
-            watching(wanted, trigger),
-        );
+        let before = watching(self.armed, self.trigger);
+        let after = watching(wanted, trigger);
         match (self.armed.is_empty(), wanted.is_empty()) {
             (true, true) => {}
             (true, false) => selector.add(handle, after)?,
@@ -85,6 +84,13 @@ impl<W> Watch<W> {
         }
         (self.armed, self.trigger) = (wanted, trigger);
         Ok(())
+    }
+
+    /// After a short read that may have left something behind, the reader waits by level or tries at once.
+    #[cold]
+    fn doubt_short_read(&mut self, selector: &dyn Selector) -> Option<Events> {
+        let may_try = self.level_trial == LevelTrial::NotYet && self.armed == Events::READ;
+        (!(may_try && self.retrigger(selector, Trigger::Level))).then_some(Events::READ)
     }
 
     /// Says whether the selector took the change.
@@ -118,24 +124,19 @@ impl<W: Copy + PartialEq> Watcher<W> {
     }
 
     pub fn has_edges(&self, handle: RawHandle) -> bool {
-        matches!(
-            self.watches.get(handle.index()),
-            Some(Some(Watch {
-                trigger: Trigger::Edge,
-                ..
-            }))
-        )
+        matches!(self.watches.get(handle.index()), Some(Some(it)) if it.trigger == Trigger::Edge)
     }
 
-    fn watch(&mut self, target: Target) -> (&mut Watch<W>, &dyn Selector) {
-        let index = target.handle.index();
+    fn watch(&mut self, handle: RawHandle, kind: DescriptorKind) -> (&mut Watch<W>, &dyn Selector) {
+        let index = handle.index();
         if self.watches.len() <= index {
             self.watches.resize_with(index + 1, || None);
         }
         let watch = self.watches[index].get_or_insert_with(|| {
             self.watches_made = self.watches_made.wrapping_add(1);
             Watch {
-                target,
+                handle,
+                kind,
                 key: u64::from(self.watches_made) << 32 | index as u64,
                 registered: Events::empty(),
                 armed: Events::empty(),
@@ -153,7 +154,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
         interest: Interest,
         trigger: Trigger,
     ) -> io::Result<()> {
-        let (watch, selector) = self.watch(target);
+        let (watch, selector) = self.watch(target.handle, target.kind);
         if trigger == Trigger::Edge
             && selector.supports_edges()
             && let Err(error) = watch.arm_as(selector, watch.armed | interest.event(), trigger)
@@ -176,35 +177,8 @@ impl<W: Copy + PartialEq> Watcher<W> {
         was_last
     }
 
-    /// Starts a wait if nothing else is to be done for it, which is the usual case. If not, use `park`.
-    #[inline(always)]
-    pub fn park_plainly(
-        &mut self,
-        target: Target,
-        interest: Interest,
-        attempt: Attempt,
-        waiter: W,
-    ) -> bool {
-        let is_unproven = self.is_unproven(target, attempt);
-        let Some(Some(watch)) = self.watches.get_mut(target.handle.index()) else {
-            return false;
-        };
-        let is_plain = watch.armed.contains(interest.event())
-            && (watch.trigger == Trigger::Level
-                || (!is_unproven && watch.waiters.needs_edge(interest, attempt)));
-        if is_plain {
-            watch.waiters.park(interest, waiter);
-        }
-        is_plain
-    }
-
-    /// Whether the attempt was a short read that may have left something behind.
-    #[inline(always)]
-    fn is_unproven(&self, target: Target, attempt: Attempt) -> bool {
-        attempt == Attempt::ShortRead && !(target.short_reads_drain && self.sees_read_hang_up)
-    }
-
     /// Starts a wait, or returns the readiness that answers it at once.
+    #[inline(always)]
     pub fn park(
         &mut self,
         target: Target,
@@ -212,33 +186,46 @@ impl<W: Copy + PartialEq> Watcher<W> {
         attempt: Attempt,
         waiter: W,
     ) -> io::Result<Option<Events>> {
-        let is_unproven = self.is_unproven(target, attempt);
-        let (watch, selector) = self.watch(target);
-        if !watch.armed.contains(interest.event()) {
-            if let Err(error) = watch.arm(selector, watch.armed | interest.event()) {
-                self.narrow(target.handle.index(), Events::empty());
+        let watch = self.watches.get_mut(target.handle.index());
+        let watch = watch.and_then(Option::as_mut);
+        let Some(watch) = watch.filter(|watch| watch.armed.contains(interest.event())) else {
+            std::hint::cold_path();
+            return match self.arm_and_park((target.handle, target.kind), interest, waiter) {
                 // What cannot be polled, such as a regular file, is always ready.
-                return if error.kind() == io::ErrorKind::Unsupported {
+                Err(error) if error.kind() == io::ErrorKind::Unsupported => {
                     Ok(Some(interest.event()))
-                } else {
-                    Err(error)
-                };
+                }
+                armed => armed.map(|()| None),
+            };
+        };
+        if watch.trigger == Trigger::Edge {
+            let is_drained = target.short_reads_drain && self.sees_read_hang_up;
+            let answer = match attempt {
+                Attempt::ShortRead if !is_drained => watch.doubt_short_read(&*self.selector),
+                _ => (watch.waiters).answer_without_edge(target.handle, interest, attempt),
+            };
+            if answer.is_some() {
+                return Ok(answer);
             }
-        } else if watch.trigger == Trigger::Edge && is_unproven {
-            let may_try = watch.level_trial == LevelTrial::NotYet && watch.armed == Events::READ;
-            if !(may_try && watch.retrigger(selector, Trigger::Level)) {
-                return Ok(Some(Events::READ));
-            }
-        } else if watch.trigger == Trigger::Edge
-            && let Some(events) =
-                watch
-                    .waiters
-                    .answer_without_edge(target.handle, interest, attempt)
-        {
-            return Ok(Some(events));
         }
         watch.waiters.park(interest, waiter);
         Ok(None)
+    }
+
+    #[inline(never)]
+    fn arm_and_park(
+        &mut self,
+        (handle, kind): (RawHandle, DescriptorKind),
+        interest: Interest,
+        waiter: W,
+    ) -> io::Result<()> {
+        let (watch, selector) = self.watch(handle, kind);
+        let armed = watch.arm(selector, watch.armed | interest.event());
+        match armed {
+            Ok(()) => watch.waiters.park(interest, waiter),
+            Err(_) => self.narrow(handle.index(), Events::empty()),
+        }
+        armed
     }
 
     /// Says whether it was still waiting.
@@ -254,7 +241,7 @@ impl<W: Copy + PartialEq> Watcher<W> {
         was_waiting
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn distrust_short_reads(&mut self, handle: RawHandle) {
         if let Some(Some(watch)) = self.watches.get_mut(handle.index()) {
             watch.waiters.distrust_short_reads();
@@ -265,17 +252,13 @@ impl<W: Copy + PartialEq> Watcher<W> {
     #[inline(always)]
     pub fn dispatch(&mut self, key: u64, events: Events, wake: impl FnMut(W)) {
         let index = key as u32 as usize;
-        let Some(watch) = self
-            .watches
-            .get_mut(index)
-            .and_then(Option::as_mut)
-            .filter(|watch| watch.key == key)
-        else {
+        let watch = self.watches.get_mut(index).and_then(Option::as_mut);
+        let Some(watch) = watch.filter(|watch| watch.key == key) else {
             return;
         };
         let unused = watch.waiters.wake(events, wake);
         match watch.trigger {
-            Trigger::Edge => watch.waiters.remember(events, unused, watch.target.kind),
+            Trigger::Edge => watch.waiters.remember(events, unused, watch.kind),
             Trigger::Level
                 if !unused.intersects(watch.armed) && watch.registered.contains(watch.armed) =>
             {

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut, Range};
 /// A vector, and the window of it that a read fills or a write sends.
 ///
 /// It dereferences to the window. The vector's length never changes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Buffer {
     bytes: Vec<u8>,
     window: Range<usize>,
@@ -31,15 +31,15 @@ impl Buffer {
     }
 
     /// Where the window starts.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn address(&self) -> usize {
         self.bytes.as_ptr().addr() + self.window.start
     }
 
-    /// `!is_empty()`, without the bounds checks of a dereference.
-    #[inline(always)]
-    pub(crate) fn has_room(&self) -> bool {
-        !self.window.is_empty()
+    /// Whether the window is empty.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.window.start == self.window.end
     }
 
     /// The whole vector.

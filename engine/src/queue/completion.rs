@@ -83,7 +83,6 @@ impl Status {
     }
 
     /// Whether it is one of the common ends of a transfer, which have nothing to drop.
-    #[inline(always)]
     pub(crate) fn is_plain(&self) -> bool {
         matches!(self, Self::Ready | Self::Done(Ok(Output::Count(_))))
     }

@@ -22,7 +22,7 @@ impl Entry {
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Location {
     Absent,
     Heap { position: u32 },
     List,
@@ -31,7 +31,7 @@ enum Place {
 /// What is known of one slot. The fields after `place` hold while it is in the list.
 #[derive(Clone, Copy)]
 struct Node {
-    place: Place,
+    place: Location,
     entry: Entry,
     earlier: u32,
     later: u32,
@@ -60,7 +60,7 @@ impl Default for Deadlines {
 }
 
 impl Deadlines {
-    #[inline(always)]
+    #[inline]
     pub fn earliest(&self) -> Option<Instant> {
         (self.len > 0)
             .then(|| self.next_due())?
@@ -93,7 +93,7 @@ impl Deadlines {
         };
         if self.nodes.len() <= slot as usize {
             self.nodes
-                .resize(slot as usize + 1, node(Place::Absent, NO_SLOT));
+                .resize(slot as usize + 1, node(Location::Absent, NO_SLOT));
         }
         match self.nodes.get_mut(self.last as usize) {
             Some(last) if deadline < last.entry.deadline => {
@@ -103,11 +103,11 @@ impl Deadlines {
             Some(last) => last.later = slot,
             None => self.first = slot,
         }
-        self.nodes[slot as usize] = node(Place::List, self.last);
+        self.nodes[slot as usize] = node(Location::List, self.last);
         self.last = slot;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, slot: u32) {
         if self.len > 0 {
             self.take_out(slot);
@@ -120,9 +120,9 @@ impl Deadlines {
             return;
         };
         let Node { earlier, later, .. } = *node;
-        match std::mem::replace(&mut node.place, Place::Absent) {
-            Place::Absent => return,
-            Place::List => {
+        match std::mem::replace(&mut node.place, Location::Absent) {
+            Location::Absent => return,
+            Location::List => {
                 match self.nodes.get_mut(earlier as usize) {
                     Some(node) => node.later = later,
                     None => self.first = later,
@@ -132,7 +132,7 @@ impl Deadlines {
                     None => self.last = earlier,
                 }
             }
-            Place::Heap { position } => {
+            Location::Heap { position } => {
                 if let Some(last) = self.heap.pop().filter(|last| last.slot != slot) {
                     self.refill(position as usize, last);
                 }
@@ -180,7 +180,7 @@ impl Deadlines {
     #[inline]
     fn place(&mut self, position: usize, entry: Entry) {
         self.heap[position] = entry;
-        self.nodes[entry.slot as usize].place = Place::Heap {
+        self.nodes[entry.slot as usize].place = Location::Heap {
             position: position as u32,
         };
     }

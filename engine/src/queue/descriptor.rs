@@ -131,7 +131,6 @@ impl Descriptor {
         self.0.raw
     }
 
-    #[inline(always)]
     pub(crate) fn access(&self) -> Access {
         self.0.access
     }
@@ -162,12 +161,10 @@ impl Descriptor {
         self.0.claims[usize::from(interest == Interest::Write)].get() > 0
     }
 
-    pub(crate) fn freeze(&self, interest: Interest) {
+    /// Freezes a direction until the guard is dropped. A queue holds one for each orphan.
+    pub fn freeze(&self, interest: Interest) -> Frozen {
         (self.claims(interest).iter()).for_each(|claims| claims.update(|count| count + 1));
-    }
-
-    pub(crate) fn thaw(&self, interest: Interest) {
-        (self.claims(interest).iter()).for_each(|claims| claims.update(|count| count - 1));
+        Frozen(self.clone(), interest)
     }
 
     fn claims(&self, interest: Interest) -> &[Cell<u32>] {
@@ -186,7 +183,7 @@ impl Descriptor {
     }
 
     /// Serves a read from what an orphan or a multishot left, if anything.
-    #[inline]
+    #[inline(never)]
     pub fn read_leftovers(&self, into: &mut [u8], peek: bool) -> Option<io::Result<usize>> {
         self.use_leftovers(|leftovers| leftovers.read(into, peek))
     }
@@ -222,6 +219,17 @@ impl Descriptor {
 
     pub(crate) fn keep_error(&self, error: io::Error) {
         self.with_leftovers(|leftovers| leftovers.error = Some(error));
+    }
+}
+
+/// Keeps a direction of a descriptor [frozen](Descriptor::is_frozen).
+#[derive(Debug)]
+#[must_use = "dropping it thaws the descriptor"]
+pub struct Frozen(Descriptor, Interest);
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        (self.0.claims(self.1).iter()).for_each(|claims| claims.update(|count| count - 1));
     }
 }
 

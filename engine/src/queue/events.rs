@@ -49,7 +49,7 @@ impl Events {
     }
 
     /// The events of the interests that these satisfy.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn satisfied(self) -> Self {
         let all = Self::READ | Self::WRITE | Self::PRIORITY;
         if self.intersects(Self::HANG_UP | Self::ERROR) {

@@ -35,12 +35,12 @@ impl From<Token> for Waiter {
     }
 }
 
-/// A pending operation. `S` is how far its queue has got with it.
+/// A pending operation. `S` says where in its queue it is.
 ///
 /// Entries are changed in place. A vacant one holds a timer, which owns nothing.
 pub(crate) struct Entry<S> {
     pub request: Request,
-    pub stage: S,
+    pub place: S,
     /// Set once it has finished; then it only awaits delivery.
     pub status: Option<Status>,
     /// While it is vacant, that of another slot, so that nothing finds it.
@@ -52,18 +52,11 @@ pub(crate) struct Entry<S> {
 impl<S> Entry<S> {
     #[inline]
     fn is_endless(&self) -> bool {
-        matches!(
-            self.request,
-            Request {
-                operation: Operation::Timer,
-                deadline: None,
-                ..
-            }
-        )
+        matches!(self.request.operation, Operation::Timer) && self.request.deadline.is_none()
     }
 
     /// Its operation and status must have been taken.
-    #[inline(always)]
+    #[inline]
     fn vacate(&mut self, vacant: &mut Vec<Token>) {
         let token = self.token;
         self.token = Token(!token.0);
@@ -72,10 +65,29 @@ impl<S> Entry<S> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn take_operation(&mut self) -> Operation {
         mem::replace(&mut self.request.operation, Operation::Timer)
     }
+}
+
+pub(crate) struct Vacancy<'a>(Token, &'a mut Request, &'a mut Deadlines);
+
+impl Vacancy<'_> {
+    #[inline(always)]
+    pub fn fill(self, request: Request) -> Token {
+        let Self(token, slot, deadlines) = self;
+        mem::forget(mem::replace(slot, request));
+        if let Some(deadline) = slot.deadline {
+            set_deadline(deadlines, token, deadline);
+        }
+        token
+    }
+}
+
+#[inline(never)]
+fn set_deadline(deadlines: &mut Deadlines, token: Token, deadline: Instant) {
+    deadlines.insert(slot_of(token), deadline);
 }
 
 pub(crate) struct Ledger<S> {
@@ -131,7 +143,7 @@ impl<S: Copy> Ledger<S> {
         self.deadlines.earliest()
     }
 
-    /// The token that the next [`insert`](Self::insert) returns.
+    /// The token that the next [`vacancy`](Self::vacancy) has.
     #[inline]
     pub fn next_token(&self) -> Token {
         let new = Token(self.slots.len() as u64);
@@ -140,10 +152,10 @@ impl<S: Copy> Ledger<S> {
 
     /// For a request whose operation is a timer.
     #[inline(always)]
-    pub fn insert_timer(&mut self, timer: Request, stage: S) -> Token {
+    pub fn insert_timer(&mut self, timer: Request, place: S) -> Token {
         let Request { deadline, tag, .. } = *ManuallyDrop::new(timer);
         // A vacant entry holds a timer already.
-        let (token, request) = self.occupy(stage);
+        let Vacancy(token, request, _) = self.vacancy(place);
         (request.deadline, request.tag) = (deadline, tag);
         match deadline {
             Some(deadline) => self.deadlines.insert(slot_of(token), deadline),
@@ -153,46 +165,29 @@ impl<S: Copy> Ledger<S> {
     }
 
     /// An Any ends at the earliest of its timers.
-    pub fn insert_any(&mut self, any: Request, stage: S) -> Token {
+    pub fn insert_any(&mut self, any: Request, place: S) -> Token {
         let timer = match &any.operation {
             Operation::Any { members } => earliest_timer(members, any.deadline),
             _ => any.deadline,
         };
-        self.insert(any.until(timer), stage)
+        self.vacancy(place).fill(any.until(timer))
     }
 
-    /// For any other operation.
+    /// Takes the slot of any other operation. In a step of its own, so that the request is copied only once.
     #[inline(always)]
-    pub fn insert(&mut self, request: Request, stage: S) -> Token {
-        // If a panic here had to drop it, it would be copied twice.
-        let request = ManuallyDrop::new(request);
-        let (token, place) = self.occupy(stage);
-        mem::forget(mem::replace(place, ManuallyDrop::into_inner(request)));
-        if let Some(deadline) = place.deadline {
-            self.set_deadline(token, deadline);
-        }
-        token
-    }
-
-    #[inline(never)]
-    fn set_deadline(&mut self, token: Token, deadline: Instant) {
-        self.deadlines.insert(slot_of(token), deadline);
-    }
-
-    #[inline(always)]
-    fn occupy(&mut self, stage: S) -> (Token, &mut Request) {
-        let token = self.vacant.pop().unwrap_or_else(|| self.grow(stage));
+    pub fn vacancy(&mut self, place: S) -> Vacancy<'_> {
+        let token = self.vacant.pop().unwrap_or_else(|| self.grow(place));
         let entry = &mut self.slots[slot_of(token) as usize];
-        (entry.stage, entry.token) = (stage, token);
-        (token, &mut entry.request)
+        (entry.place, entry.token) = (place, token);
+        Vacancy(token, &mut entry.request, &mut self.deadlines)
     }
 
     #[cold]
-    fn grow(&mut self, stage: S) -> Token {
+    fn grow(&mut self, place: S) -> Token {
         let token = Token(self.slots.len() as u64);
         self.slots.push(Entry {
             request: Request::new(Operation::Timer),
-            stage,
+            place,
             status: None,
             token,
             reserved: false,
@@ -200,12 +195,12 @@ impl<S: Copy> Ledger<S> {
         token
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(&mut self, token: Token) -> Option<&mut Entry<S>> {
         find(&mut self.slots, token)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, token: Token) -> Option<Entry<S>> {
         let entry = find(&mut self.slots, token)?;
         self.finished_count -= usize::from(entry.status.is_some());
@@ -224,23 +219,15 @@ impl<S: Copy> Ledger<S> {
     }
 
     /// Drops a timer that has not fired, in place, and says whether the token named one.
-    #[inline(always)]
+    #[inline]
     pub fn discard_timer(&mut self, token: Token) -> bool {
-        let Some(
-            entry @ Entry {
-                request:
-                    Request {
-                        operation: Operation::Timer,
-                        deadline: Some(_),
-                        ..
-                    },
-                status: None,
-                ..
-            },
-        ) = find(&mut self.slots, token)
-        else {
+        let is_running_timer = |entry: &&mut Entry<S>| {
+            matches!(entry.request.operation, Operation::Timer) && entry.status.is_none()
+        };
+        let Some(entry) = find(&mut self.slots, token).filter(is_running_timer) else {
             return false;
         };
+        self.endless_count -= usize::from(entry.is_endless());
         self.deadlines.remove(slot_of(token));
         entry.vacate(&mut self.vacant);
         true
@@ -248,11 +235,14 @@ impl<S: Copy> Ledger<S> {
 
     /// Keeps the slot pending, and its token unique, after its entry has gone.
     pub fn reserve(&mut self, token: Token) {
-        self.slots[slot_of(token) as usize].reserved = true;
+        let entry = &mut self.slots[slot_of(token) as usize];
+        debug_assert!(entry.token == token && !entry.reserved);
+        entry.reserved = true;
     }
 
     pub fn release(&mut self, token: Token) {
         let entry = &mut self.slots[slot_of(token) as usize];
+        debug_assert!(entry.reserved, "an orphan is answered once");
         entry.reserved = false;
         if entry.token != token {
             self.vacant.push(successor(token));
@@ -284,7 +274,7 @@ impl<S: Copy> Ledger<S> {
         let Some(status) = status(entry) else {
             return false;
         };
-        mem::forget(entry.status.replace(status));
+        entry.status = Some(status);
         self.deadlines.remove(slot_of(token));
         self.finished.push_back(token);
         self.finished_count += 1;
@@ -312,10 +302,8 @@ impl<S: Copy> Ledger<S> {
                 }
             }
             Some(None) => {
-                self.finish(
-                    token,
-                    Status::done(Output::Members(member.into_iter().collect())),
-                );
+                let members = Output::Members(Vec::from_iter(member));
+                self.finish(token, Status::done(members));
                 self.decided.push(token);
             }
             _ => {}
@@ -323,22 +311,15 @@ impl<S: Copy> Ledger<S> {
     }
 
     /// An Any whose remaining members the queue must now withdraw.
-    #[inline(always)]
+    #[inline]
     pub fn pop_decided(&mut self) -> Option<Token> {
         let token = self.decided.pop()?;
-        self.sort_members(token);
-        Some(token)
-    }
-
-    fn sort_members(&mut self, token: Token) {
-        if let Some(Entry {
-            status: Some(Status::Done(Ok(Output::Members(members)))),
-            ..
-        }) = self.get(token)
-        {
+        let status = self.get(token).and_then(|entry| entry.status.as_mut());
+        if let Some(Status::Done(Ok(Output::Members(members)))) = status {
             members.sort_unstable();
             members.dedup();
         }
+        Some(token)
     }
 
     /// Ends the timers that are due, and returns the next other operation whose deadline has passed.
@@ -387,14 +368,14 @@ impl<S: Copy> Ledger<S> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn find<S>(slots: &mut [Entry<S>], token: Token) -> Option<&mut Entry<S>> {
     let entry = slots.get_mut(slot_of(token) as usize)?;
     (entry.token == token).then_some(entry)
 }
 
 /// What readiness means for an operation that the queue does not perform.
-#[inline(always)]
+#[inline]
 pub(crate) fn readiness_status(operation: &Operation, events: Events) -> Status {
     match operation {
         Operation::Poll { .. } => Status::done(Output::Events(events)),

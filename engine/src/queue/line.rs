@@ -20,18 +20,16 @@ impl<T> Default for Line<T> {
 }
 
 impl<T: Copy> Line<T> {
-    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.first.is_none()
     }
 
-    #[inline(always)]
     pub fn front(&self) -> Option<T> {
         self.first
     }
 
     /// The one who waits, if there is exactly one.
-    #[inline(always)]
+    #[inline]
     pub fn only(&self) -> Option<T> {
         let is_alone = self.behind.as_ref().is_none_or(|behind| behind.is_empty());
         self.first.filter(|_| is_alone)
@@ -49,7 +47,7 @@ impl<T: Copy> Line<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn pop(&mut self) -> Option<T> {
         let first = self.first.take();
         if let Some(behind) = &mut self.behind {
@@ -70,7 +68,7 @@ impl<T: Copy> Line<T> {
     }
 
     /// Says whether it was there.
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, waiter: T) -> bool
     where
         T: PartialEq,
@@ -80,9 +78,7 @@ impl<T: Copy> Line<T> {
         }
         self.behind.as_mut().is_some_and(|behind| {
             let position = behind.iter().position(|other| *other == waiter);
-            position
-                .and_then(|position| behind.remove(position))
-                .is_some()
+            position.and_then(|at| behind.remove(at)).is_some()
         })
     }
 

@@ -20,7 +20,7 @@ use std::time::Duration;
 pub use buffer::Buffer;
 pub use capability::Capabilities;
 pub use completion::{ChildExit, Completion, Output, Signal, Status};
-pub use descriptor::{Descriptor, DescriptorKind, Released};
+pub use descriptor::{Descriptor, DescriptorKind, Frozen, Released};
 pub use events::{Events, Interest};
 pub use operation::{Attempt, Lookup, Member, Operation, Request, SyncScope};
 
@@ -31,6 +31,10 @@ pub use crate::sys::{BorrowedHandle, Handle};
 /// A readiness queue answers [`Status::Ready`] and leaves the call to the stream; a completion
 /// queue performs it and answers [`Status::Done`]. Operations own everything that a backend
 /// touches, so implementing this trait wrongly cannot cause undefined behaviour.
+///
+/// A completion queue asks [`Operation::take_leftovers`] before it performs anything. If it cannot
+/// take a cancelled operation back at once, it [freezes](Descriptor::freeze) that orphan's
+/// [direction](Operation::direction) until it has [salvaged](Completion::salvage) its result.
 pub trait OperationQueue {
     /// Takes an operation. A completion returned here is never pending, and no wait repeats it.
     ///

@@ -7,23 +7,23 @@ use std::time::Instant;
 
 use socket2::SockAddr;
 
-use super::{Buffer, Completion, Descriptor, DescriptorKind, Interest, Status, Submitted};
+use super::{Buffer, Completion, Descriptor, DescriptorKind, Interest, Output, Status, Submitted};
 use crate::stream::Resolver;
 
 /// Something to wait for or to perform. It owns its buffer and keeps its descriptor open.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 // A plain tag is cheaper to test than one hidden in a vector's capacity.
 #[repr(u8)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Operation {
-    /// Waits for readiness. Done with [`Output::Events`](super::Output::Events).
+    /// Waits for readiness. Done with [`Output::Events`].
     Poll {
         descriptor: Descriptor,
         interest: Interest,
     },
     /// Done at the request's deadline, never inline. Without one it never ends.
     Timer,
-    /// Done with [`Output::Members`](super::Output::Members) once any has finished; the rest are withdrawn.
+    /// Done with [`Output::Members`] once any has finished; the rest are withdrawn.
     Any { members: Vec<Member> },
     /// Receives from a socket into the buffer's window. With `peek`, the bytes stay in the stream.
     Recv {
@@ -107,7 +107,7 @@ impl<Q: fmt::Debug> fmt::Debug for Lookup<Q> {
 
 impl Operation {
     /// The descriptor that the operation works on, if there is exactly one.
-    #[inline(always)]
+    #[inline]
     pub fn descriptor(&self) -> Option<&Descriptor> {
         match self {
             Self::Poll { descriptor, .. }
@@ -129,34 +129,42 @@ impl Operation {
     /// The readiness after which the operation's call would not block.
     ///
     /// `None` for timers, Any, lookups, regular files and a wait for any child.
-    #[inline(always)]
+    #[inline]
     pub fn readiness(&self) -> Option<(&Descriptor, Interest)> {
-        let interest = match self {
+        let (descriptor, interest) = match self {
             Self::Poll {
                 descriptor,
                 interest,
             } => return Some((descriptor, *interest)),
-            Self::Fsync { .. } => return None,
-            Self::Send { .. } | Self::Write { .. } | Self::Connect { .. } => Interest::Write,
-            _ => Interest::Read,
-        };
-        let descriptor = self.descriptor()?;
-        (descriptor.kind() != DescriptorKind::File).then_some((descriptor, interest))
-    }
-
-    /// The descriptor and direction of a read or a write that is not on a regular file.
-    #[inline(always)]
-    pub(crate) fn transfer(&self) -> Option<(&Descriptor, Interest)> {
-        let (descriptor, interest) = match self {
-            Self::Recv { descriptor, .. } | Self::Read { descriptor, .. } => {
-                (descriptor, Interest::Read)
-            }
-            Self::Send { descriptor, .. } | Self::Write { descriptor, .. } => {
-                (descriptor, Interest::Write)
-            }
+            Self::Recv { descriptor, .. }
+            | Self::Read { descriptor, .. }
+            | Self::Accept { descriptor }
+            | Self::SigWait { descriptor } => (descriptor, Interest::Read),
+            Self::Send { descriptor, .. }
+            | Self::Write { descriptor, .. }
+            | Self::Connect { descriptor, .. } => (descriptor, Interest::Write),
+            Self::WaitPid { child } => (&child.as_ref()?.1, Interest::Read),
             _ => return None,
         };
         (descriptor.kind() != DescriptorKind::File).then_some((descriptor, interest))
+    }
+
+    /// The descriptor and direction in which it must not overtake an orphan, and which it freezes as one.
+    #[inline]
+    pub fn direction(&self) -> Option<(&Descriptor, Interest)> {
+        match self {
+            Self::Recv { descriptor, .. }
+            | Self::Read { descriptor, .. }
+            | Self::Accept { descriptor } => Some((descriptor, Interest::Read)),
+            Self::Send { descriptor, .. }
+            | Self::Write { descriptor, .. }
+            | Self::Fsync { descriptor, .. } => Some((descriptor, Interest::Write)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_file_work(&self) -> bool {
+        self.descriptor().map(Descriptor::kind) == Some(DescriptorKind::File)
     }
 
     /// The buffer of a read or a write.
@@ -172,94 +180,34 @@ impl Operation {
     }
 
     /// Takes the buffer out of a read or a write; empty for the other operations.
-    #[inline(always)]
-    pub fn into_buffer(self) -> Buffer {
-        match self {
-            Self::Recv {
-                buffer,
-                descriptor: _descriptor,
-                ..
-            }
-            | Self::Send {
-                buffer,
-                descriptor: _descriptor,
-            }
-            | Self::Read {
-                buffer,
-                descriptor: _descriptor,
-                ..
-            }
-            | Self::Write {
-                buffer,
-                descriptor: _descriptor,
-                ..
-            } => buffer,
-            _ => Buffer::default(),
-        }
+    pub fn into_buffer(mut self) -> Buffer {
+        self.buffer_mut().map(std::mem::take).unwrap_or_default()
     }
 
-    /// The same operation with an empty buffer, to report a timeout while the backend holds the real one.
-    pub(crate) fn stand_in(&self) -> Self {
-        let buffer = Buffer::default();
+    /// Answers a read or an accept from what its descriptor has left over. Ask before you perform it.
+    #[inline(always)]
+    pub fn take_leftovers(&mut self) -> Option<Status> {
+        let peek = matches!(self, Self::Recv { peek: true, .. });
         match self {
-            Self::Poll {
-                descriptor,
-                interest,
-            } => Self::Poll {
-                descriptor: descriptor.clone(),
-                interest: *interest,
-            },
-            Self::Timer => Self::Timer,
-            Self::Any { members } => Self::Any {
-                members: members.clone(),
-            },
+            Self::Accept { descriptor } => Some(Status::done(Output::Connection(
+                descriptor.accept_leftover()?,
+            ))),
+            Self::Read { descriptor, .. } if descriptor.kind() == DescriptorKind::File => None,
             Self::Recv {
-                descriptor, peek, ..
-            } => Self::Recv {
-                descriptor: descriptor.clone(),
-                buffer,
-                peek: *peek,
-            },
-            Self::Send { descriptor, .. } => Self::Send {
-                descriptor: descriptor.clone(),
-                buffer,
-            },
-            Self::Accept { descriptor } => Self::Accept {
-                descriptor: descriptor.clone(),
-            },
-            Self::Connect {
-                descriptor,
-                address,
-            } => Self::Connect {
-                descriptor: descriptor.clone(),
-                address: address.clone(),
-            },
-            Self::Read {
-                descriptor, offset, ..
-            } => Self::Read {
-                descriptor: descriptor.clone(),
-                buffer,
-                offset: *offset,
-            },
-            Self::Write {
-                descriptor, offset, ..
-            } => Self::Write {
-                descriptor: descriptor.clone(),
-                buffer,
-                offset: *offset,
-            },
-            Self::Fsync { descriptor, scope } => Self::Fsync {
-                descriptor: descriptor.clone(),
-                scope: *scope,
-            },
-            Self::GetAddrInfo(lookup) => Self::GetAddrInfo(lookup.clone()),
-            Self::GetNameInfo(lookup) => Self::GetNameInfo(lookup.clone()),
-            Self::WaitPid { child } => Self::WaitPid {
-                child: child.clone(),
-            },
-            Self::SigWait { descriptor } => Self::SigWait {
-                descriptor: descriptor.clone(),
-            },
+                descriptor, buffer, ..
+            }
+            | Self::Read {
+                descriptor, buffer, ..
+            } => {
+                if buffer.is_empty() {
+                    return Some(Status::done(Output::Count(0)));
+                }
+                let read = descriptor
+                    .has_leftovers()
+                    .then(|| descriptor.read_leftovers(buffer, peek))??;
+                Some(Status::Done(read.map(Output::Count)))
+            }
+            _ => None,
         }
     }
 }
@@ -293,7 +241,7 @@ pub struct Request {
 
 impl Request {
     /// With no deadline, a tag of zero and no attempt before it.
-    #[inline(always)]
+    #[inline]
     pub fn new(operation: Operation) -> Self {
         Self {
             operation,
@@ -304,31 +252,29 @@ impl Request {
     }
 
     /// Sets the deadline.
-    #[inline(always)]
+    #[inline]
     #[must_use]
     pub fn until(self, deadline: impl Into<Option<Instant>>) -> Self {
-        Self {
-            deadline: deadline.into(),
-            ..self
-        }
+        let deadline = deadline.into();
+        Self { deadline, ..self }
     }
 
     /// Sets the tag.
-    #[inline(always)]
+    #[inline]
     #[must_use]
     pub fn tagged(self, tag: u64) -> Self {
         Self { tag, ..self }
     }
 
     /// Sets the attempt that came before.
-    #[inline(always)]
+    #[inline]
     #[must_use]
     pub fn after(self, attempt: Attempt) -> Self {
         Self { attempt, ..self }
     }
 
     /// Ends the request.
-    #[inline(always)]
+    #[inline]
     pub fn complete(self, status: Status) -> Completion {
         Completion {
             operation: self.operation,
@@ -341,5 +287,11 @@ impl Request {
     #[inline]
     pub fn complete_inline(self, status: Status) -> Submitted {
         Submitted::Completed(self.complete(status))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn refuse_after_fork(self) -> Submitted {
+        self.complete_inline(Status::failed(super::QueueError::Forked))
     }
 }

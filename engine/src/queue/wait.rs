@@ -11,9 +11,9 @@ use crate::sys;
 
 /// The parts of a queue that differ.
 pub(crate) trait Driver {
-    type Stage: Copy;
+    type Place: Copy;
 
-    fn ledger(&mut self) -> &mut Ledger<Self::Stage>;
+    fn ledger(&mut self) -> &mut Ledger<Self::Place>;
 
     /// Asks the system once, for at most `timeout`, and records what has finished.
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()>;
@@ -37,9 +37,7 @@ pub(crate) trait Driver {
     #[inline(always)]
     fn wait_for_any_to_finish(&mut self, timeout: Option<Duration>) -> Result<(), QueueError> {
         let one_pass = timeout == Some(Duration::ZERO);
-        let limit = timeout
-            .filter(|_| !one_pass)
-            .and_then(|timeout| Instant::now().checked_add(timeout));
+        let limit = sys::deadline_after(timeout.filter(|_| !one_pass));
         let endless = limit.is_none() && !one_pass;
         if endless && !self.ledger().can_ever_finish() {
             return Err(QueueError::Deadlock);
@@ -65,7 +63,7 @@ pub(crate) trait Driver {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn expire(&mut self) {
         if self.ledger().earliest_deadline().is_some() {
             let now = Instant::now();
@@ -79,23 +77,21 @@ pub(crate) trait Driver {
     }
 
     /// Parks every member of an Any. It completes at a wait, even if a member is ready now.
-    fn submit_any(&mut self, request: Request, stage: Self::Stage) -> Token {
+    #[inline(never)]
+    fn submit_any(&mut self, request: Request, place: Self::Place) -> Token {
         let attempt = request.attempt;
-        let token = self.ledger().insert_any(request, stage);
+        let token = self.ledger().insert_any(request, place);
         self.with_members(token, |driver, members| {
             if members.is_empty() {
                 driver.ledger().finish_member(token, None);
             }
             for (descriptor, interest, waiter) in polls(members, token) {
+                let member = Some(waiter.member as usize);
                 match driver.park(descriptor, interest, attempt, waiter) {
                     Ok(None) => {}
-                    Ok(Some(_)) => driver
-                        .ledger()
-                        .finish_member(token, Some(waiter.member as usize)),
+                    Ok(Some(_)) => driver.ledger().finish_member(token, member),
                     Err(error) => {
-                        polls(members, token).for_each(|(descriptor, interest, waiter)| {
-                            driver.unpark(descriptor, interest, waiter)
-                        });
+                        driver.unpark_all(members, token);
                         return driver.ledger().finish(token, Status::failed(error));
                     }
                 }
@@ -104,21 +100,20 @@ pub(crate) trait Driver {
         token
     }
 
+    fn unpark_all(&mut self, members: &[Member], token: Token) {
+        for (descriptor, interest, waiter) in polls(members, token) {
+            self.unpark(descriptor, interest, waiter);
+        }
+    }
+
     fn withdraw_members(&mut self, token: Token) {
-        self.with_members(token, |driver, members| {
-            for (descriptor, interest, waiter) in polls(members, token) {
-                driver.unpark(descriptor, interest, waiter);
-            }
-        });
+        self.with_members(token, |driver, members| driver.unpark_all(members, token));
     }
 
     /// Ends the readiness waits of an operation that has left the ledger.
-    #[inline]
     fn withdraw(&mut self, operation: &Operation, token: Token) {
         if let Operation::Any { members } = operation {
-            polls(members, token).for_each(|(descriptor, interest, waiter)| {
-                self.unpark(descriptor, interest, waiter)
-            });
+            self.unpark_all(members, token);
         } else if let Some((descriptor, interest)) = operation.readiness() {
             self.unpark(descriptor, interest, token.into());
         }
@@ -162,13 +157,8 @@ fn polls(
     members: &[Member],
     token: Token,
 ) -> impl Iterator<Item = (&Descriptor, Interest, Waiter)> {
-    members
-        .iter()
-        .zip(0..)
-        .filter_map(move |(part, member)| match part {
-            Member::Poll(descriptor, interest) => {
-                Some((descriptor, *interest, Waiter { token, member }))
-            }
-            Member::Timer(_) => None,
-        })
+    (members.iter().zip(0..)).filter_map(move |(part, member)| match part {
+        Member::Poll(it, interest) => Some((it, *interest, Waiter { token, member })),
+        Member::Timer(_) => None,
+    })
 }

@@ -34,18 +34,16 @@ impl<W: Copy + PartialEq> Waiters<W> {
     /// The interests that have a waiter.
     #[inline]
     pub fn wanted(&self) -> Events {
-        self.parked
-            .iter()
-            .fold(Events::empty(), |all, (interest, _)| all | interest.event())
+        (self.parked.iter()).fold(Events::empty(), |all, (it, _)| all | it.event())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn park(&mut self, interest: Interest, waiter: W) {
         self.parked.push(|| (interest, waiter));
     }
 
     /// Says whether it was still waiting.
-    #[inline(always)]
+    #[inline]
     pub fn unpark(&mut self, interest: Interest, waiter: W) -> bool {
         self.parked.remove((interest, waiter))
     }
@@ -53,15 +51,6 @@ impl<W: Copy + PartialEq> Waiters<W> {
     /// For a waiter that may use up an edge without reading.
     pub fn distrust_short_reads(&mut self) {
         self.distrust_short_reads = true;
-    }
-
-    /// Whether the wait can only be answered by an edge to come. If not, ask `answer_without_edge`.
-    #[inline(always)]
-    pub fn needs_edge(&self, interest: Interest, attempt: Attempt) -> bool {
-        attempt != Attempt::None
-            && !self.unused_edges.contains(interest.event())
-            && self.hung_up.is_empty()
-            && !(attempt == Attempt::ShortRead && self.distrust_short_reads)
     }
 
     /// Answers a wait on an edge-triggered watch, if no edge may be coming for it.
@@ -73,13 +62,17 @@ impl<W: Copy + PartialEq> Waiters<W> {
         attempt: Attempt,
     ) -> Option<Events> {
         let had_edge = self.unused_edges.contains(interest.event());
-        self.unused_edges.remove(interest.event());
-        if attempt == Attempt::None {
-            return present_state(handle, interest);
-        }
         let doubtful = attempt == Attempt::ShortRead && self.distrust_short_reads;
-        (had_edge || doubtful || self.hung_up.satisfy(interest))
-            .then(|| interest.event() | self.hung_up)
+        let has_hung_up = !self.hung_up.is_empty() && self.hung_up.satisfy(interest);
+        if attempt != Attempt::None && !had_edge && !doubtful && !has_hung_up {
+            return None;
+        }
+        std::hint::cold_path();
+        self.unused_edges.remove(interest.event());
+        match attempt {
+            Attempt::None => present_state(handle, interest),
+            _ => Some(interest.event() | self.hung_up),
+        }
     }
 
     /// Wakes those whom `events` satisfy, and returns the satisfied interests that had no waiter.
@@ -111,7 +104,7 @@ impl<W: Copy + PartialEq> Waiters<W> {
     }
 
     /// Keeps what an edge-triggered watch will not say again.
-    #[inline(always)]
+    #[inline]
     pub fn remember(&mut self, events: Events, unused: Events, kind: DescriptorKind) {
         self.unused_edges |= unused;
         self.distrust_short_reads |= events.intersects(CUTS_READS_SHORT);
@@ -126,11 +119,8 @@ impl<W: Copy + PartialEq> Waiters<W> {
 #[cold]
 pub(crate) fn present_state(handle: RawHandle, interest: Interest) -> Option<Events> {
     let mut seen = None;
-    match sys::poll(&[(handle, interest)], Some(Duration::ZERO), |_, events| {
-        seen = Some(events)
-    }) {
-        Ok(()) => seen,
-        // A stale wake-up is allowed, and a lost one is not.
-        Err(_) => Some(interest.event()),
-    }
+    let note = |_, events| seen = Some(events);
+    let polled = sys::poll(&[(handle, interest)], Some(Duration::ZERO), note);
+    // A stale wake-up is allowed, and a lost one is not.
+    polled.map_or(Some(interest.event()), |()| seen)
 }

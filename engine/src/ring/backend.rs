@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::call::Call;
 use super::mailbox::Mailbox;
+use super::syscall::Syscall;
 use super::{BackendKind, UringFeatures};
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
@@ -52,11 +52,8 @@ pub(super) struct Chunk {
 
 impl Answer {
     pub fn last(key: Key, reply: Reply) -> Self {
-        Self {
-            key,
-            reply,
-            more: false,
-        }
+        let more = false;
+        Self { key, reply, more }
     }
 }
 
@@ -71,7 +68,7 @@ pub(super) trait Backend {
     }
 
     /// Whether a worker thread must make this call.
-    fn needs_worker(&self, call: &Call) -> bool;
+    fn needs_worker(&self, call: &Syscall) -> bool;
 
     /// Whether it can receive ahead on this kind of descriptor.
     fn can_receive_ahead(&mut self, _kind: DescriptorKind) -> bool {
@@ -79,17 +76,12 @@ pub(super) trait Backend {
     }
 
     /// Takes a call. It need not begin before the next `flush` or `wait`.
-    fn start(&mut self, key: Key, call: Call, attempt: Attempt);
+    fn start(&mut self, key: Key, call: Syscall, attempt: Attempt);
 
     /// Hurries a call to its last answer, without blocking. It may have been answered already.
     fn cancel(&mut self, key: Key, handle: RawHandle);
 
-    fn register(
-        &mut self,
-        _target: Target,
-        _interest: Interest,
-        _trigger: Trigger,
-    ) -> io::Result<()> {
+    fn register(&mut self, _: Target, _: Interest, _: Trigger) -> io::Result<()> {
         Ok(())
     }
 

@@ -6,45 +6,18 @@
 use std::io;
 
 use super::backend::{Chunk, Key, Reply};
-use super::call::{Action, Call};
+use super::lifecycle::Place;
 use super::state::State;
+use super::syscall::{Opcode, Syscall};
 use super::watch::{Standing, Watch, index_of};
 use crate::queue::ledger::Ledger;
 use crate::queue::waiters::present_state;
-use crate::ring::lifecycle::Stage;
 use crate::{Attempt, Descriptor, DescriptorKind, Interest, Operation, Output, Status};
 
 /// A feed stops at these, and what the backend had taken by then is kept too.
 const PAUSE_AT_CONNECTIONS: usize = 32;
 const PAUSE_AT_BYTES: usize = 64 * 1024;
 const RESUME_BELOW_CONNECTIONS: usize = 16;
-
-/// Answers a read or an accept from its descriptor's leftovers.
-#[inline(always)]
-fn serve(operation: &mut Operation) -> Option<Status> {
-    let (descriptor, buffer, peek) = match operation {
-        Operation::Accept { descriptor } => {
-            return descriptor
-                .accept_leftover()
-                .map(|connection| Status::done(Output::Connection(connection)));
-        }
-        Operation::Recv {
-            descriptor,
-            buffer,
-            peek,
-        } => (descriptor, buffer, *peek),
-        Operation::Read {
-            descriptor, buffer, ..
-        } if descriptor.kind() != DescriptorKind::File => (descriptor, buffer, false),
-        _ => return None,
-    };
-    if buffer.is_empty() {
-        return Some(Status::done(Output::Count(0)));
-    }
-    descriptor
-        .read_leftovers(buffer, peek)
-        .map(|result| Status::Done(result.map(Output::Count)))
-}
 
 fn is_full(descriptor: &Descriptor) -> bool {
     descriptor.with_leftovers(|left| {
@@ -63,16 +36,12 @@ impl Watch {
     }
 
     /// Copies straight into the longest waiter's buffer where it can, and keeps the rest.
-    #[inline(always)]
-    fn take_bytes(&mut self, mut bytes: &[u8], ledger: &mut Ledger<Stage>) {
+    #[inline]
+    fn take_bytes(&mut self, mut bytes: &[u8], ledger: &mut Ledger<Place>) {
         if let Some(token) = self.takers.front()
             && ledger.finish_with(token, |entry| match &mut entry.request.operation {
-                Operation::Recv {
-                    buffer,
-                    peek: false,
-                    ..
-                }
-                | Operation::Read { buffer, .. } => {
+                Operation::Recv { peek: true, .. } => None,
+                Operation::Recv { buffer, .. } | Operation::Read { buffer, .. } => {
                     let (taken, rest) = bytes.split_at(bytes.len().min(buffer.len()));
                     buffer[..taken.len()].copy_from_slice(taken);
                     bytes = rest;
@@ -91,15 +60,20 @@ impl Watch {
 }
 
 impl State {
-    /// Answers a new read or accept without the backend, if it can.
+    /// Answers a new operation without the backend, if it can.
     #[inline(always)]
-    pub fn serve_at_once(&mut self, operation: &mut Operation) -> Option<Status> {
-        let status = serve(operation)?;
+    pub fn answer_at_once(&mut self, operation: &mut Operation) -> Option<Status> {
+        // To the kernel, the largest offset means the position.
+        if let Operation::Read { offset, .. } | Operation::Write { offset, .. } = operation
+            && *offset == Some(u64::MAX)
+        {
+            return Some(Status::failed(io::ErrorKind::InvalidInput));
+        }
+        let status = operation.take_leftovers()?;
         if let Operation::Accept { descriptor } = operation
             && self.watches.is_fed(descriptor)
             && !descriptor.is_frozen(Interest::Read)
-            && descriptor.with_leftovers(|leftovers| leftovers.connections.len())
-                < RESUME_BELOW_CONNECTIONS
+            && descriptor.with_leftovers(|left| left.connections.len()) < RESUME_BELOW_CONNECTIONS
         {
             self.start_feed(index_of(descriptor), true);
         }
@@ -110,31 +84,22 @@ impl State {
         let Some(watch) = self.watches.at(index) else {
             return;
         };
+        debug_assert!(watch.feed == Standing::Idle, "a descriptor has one feed");
         let multishot = watch.may_run_ahead;
-        watch.feed = if multishot {
-            Standing::Multishot
-        } else {
-            Standing::Once
+        (watch.feed, watch.feed_accepts) = (Standing::started(multishot), accepts);
+        watch.frozen_by_feed = Some(watch.descriptor.freeze(Interest::Read));
+        let call = match accepts {
+            true => Syscall::new(&watch.descriptor, Opcode::Accept { multishot }),
+            false => Syscall::new(&watch.descriptor, Opcode::RecvAhead),
         };
-        watch.feed_accepts = accepts;
-        watch.descriptor.freeze(Interest::Read);
-        let action = if accepts {
-            Action::Accept { multishot }
-        } else {
-            Action::RecvAhead
-        };
-        self.backend.start(
-            watch.feed_key(),
-            Call::new(&watch.descriptor, action),
-            Attempt::None,
-        );
+        self.backend.start(watch.feed_key(), call, Attempt::None);
     }
 
     /// Bytes from a multishot. An empty chunk is end-of-file, and gives the longest waiter its count of zero.
-    #[inline(always)]
+    #[inline]
     pub fn chunk_answered(&mut self, index: u32, chunk: Chunk) {
         let Some(watch) = self.watches.at(index) else {
-            return;
+            return debug_assert!(false, "a watch outlives its feed");
         };
         watch.take_bytes(self.backend.bytes_of(chunk), &mut self.ledger);
         self.backend.give_back(chunk);
@@ -145,18 +110,16 @@ impl State {
 
     pub fn feed_answered(&mut self, index: u32, reply: Reply, more: bool) {
         let Some(watch) = self.watches.at(index) else {
-            return;
+            return debug_assert!(false, "a watch outlives its feed");
         };
+        debug_assert!(watch.feed != Standing::Idle && watch.frozen_by_feed.is_some());
         if !more {
-            watch.feed = Standing::Idle;
-            watch.descriptor.thaw(Interest::Read);
+            (watch.feed, watch.frozen_by_feed) = (Standing::Idle, None);
         }
         match reply {
             Reply::Chunk(chunk) => self.chunk_answered(index, chunk),
             Reply::Done(Ok(Output::Connection(connection))) => {
-                watch
-                    .descriptor
-                    .with_leftovers(|leftovers| leftovers.connections.push_back(connection));
+                (watch.descriptor).with_leftovers(|left| left.connections.push_back(connection));
             }
             // End-of-file. With nobody waiting it need not be kept: the next read finds it again.
             Reply::Done(Ok(_)) => {
@@ -190,10 +153,8 @@ impl State {
         };
         while watch.descriptor.has_leftovers()
             && let Some(token) = watch.takers.front()
-            && let Some(status) = self
-                .ledger
-                .get(token)
-                .and_then(|entry| serve(&mut entry.request.operation))
+            && let Some(entry) = self.ledger.get(token)
+            && let Some(status) = entry.request.operation.take_leftovers()
         {
             watch.takers.pop();
             self.ledger.finish(token, status);
@@ -221,13 +182,10 @@ impl State {
         let Some(watch) = self.watches.at(index) else {
             return;
         };
-        let Some(first) = watch
-            .takers
-            .front()
-            .and_then(|token| self.ledger.get(token))
-        else {
-            return;
+        let Some(first) = watch.takers.front().and_then(|it| self.ledger.get(it)) else {
+            return debug_assert!(watch.takers.is_empty(), "a cancel dequeues its operation");
         };
+        debug_assert_eq!(first.place, Place::Queued);
         if watch.descriptor.is_frozen(Interest::Read) || watch.feed_needs_poll {
             return;
         }

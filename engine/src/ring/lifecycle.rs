@@ -1,157 +1,96 @@
-//! The life of an operation on the Ring.
+//! The life of an operation on the Ring: it is submitted, launched at the next wait, and answered.
 //!
-//! | Stage | Where it is | A cancel | Its deadline |
-//! |---|---|---|---|
-//! | Parked | A timer, or a wait for readiness | drops it | Timeout |
-//! | Queued | On its descriptor's watch: behind an orphan, or waiting to be fed | drops it | Timeout |
-//! | Staged | In the next batch | drops it | Timeout |
-//! | Started | With the backend or a worker, which may use its buffer | makes it an orphan | asks the backend to stop it; a result that comes first wins. Work that cannot be stopped reports Timeout at once and becomes an orphan. |
-//! | finished | Waiting for delivery | salvages its result | |
+//! | Its [`Place`] | A cancel | Its deadline |
+//! |---|---|---|
+//! | Parked, Queued or Staged | drops it | ends it with Timeout |
+//! | Backend or Polling | makes it an orphan | asks the backend to stop it, and a result that comes first wins |
+//! | Worker, or file work in the backend | makes it an orphan, unless it has not begun | does the same, and reports Timeout at once |
+//! | Any, once it has finished | salvages its result | |
 //!
-//! The last two columns are the work of `orphans.rs`.
+//! Those two columns are the work of `orphans.rs`.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::time::Instant;
 
 use super::backend::{Key, Reply};
-use super::call::{Action, Call};
-use super::orphans::is_file_work;
+use super::lanes::Job;
 use super::state::State;
+use super::syscall::{Syscall, interpret};
 use super::watch::index_of;
-use super::workers::Job;
-use crate::queue::wait::Driver;
-use crate::sys::{self, process};
-use crate::{
-    Attempt, DescriptorKind, Interest, Operation, Output, Request, Status, Submitted, Token,
-};
+use crate::{Attempt, Interest, Operation, Output, Request, Status, Token, sys};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
-    Parked,
-    Queued,
-    Staged,
-    Started { place: Place, timing_out: bool },
-}
-
-#[derive(Clone, Copy, PartialEq)]
+/// Where a pending operation is.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Place {
+    /// It is a timer, or waits for readiness.
+    Parked,
+    /// On its descriptor's watch: behind an orphan, or waiting to be fed.
+    Queued,
+    /// In the next batch.
+    Staged,
     /// The backend performs it.
     Backend,
     /// The backend only polls its descriptor.
     Polling,
+    /// A thread of the Ring's lanes performs it.
     Worker,
 }
 
-/// The direction in which an operation must not overtake an orphan.
-#[inline(always)]
-pub(super) fn direction(operation: &Operation) -> Option<(&crate::Descriptor, Interest)> {
-    match operation {
-        Operation::Recv { descriptor, .. } | Operation::Read { descriptor, .. } => {
-            Some((descriptor, Interest::Read))
-        }
-        Operation::Send { descriptor, .. }
-        | Operation::Write { descriptor, .. }
-        | Operation::Fsync { descriptor, .. } => Some((descriptor, Interest::Write)),
-        _ => None,
+impl Place {
+    /// Whether an answer is to come, until which the operation must be left alone.
+    pub fn is_launched(self) -> bool {
+        matches!(self, Self::Backend | Self::Polling | Self::Worker)
     }
 }
 
-/// A transfer with bytes to move, and no offset.
-#[inline(always)]
-fn is_ordinary(transfer: &Operation) -> bool {
-    match transfer {
-        Operation::Recv { buffer, .. }
-        | Operation::Send { buffer, .. }
-        | Operation::Read {
-            buffer,
-            offset: None,
-            ..
-        }
-        | Operation::Write {
-            buffer,
-            offset: None,
-            ..
-        } => buffer.has_room(),
-        _ => false,
-    }
+/// What becomes of a new operation.
+pub(super) enum Admission {
+    Ended(Status),
+    At(Place),
+    /// It is queued on the watch with this index, which must then be reconciled.
+    Unserved(u32),
 }
 
 impl State {
-    /// Finds a transfer its place, if it only has to join a batch or a running multishot.
-    /// It must then be the ledger's next entry.
+    /// For anything but a Timer or an Any. Unless it has ended, it must be the ledger's next entry.
     #[inline(always)]
-    pub fn place_plainly(&mut self, operation: &Operation) -> Option<Stage> {
-        let (descriptor, interest) = operation.transfer().filter(|_| is_ordinary(operation))?;
-        let token = self.ledger.next_token();
-        match interest {
-            Interest::Read if descriptor.has_leftovers() => None,
-            Interest::Read if self.watches.is_fed(descriptor) => self
-                .watches
-                .join_multishot(descriptor, token)
-                .then_some(Stage::Queued),
-            _ if descriptor.is_frozen(interest) => None,
-            _ => {
-                self.staged.push(token);
-                Some(Stage::Staged)
-            }
+    pub fn admit(&mut self, request: &mut Request) -> Admission {
+        if let Some(status) = self.answer_at_once(&mut request.operation) {
+            return Admission::Ended(status);
         }
-    }
-
-    pub fn submit(&mut self, mut request: Request) -> Submitted {
-        match &request.operation {
-            Operation::Timer => {
-                return Submitted::Pending(self.ledger.insert_timer(request, Stage::Parked));
-            }
-            Operation::Any { .. } => {
-                return Submitted::Pending(self.submit_any(request, Stage::Parked));
-            }
-            Operation::Poll {
-                descriptor,
-                interest,
-            } => {
-                let waiter = self.ledger.next_token().into();
-                return match self.park_waiter(descriptor, *interest, request.attempt, waiter) {
-                    Some(events) => request.complete_inline(Status::done(Output::Events(events))),
-                    None => Submitted::Pending(self.ledger.insert(request, Stage::Parked)),
+        let (operation, token) = (&request.operation, self.ledger.next_token());
+        if let Some((descriptor, interest)) = operation.direction() {
+            let is_fed = matches!(operation, Operation::Accept { .. })
+                || (interest == Interest::Read && self.watches.is_fed(descriptor));
+            if is_fed || descriptor.is_frozen(interest) {
+                return match self.watches.open(descriptor).enqueue(interest, token) {
+                    true => Admission::At(Place::Queued),
+                    false => Admission::Unserved(index_of(descriptor)),
                 };
             }
-            // To the kernel, the largest offset means the position.
-            Operation::Read {
-                offset: Some(u64::MAX),
-                ..
-            }
-            | Operation::Write {
-                offset: Some(u64::MAX),
-                ..
-            } => {
-                return request.complete_inline(Status::failed(io::ErrorKind::InvalidInput));
-            }
-            _ => {}
+        } else if let Operation::Poll {
+            descriptor,
+            interest,
+        } = operation
+        {
+            return match self.park_waiter(descriptor, *interest, request.attempt, token.into()) {
+                Some(events) => Admission::Ended(Status::done(Output::Events(events))),
+                None => Admission::At(Place::Parked),
+            };
         }
-        if let Some(status) = self.serve_at_once(&mut request.operation) {
-            return request.complete_inline(status);
-        }
-        let token = self.ledger.next_token();
-        let queue_on = match &request.operation {
-            Operation::Accept { descriptor } => Some((descriptor, Interest::Read)),
-            operation => direction(operation).filter(|&(descriptor, interest)| {
-                descriptor.is_frozen(interest)
-                    || (interest == Interest::Read && self.watches.is_fed(descriptor))
-            }),
-        };
-        match queue_on {
-            Some((descriptor, interest)) => {
-                let index = index_of(descriptor);
-                self.watches.enqueue(descriptor, interest, token);
-                self.ledger.insert(request, Stage::Queued);
-                self.reconcile(index);
-            }
-            None => self.staged.push(self.ledger.insert(request, Stage::Staged)),
-        }
-        Submitted::Pending(token)
+        self.staged.push(token);
+        Admission::At(Place::Staged)
     }
 
-    #[inline(always)]
+    pub fn restage(&mut self, token: Token) {
+        if let Some(entry) = self.ledger.get(token) {
+            debug_assert!(entry.status.is_none() && entry.place != Place::Staged);
+            entry.place = Place::Staged;
+            self.staged.push(token);
+        }
+    }
+
+    #[inline]
     pub fn launch_staged(&mut self) {
         if self.staged.is_empty() {
             return;
@@ -162,58 +101,44 @@ impl State {
         for (position, token) in staged.drain(..).enumerate() {
             self.launch(token, now.filter(|_| position >= self.depth));
         }
+        debug_assert!(self.staged.is_empty(), "a launch stages nothing");
         self.staged = staged;
-        self.workers.flush();
+        if !self.lanes.batch.is_empty() {
+            self.lanes.hand_over();
+        }
     }
 
-    #[inline(always)]
-    fn launch(&mut self, token: Token, expired_at: Option<Instant>) {
-        let Some(entry) = self
-            .ledger
-            .get(token)
-            .filter(|entry| entry.status.is_none())
-        else {
+    /// Hands an operation to the backend or a lane, unless it has ended, or is due by `now`.
+    #[inline]
+    fn launch(&mut self, token: Token, now: Option<Instant>) {
+        let Some(entry) = self.ledger.get(token).filter(|it| it.status.is_none()) else {
             return;
         };
-        let Request {
-            operation,
-            attempt,
-            deadline,
-            ..
-        } = &mut entry.request;
-        if expired_at
-            .zip(*deadline)
-            .is_some_and(|(now, deadline)| deadline <= now)
-        {
+        debug_assert_eq!(entry.place, Place::Staged, "it is launched once");
+        let request = &mut entry.request;
+        if now.is_some() && request.deadline.is_some() && request.deadline <= now {
             return self.ledger.finish(token, Status::Timeout);
         }
-        let job = match operation {
+        let would_block = request.attempt == Attempt::WouldBlock;
+        let job = match &mut request.operation {
             Operation::Read { buffer, .. } if buffer.is_empty() => {
                 return self.ledger.finish(token, Status::done(Output::Count(0)));
             }
             Operation::GetAddrInfo(lookup) => Job::Addresses(lookup.clone()),
             Operation::GetNameInfo(lookup) => Job::Name(lookup.clone()),
             Operation::WaitPid { child: None } => Job::AnyChild,
-            Operation::Connect { .. } if *attempt == Attempt::WouldBlock => {
-                return self.start_polling(token);
-            }
-            operation => match Call::performing(operation) {
+            Operation::Connect { .. } if would_block => return self.start_polling(token),
+            // SAFETY: a launched operation is left alone until its answer, in the ledger or as an orphan.
+            operation => match unsafe { Syscall::performing(operation) } {
                 None => return self.start_polling(token),
-                Some(call) if call.needs_care() => return self.make_here(token, call),
+                Some(call) if call.could_block_backend() => return self.try_here(token),
                 // A file that the backend could not serve has no readiness to wait for.
-                Some(call)
-                    if call.target.kind == DescriptorKind::File
-                        && *attempt == Attempt::WouldBlock =>
-                {
-                    Job::Call(call)
-                }
-                Some(call) if self.backend.needs_worker(&call) => Job::Call(call),
+                Some(call) if would_block && call.is_on_file() => Job::Syscall(call),
+                Some(call) if self.backend.needs_worker(&call) => Job::Syscall(call),
                 Some(call) => {
-                    entry.stage = Stage::Started {
-                        place: Place::Backend,
-                        timing_out: false,
-                    };
-                    return self.backend.start(Key::Operation(token), call, *attempt);
+                    entry.place = Place::Backend;
+                    let key = Key::Operation(token);
+                    return self.backend.start(key, call, request.attempt);
                 }
             },
         };
@@ -222,26 +147,16 @@ impl State {
         {
             return self.ledger.finish(token, Status::failed(error));
         }
-        entry.stage = Stage::Started {
-            place: Place::Worker,
-            timing_out: false,
-        };
-        self.workers.start(token, job);
+        entry.place = Place::Worker;
+        self.lanes.batch.push((token, job));
     }
 
-    /// The backend only waits for such a descriptor.
     #[cold]
-    fn make_here(&mut self, token: Token, call: Call) {
-        match call.make() {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
-                ) =>
-            {
-                self.start_polling(token)
-            }
-            result => self.ledger.finish(token, Status::Done(result)),
+    fn try_here(&mut self, token: Token) {
+        let entry = self.ledger.get(token);
+        match entry.map(|entry| entry.request.operation.try_now(Attempt::None)) {
+            Some(result) if !asks_again(&result) => self.ledger.finish(token, Status::Done(result)),
+            _ => self.start_polling(token),
         }
     }
 
@@ -252,116 +167,66 @@ impl State {
         let Some((descriptor, interest)) = entry.request.operation.readiness() else {
             return self.ledger.finish(token, Status::Unsupported);
         };
-        let action = Action::Poll {
-            interest,
-            multishot: false,
-        };
-        entry.stage = Stage::Started {
-            place: Place::Polling,
-            timing_out: false,
-        };
-        self.backend.start(
+        entry.place = Place::Polling;
+        let (key, poll) = (
             Key::Operation(token),
-            Call::new(descriptor, action),
-            Attempt::None,
+            Syscall::poll(descriptor, interest, false),
         );
+        self.backend.start(key, poll, Attempt::None);
     }
 
-    pub fn restage(&mut self, token: Token) {
-        if let Some(entry) = self.ledger.get(token) {
-            entry.stage = Stage::Staged;
-            self.staged.push(token);
-        }
-    }
-
-    /// The usual answer: the backend has moved bytes for an operation that is still wanted. Says whether it was so.
-    #[inline(always)]
+    /// The usual answer: a count of bytes, for a transfer that is still wanted. Says whether it was one.
+    #[inline]
     pub fn transfer_answered(&mut self, token: Token, count: usize) -> bool {
         self.ledger.finish_with(token, |entry| {
-            let is_performed = matches!(
-                entry.stage,
-                Stage::Started {
-                    place: Place::Backend,
-                    ..
-                }
-            );
-            (is_performed && entry.request.operation.buffer_mut().is_some())
+            debug_assert!(entry.place.is_launched(), "only a call is answered");
+            (entry.place != Place::Polling && entry.request.operation.buffer_mut().is_some())
                 .then(|| Status::done(Output::Count(count)))
         })
     }
 
+    /// Any other answer ends the operation, or has it try again.
     pub fn operation_answered(&mut self, token: Token, reply: Reply) {
-        if !self.orphans.is_empty()
-            && let Some(orphan) = self.orphans.remove(&token)
-        {
+        if let Some(orphan) = self.orphans.remove(&token) {
             return self.orphan_answered(token, orphan, reply);
         }
         let Some(entry) = self.ledger.get(token) else {
-            return;
+            return debug_assert!(false, "an operation outlives its call");
         };
-        let Stage::Started { place, timing_out } = entry.stage else {
-            return;
-        };
-        let operation = &entry.request.operation;
-        let result = match (reply, place) {
-            (Reply::Done(Ok(_)), Place::Polling) => finish_after_poll(operation),
-            (Reply::Done(result), _) => Some(interpret(operation, result)),
-            (Reply::Stopped | Reply::Chunk(_), _) => None,
+        debug_assert!(entry.place.is_launched() && entry.status.is_none());
+        let operation = &mut entry.request.operation;
+        let result = match reply {
+            // A transfer is launched again. The others need only a call that cannot block.
+            Reply::Done(Ok(_)) if entry.place == Place::Polling => {
+                (operation.direction().is_none()).then(|| operation.try_now(Attempt::WouldBlock))
+            }
+            Reply::Done(result) => Some(interpret(operation, result)),
+            Reply::Stopped | Reply::Chunk(_) => None,
         };
         let would_block = match result {
-            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => true,
-            Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => false,
+            Some(Err(error)) if error.kind() == ErrorKind::Interrupted => false,
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => true,
             Some(result) => return self.ledger.finish(token, Status::Done(result)),
             // The kernel stops file work that it cannot start a thread for, and would do so again.
-            None => is_file_work(operation),
+            None => operation.is_file_work(),
         };
-        let is_lookup = matches!(
-            operation,
-            Operation::GetAddrInfo(_) | Operation::GetNameInfo(_)
-        );
-        if timing_out {
+        if sys::has_passed(entry.request.deadline) {
             self.ledger.finish(token, Status::Timeout);
-        } else if is_lookup {
-            self.ledger
-                .finish(token, Status::failed(io::ErrorKind::TimedOut));
+        } else if let Operation::GetAddrInfo(_) | Operation::GetNameInfo(_) = operation {
+            (self.ledger).finish(token, Status::failed(ErrorKind::TimedOut));
         } else if would_block && operation.readiness().is_some() {
             self.start_polling(token);
         } else {
-            entry.request.attempt = if would_block {
-                Attempt::WouldBlock
-            } else {
-                Attempt::None
+            entry.request.attempt = match would_block {
+                true => Attempt::WouldBlock,
+                false => Attempt::None,
             };
             self.restage(token);
         }
     }
 }
 
-/// Gives a backend's bare result the form that its operation promises.
-#[inline(always)]
-fn interpret(operation: &Operation, result: io::Result<Output>) -> io::Result<Output> {
-    match operation {
-        Operation::Connect { .. } => result
-            .map(drop)
-            .or_else(sys::connect_error)
-            .map(|()| Output::Nothing),
-        Operation::Fsync { .. } => result.map(|_| Output::Nothing),
-        _ => result,
-    }
-}
-
-/// Ends the operations that only need readiness and a call that cannot block. The rest start again.
-fn finish_after_poll(operation: &Operation) -> Option<io::Result<Output>> {
-    Some(match operation {
-        Operation::Connect { descriptor, .. } => {
-            sys::connect_outcome(descriptor.raw()).map(|()| Output::Nothing)
-        }
-        Operation::WaitPid {
-            child: Some((pid, _)),
-        } => process::child_exit(Some(*pid), process::Reap::Later).map(Output::Child),
-        Operation::SigWait { descriptor } => {
-            process::take_signal(descriptor.raw()).map(Output::Signal)
-        }
-        _ => return None,
-    })
+fn asks_again(result: &io::Result<Output>) -> bool {
+    let kind = result.as_ref().map_err(io::Error::kind);
+    matches!(kind, Err(ErrorKind::WouldBlock | ErrorKind::Interrupted))
 }

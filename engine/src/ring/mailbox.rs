@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::backend::Answer;
 use crate::sync::lock;
-use crate::sys::Notifier;
+use crate::sys::{Notifier, zero_unless};
 
 type Waker = Box<dyn Fn() + Send + Sync>;
 
@@ -34,10 +34,6 @@ impl Mailbox {
 
     pub fn announce_on(&self, notifier: Arc<Notifier>) {
         lock(&self.contents).notifier = Some(notifier);
-    }
-
-    pub fn post(&self, answers: impl IntoIterator<Item = Answer>) {
-        self.deliver(answers)();
     }
 
     /// Leaves the answers, and returns the call that wakes the owner if it sleeps.
@@ -72,11 +68,7 @@ impl Mailbox {
         if timeout != Some(Duration::ZERO) {
             let mut contents = lock(&self.contents);
             contents.owner_asleep = contents.answers.is_empty();
-            timeout = if contents.owner_asleep {
-                timeout
-            } else {
-                Some(Duration::ZERO)
-            };
+            timeout = zero_unless(contents.owner_asleep, timeout);
         }
         let waited = wait(timeout);
         let mut contents = lock(&self.contents);

@@ -3,10 +3,10 @@
 // Parts of the seam serve one system's backend only.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod backend;
-#[allow(unsafe_code)]
-#[cfg_attr(target_os = "macos", allow(dead_code))]
-mod call;
 mod feed;
+#[allow(unsafe_code)]
+mod lanes;
+#[allow(unsafe_code)]
 mod lifecycle;
 mod mailbox;
 #[cfg(target_os = "linux")]
@@ -23,9 +23,11 @@ mod notification;
 mod options;
 mod orphans;
 mod state;
+#[allow(unsafe_code)]
+#[cfg_attr(target_os = "macos", allow(dead_code))]
+mod syscall;
 mod threads;
 mod watch;
-mod workers;
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -33,7 +35,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use backend::Backend;
-use lifecycle::Stage;
+use lifecycle::{Admission, Place};
 use mailbox::Mailbox;
 pub use options::{
     BackendKind, FORBID_IO_URING_VARIABLE, KernelLevel, Refusal, RingError, RingOptions,
@@ -46,7 +48,7 @@ use crate::queue::wait::Driver;
 use crate::sys::fork::Birthplace;
 use crate::{
     Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue, QueueError,
-    Registration, Request, Status, Submitted, Token, sys,
+    Registration, Request, Submitted, Token, sys,
 };
 
 /// The completion queue: io_uring or IOCP, or a pool of threads where the system offers neither.
@@ -143,19 +145,6 @@ impl Ring {
         }
     }
 
-    /// Out of line, so that a plain transfer or a timer pays for none of it.
-    #[inline(never)]
-    fn submit_unusual(&mut self, request: Request) -> Submitted {
-        match self.state() {
-            Ok(state) => {
-                let submitted = state.submit(request);
-                state.after_change();
-                submitted
-            }
-            Err(error) => request.complete_inline(Status::failed(error)),
-        }
-    }
-
     /// Changes the state outside a wait, and tells an embedding loop what came of it.
     #[inline]
     fn change<T>(
@@ -170,18 +159,28 @@ impl Ring {
 }
 
 impl OperationQueue for Ring {
-    fn submit(&mut self, request: Request) -> Submitted {
-        if let Ok(state) = self.state()
-            && !state.announces_changes()
-        {
-            if let Operation::Timer = request.operation {
-                return Submitted::Pending(state.ledger.insert_timer(request, Stage::Parked));
-            }
-            if let Some(stage) = state.place_plainly(&request.operation) {
-                return Submitted::Pending(state.ledger.insert(request, stage));
-            }
-        }
-        self.submit_unusual(request)
+    fn submit(&mut self, mut request: Request) -> Submitted {
+        let Ok(state) = self.state() else {
+            return request.refuse_after_fork();
+        };
+        let token = match request.operation {
+            Operation::Timer => state.ledger.insert_timer(request, Place::Parked),
+            Operation::Any { .. } => state.submit_any(request, Place::Parked),
+            _ => match state.admit(&mut request) {
+                Admission::At(place) => state.ledger.vacancy(place).fill(request),
+                Admission::Unserved(watch) => {
+                    let token = state.ledger.vacancy(Place::Queued).fill(request);
+                    state.reconcile(watch);
+                    token
+                }
+                Admission::Ended(status) => {
+                    state.after_change();
+                    return request.complete_inline(status);
+                }
+            },
+        };
+        state.after_change();
+        Submitted::Pending(token)
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {

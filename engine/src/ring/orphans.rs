@@ -4,20 +4,23 @@
 //! Its last answer is salvaged, and thaws it.
 
 use super::backend::{Key, Reply};
-use super::lifecycle::{Place, Stage, direction};
+use super::lifecycle::Place;
 use super::state::State;
+use super::watch::index_of;
+use crate::queue::Frozen;
 use crate::queue::wait::Driver;
-use crate::{Completion, DescriptorKind, Operation, Request, Status, Token};
+use crate::{Completion, Operation, Request, Status, Token};
 
-pub(super) struct Orphan {
-    operation: Operation,
-    place: Place,
-}
+pub(super) struct Orphan(Operation, Place, Option<Frozen>);
 
-pub(super) fn is_file_work(operation: &Operation) -> bool {
-    operation
-        .descriptor()
-        .is_some_and(|descriptor| descriptor.kind() == DescriptorKind::File)
+/// Takes the operation, and leaves a copy with an empty buffer.
+fn leave_stand_in(operation: &mut Operation) -> Operation {
+    let buffer = operation.buffer_mut().map(std::mem::take);
+    let mut original = std::mem::replace(operation, operation.clone());
+    if let Some((empty, buffer)) = original.buffer_mut().zip(buffer) {
+        *empty = buffer;
+    }
+    original
 }
 
 impl State {
@@ -25,34 +28,19 @@ impl State {
         let Some(entry) = self.ledger.get(token) else {
             return;
         };
-        match entry.stage {
-            Stage::Parked => return self.time_out_wait(token),
-            Stage::Staged => {}
-            Stage::Queued => {
-                let descriptor = entry.request.operation.descriptor().cloned();
-                descriptor.inspect(|descriptor| self.dequeue(descriptor, token));
+        let (place, operation) = (entry.place, &mut entry.request.operation);
+        match (place, operation.descriptor().cloned()) {
+            (Place::Parked, _) => return self.time_out_wait(token),
+            (Place::Staged, _) => {}
+            (Place::Queued, descriptor) => self.dequeue(descriptor.as_ref(), token),
+            (Place::Worker, _) if self.lanes.withdraw(token) => {}
+            (Place::Backend | Place::Polling, Some(descriptor)) if !operation.is_file_work() => {
+                return self.backend.cancel(Key::Operation(token), descriptor.raw());
             }
-            Stage::Started {
-                place: Place::Worker,
-                ..
-            } if self.workers.withdraw(token) => {}
-            Stage::Started { place, .. }
-                if place == Place::Worker || is_file_work(&entry.request.operation) =>
-            {
-                let stand_in = entry.request.operation.stand_in();
-                let operation = std::mem::replace(&mut entry.request.operation, stand_in);
+            _ => {
+                let operation = leave_stand_in(operation);
                 self.ledger.reserve(token);
-                self.make_orphan(token, Orphan { operation, place });
-            }
-            Stage::Started { place, .. } => {
-                entry.stage = Stage::Started {
-                    place,
-                    timing_out: true,
-                };
-                if let Some(descriptor) = entry.request.operation.descriptor() {
-                    self.backend.cancel(Key::Operation(token), descriptor.raw());
-                }
-                return;
+                self.make_orphan(token, operation, place);
             }
         }
         self.ledger.finish(token, Status::Timeout);
@@ -60,42 +48,22 @@ impl State {
 
     #[inline(never)]
     pub fn cancel(&mut self, token: Token) {
-        let Some(entry) = self.ledger.get(token) else {
-            return;
-        };
-        let held_at = match entry.stage {
-            _ if entry.status.is_some() => None,
-            Stage::Started {
-                place: Place::Worker,
-                ..
-            } if self.workers.withdraw(token) => None,
-            Stage::Started { place, .. } => Some(place),
-            _ => None,
-        };
-        if held_at.is_some() {
+        let is_held = self.ledger.get(token).is_some_and(|entry| {
+            let is_withdrawn = || entry.place == Place::Worker && self.lanes.withdraw(token);
+            entry.status.is_none() && entry.place.is_launched() && !is_withdrawn()
+        });
+        if is_held {
             self.ledger.reserve(token);
         }
         let Some(entry) = self.ledger.remove(token) else {
             return;
         };
-        match (held_at, entry.stage, entry.status) {
-            (Some(place), ..) => self.make_orphan(
-                token,
-                Orphan {
-                    operation: entry.request.operation,
-                    place,
-                },
-            ),
-            (None, Stage::Parked, _) => self.withdraw(&entry.request.operation, token),
-            (None, _, Some(status)) => self.restore(entry.request.complete(status)),
-            (None, Stage::Queued, None) => {
-                entry
-                    .request
-                    .operation
-                    .descriptor()
-                    .inspect(|descriptor| self.dequeue(descriptor, token));
-            }
-            (None, _, None) => {}
+        match (entry.place, entry.status) {
+            (place, _) if is_held => self.make_orphan(token, entry.request.operation, place),
+            (Place::Parked, _) => self.withdraw(&entry.request.operation, token),
+            (_, Some(status)) => self.restore(entry.request.complete(status)),
+            (Place::Queued, None) => self.dequeue(entry.request.operation.descriptor(), token),
+            (_, None) => {}
         }
     }
 
@@ -103,34 +71,25 @@ impl State {
     pub fn restore(&mut self, completion: Completion) {
         let descriptor = completion.operation.descriptor().cloned();
         completion.salvage();
-        if let Some(descriptor) = descriptor {
-            self.reconcile(descriptor.raw().index() as u32);
-        }
+        descriptor.inspect(|descriptor| self.reconcile(index_of(descriptor)));
     }
 
-    fn make_orphan(&mut self, token: Token, orphan: Orphan) {
-        if let Some((descriptor, interest)) = direction(&orphan.operation) {
-            descriptor.freeze(interest);
-        }
-        if let Some(descriptor) = orphan.operation.descriptor() {
+    fn make_orphan(&mut self, token: Token, operation: Operation, place: Place) {
+        debug_assert!(place.is_launched() && !self.orphans.contains_key(&token));
+        if let Some(descriptor) = operation.descriptor() {
             self.watches.open(descriptor).orphan_count += 1;
-            if orphan.place != Place::Worker {
+            if place != Place::Worker {
                 self.backend.cancel(Key::Operation(token), descriptor.raw());
             }
         }
-        self.orphans.insert(token, orphan);
+        let frozen = (operation.direction()).map(|(it, interest)| it.freeze(interest));
+        self.orphans.insert(token, Orphan(operation, place, frozen));
     }
 
-    pub fn orphan_answered(
-        &mut self,
-        token: Token,
-        Orphan { operation, place }: Orphan,
-        reply: Reply,
-    ) {
+    pub fn orphan_answered(&mut self, token: Token, orphan: Orphan, reply: Reply) {
+        let Orphan(operation, place, frozen) = orphan;
+        drop(frozen);
         self.ledger.release(token);
-        if let Some((descriptor, interest)) = direction(&operation) {
-            descriptor.thaw(interest);
-        }
         if let Some(descriptor) = operation.descriptor() {
             self.watches.open(descriptor).orphan_count -= 1;
         }

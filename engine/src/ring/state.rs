@@ -1,21 +1,21 @@
 //! What a Ring holds, its passes, and its end.
 
 use std::collections::HashMap;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, mem};
 
 use super::RingOptions;
 use super::backend::{Answer, Backend, Key, Reply};
-use super::lifecycle::Stage;
+use super::lanes::Lanes;
+use super::lifecycle::Place;
 use super::mailbox::Mailbox;
 use super::notification::Notification;
 use super::orphans::Orphan;
 use super::watch::Watches;
-use super::workers::Workers;
 use crate::queue::ledger::{Ledger, Waiter};
 use crate::queue::wait::Driver;
-use crate::sys::Notifier;
+use crate::sys::{self, Notifier};
 use crate::{Attempt, Descriptor, Events, Interest, Output, Token};
 
 /// The kernel hands over deferred completions some 20 at a time. This bounds one pass under endless load.
@@ -24,11 +24,11 @@ const MAX_REAPS_PER_PASS: usize = 1024;
 pub(super) struct State {
     // The machinery is declared, and so dropped, before the operations that it may have touched.
     pub backend: Box<dyn Backend>,
-    pub workers: Workers,
+    pub lanes: Lanes,
     pub mailbox: Arc<Mailbox>,
     notification: Option<Notification>,
 
-    pub ledger: Ledger<Stage>,
+    pub ledger: Ledger<Place>,
     pub orphans: HashMap<Token, Orphan>,
     pub watches: Watches,
     /// For the backend, at the next pass. A cancel leaves its token here, to be skipped.
@@ -45,7 +45,7 @@ impl State {
     pub fn new(backend: Box<dyn Backend>, mailbox: Arc<Mailbox>, options: &RingOptions) -> Self {
         Self {
             backend,
-            workers: Workers::new(options.workers, Arc::clone(&mailbox)),
+            lanes: Lanes::new(options.workers, &mailbox),
             mailbox,
             notification: None,
             ledger: Ledger::default(),
@@ -63,27 +63,18 @@ impl State {
         if self.notification.is_none() {
             let notification = Notification::new()?;
             self.backend.announce_on(notification.notifier())?;
-            self.mailbox
-                .announce_on(Arc::clone(notification.notifier()));
+            (self.mailbox).announce_on(Arc::clone(notification.notifier()));
             self.notification = Some(notification);
             self.announced = 0;
             self.catch_up();
         }
-        Ok(self
-            .notification
-            .as_ref()
-            .expect("it was just set")
-            .notifier())
-    }
-
-    #[inline]
-    pub fn announces_changes(&self) -> bool {
-        self.notification.is_some() && !self.embedder_flushes
+        let notification = self.notification.as_ref();
+        Ok(notification.expect("it was just set").notifier())
     }
 
     #[inline]
     pub fn after_change(&mut self) {
-        if self.announces_changes() {
+        if self.notification.is_some() && !self.embedder_flushes {
             self.catch_up();
         }
     }
@@ -121,11 +112,7 @@ impl State {
 
     /// Blocks until nothing that nobody wants is left on the descriptor.
     pub fn settle(&mut self, descriptor: &Descriptor) -> io::Result<()> {
-        while self
-            .watches
-            .find(descriptor)
-            .is_some_and(|watch| watch.is_unsettled())
-        {
+        while (self.watches.find(descriptor)).is_some_and(|watch| watch.is_unsettled()) {
             self.pass(None)?;
         }
         Ok(())
@@ -137,24 +124,25 @@ impl State {
             self.cancel(token);
         }
         for descriptor in self.watches.descriptors() {
-            Interest::ALL
-                .into_iter()
-                .for_each(|interest| self.unregister(&descriptor, interest));
+            for interest in Interest::ALL {
+                self.unregister(&descriptor, interest);
+            }
         }
         while !self.orphans.is_empty() || !self.watches.is_empty() {
             self.pass(None)?;
         }
+        debug_assert_eq!(self.ledger.len(), 0, "every slot has come back");
         Ok(())
     }
 
     /// In a forked child: the threads do not exist here, and the Ring's own descriptors are closed already.
     pub fn abandon(self) {
-        std::mem::forget((self.backend, self.workers, self.mailbox, self.notification));
+        mem::forget((self.backend, self.lanes, self.mailbox, self.notification));
     }
 
     #[inline(always)]
     fn reap(&mut self, timeout: Option<Duration>) -> io::Result<()> {
-        let mut answers = std::mem::take(&mut self.answers);
+        let mut answers = mem::take(&mut self.answers);
         let waited = self.backend.wait(timeout, &self.mailbox, &mut answers);
         for answer in &mut answers {
             match (answer.key, &answer.reply) {
@@ -168,7 +156,7 @@ impl State {
         }
         // What is left in them owns nothing.
         while let Some(spent) = answers.pop() {
-            std::mem::forget(spent);
+            mem::forget(spent);
         }
         self.answers = answers;
         waited
@@ -176,10 +164,8 @@ impl State {
 
     #[inline(never)]
     fn take_unusual(&mut self, answer: &mut Answer) {
-        let (reply, more) = (
-            std::mem::replace(&mut answer.reply, Reply::Stopped),
-            answer.more,
-        );
+        let (reply, more) = (mem::replace(&mut answer.reply, Reply::Stopped), answer.more);
+        debug_assert!(!(more && matches!(answer.key, Key::Operation(_))));
         match answer.key {
             Key::Operation(token) => self.operation_answered(token, reply),
             Key::Poll(index, interest) => self.poll_answered(index, interest, reply, more),
@@ -189,10 +175,10 @@ impl State {
 }
 
 impl Driver for State {
-    type Stage = Stage;
+    type Place = Place;
 
     #[inline]
-    fn ledger(&mut self) -> &mut Ledger<Stage> {
+    fn ledger(&mut self) -> &mut Ledger<Place> {
         &mut self.ledger
     }
 
@@ -200,11 +186,7 @@ impl Driver for State {
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let before = self.ledger.finish_mark();
         self.launch_staged();
-        let mut timeout = if self.ledger.finish_mark() == before {
-            timeout
-        } else {
-            Some(Duration::ZERO)
-        };
+        let mut timeout = sys::zero_unless(self.ledger.finish_mark() == before, timeout);
         for _ in 0..MAX_REAPS_PER_PASS {
             self.reap(timeout)?;
             if !self.backend.has_work() {

@@ -3,12 +3,12 @@
 use std::io;
 
 use super::backend::{Key, Reply};
-use super::call::{Action, Call};
 use super::state::State;
-use crate::queue::Trigger;
+use super::syscall::Syscall;
 use crate::queue::ledger::Waiter;
 use crate::queue::line::Line;
 use crate::queue::waiters::Waiters;
+use crate::queue::{Frozen, Trigger};
 use crate::sys::Access;
 use crate::{
     Attempt, Capabilities, Descriptor, DescriptorKind, Events, Interest, Output, Registration,
@@ -26,6 +26,16 @@ pub(super) enum Standing {
     Stopping,
 }
 
+impl Standing {
+    pub fn started(multishot: bool) -> Self {
+        if multishot {
+            Self::Multishot
+        } else {
+            Self::Once
+        }
+    }
+}
+
 pub(super) struct Watch {
     pub descriptor: Descriptor,
     registered: Events,
@@ -38,6 +48,7 @@ pub(super) struct Watch {
     /// Its registration allows a multishot feed.
     pub may_run_ahead: bool,
     pub feed: Standing,
+    pub frozen_by_feed: Option<Frozen>,
     /// The feed produces connections, not bytes.
     pub feed_accepts: bool,
     /// The feed answered would-block, and starts again once the descriptor is readable.
@@ -60,12 +71,24 @@ impl Watch {
             peer_stopped_sending: false,
             may_run_ahead: false,
             feed: Standing::Idle,
+            frozen_by_feed: None,
             feed_accepts: false,
             feed_needs_poll: false,
             takers: Line::default(),
             held: Vec::new(),
             orphan_count: 0,
         }
+    }
+
+    /// Says whether a running multishot will serve the operation, so that nothing more is to be done.
+    #[inline]
+    pub fn enqueue(&mut self, interest: Interest, token: Token) -> bool {
+        if interest == Interest::Read && self.descriptor.kind() != DescriptorKind::File {
+            self.takers.push(|| token);
+            return self.feed == Standing::Multishot;
+        }
+        self.held.push(token);
+        false
     }
 
     pub fn is_unsettled(&self) -> bool {
@@ -97,56 +120,41 @@ impl Watches {
     }
 
     pub fn descriptors(&self) -> Vec<Descriptor> {
-        self.table
-            .iter()
-            .flatten()
-            .map(|watch| watch.descriptor.clone())
-            .collect()
+        let watches = self.table.iter().flatten();
+        watches.map(|watch| watch.descriptor.clone()).collect()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn at(&mut self, index: u32) -> Option<&mut Watch> {
         self.table.get_mut(index as usize)?.as_mut()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn find(&mut self, descriptor: &Descriptor) -> Option<&mut Watch> {
         self.at(index_of(descriptor))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn open(&mut self, descriptor: &Descriptor) -> &mut Watch {
         let index = descriptor.raw().index();
-        if self.table.len() <= index {
-            self.table.resize_with(index + 1, || None);
+        if self.find(descriptor).is_none() {
+            self.create(descriptor);
         }
-        self.table[index].get_or_insert_with(|| {
-            self.count += 1;
-            Watch::new(descriptor.clone())
-        })
+        self.table[index].as_mut().expect("it was just made")
     }
 
-    #[inline(always)]
+    #[inline(never)]
+    fn create(&mut self, descriptor: &Descriptor) {
+        let index = descriptor.raw().index();
+        (self.table).resize_with(self.table.len().max(index + 1), || None);
+        self.table[index] = Some(Watch::new(descriptor.clone()));
+        self.count += 1;
+    }
+
+    #[inline]
     pub fn is_fed(&mut self, descriptor: &Descriptor) -> bool {
         self.find(descriptor)
             .is_some_and(|watch| watch.may_run_ahead)
-    }
-
-    /// Queues a read if a running multishot will serve it, so that nothing more is to be done.
-    #[inline(always)]
-    pub fn join_multishot(&mut self, descriptor: &Descriptor, token: Token) -> bool {
-        let watch = self.find(descriptor);
-        let running = watch.filter(|watch| watch.feed == Standing::Multishot);
-        running.map(|watch| watch.takers.push(|| token)).is_some()
-    }
-
-    pub fn enqueue(&mut self, descriptor: &Descriptor, interest: Interest, token: Token) {
-        let watch = self.open(descriptor);
-        if interest == Interest::Read && descriptor.kind() != DescriptorKind::File {
-            watch.takers.push(|| token);
-        } else {
-            watch.held.push(token);
-        }
     }
 }
 
@@ -157,28 +165,18 @@ pub(super) fn index_of(descriptor: &Descriptor) -> u32 {
 
 impl State {
     pub fn register(&mut self, registration: &Registration) -> io::Result<()> {
-        let &Registration {
-            ref descriptor,
-            interest,
-            trigger,
-            multishot,
-        } = registration;
-        self.backend
-            .register(descriptor.into(), interest, trigger)?;
-        let has_edges = self
-            .backend
-            .capabilities()
-            .contains(Capabilities::EDGE_REGISTRATIONS);
+        let (descriptor, interest) = (&registration.descriptor, registration.interest);
+        (self.backend).register(descriptor.into(), interest, registration.trigger)?;
+        let is_edge = registration.trigger == Trigger::Edge
+            && (self.backend.capabilities()).contains(Capabilities::EDGE_REGISTRATIONS);
         let watch = self.watches.open(descriptor);
         watch.registered |= interest.event();
-        watch
-            .edge_triggered
-            .set(interest.event(), has_edges && trigger == Trigger::Edge);
+        watch.edge_triggered.set(interest.event(), is_edge);
         if interest == Interest::Read {
             let kind = descriptor.kind();
             let is_true_to_kind =
                 kind != DescriptorKind::Pipe || descriptor.access() == Access::Plain;
-            watch.may_run_ahead = multishot
+            watch.may_run_ahead = registration.multishot
                 && is_true_to_kind
                 && (kind == DescriptorKind::Listener || self.backend.can_receive_ahead(kind));
         }
@@ -186,11 +184,8 @@ impl State {
     }
 
     pub fn unregister(&mut self, descriptor: &Descriptor, interest: Interest) {
-        let Some(watch) = self
-            .watches
-            .find(descriptor)
-            .filter(|watch| watch.registered.contains(interest.event()))
-        else {
+        let watch = self.watches.find(descriptor);
+        let Some(watch) = watch.filter(|watch| watch.registered.contains(interest.event())) else {
             return;
         };
         watch.registered.remove(interest.event());
@@ -215,17 +210,13 @@ impl State {
         let watch = self.watches.open(descriptor);
         if watch.polls[interest as usize] == Standing::Multishot {
             // Only a Recv may rely on a short read.
-            let attempt = if attempt == Attempt::WouldBlock {
-                attempt
-            } else {
-                Attempt::None
+            let attempt = match attempt {
+                Attempt::ShortRead => Attempt::None,
+                attempt => attempt,
             };
-            if let Some(events) =
-                watch
-                    .waiters
-                    .answer_without_edge(descriptor.raw(), interest, attempt)
-            {
-                return Some(events);
+            let answer = (watch.waiters).answer_without_edge(descriptor.raw(), interest, attempt);
+            if answer.is_some() {
+                return answer;
             }
         }
         watch.waiters.park(interest, waiter);
@@ -244,18 +235,21 @@ impl State {
         }
     }
 
-    pub fn dequeue(&mut self, descriptor: &Descriptor, token: Token) {
-        if let Some(watch) = self.watches.find(descriptor) {
-            watch.takers.remove(token);
-            watch.held.retain(|queued| *queued != token);
-            self.reconcile(index_of(descriptor));
-        }
+    pub fn dequeue(&mut self, descriptor: Option<&Descriptor>, token: Token) {
+        let Some(watch) = descriptor.and_then(|descriptor| self.watches.find(descriptor)) else {
+            return debug_assert!(false, "a queued operation is on a watch");
+        };
+        watch.takers.remove(token);
+        watch.held.retain(|queued| *queued != token);
+        let index = index_of(&watch.descriptor);
+        self.reconcile(index);
     }
 
     pub fn poll_answered(&mut self, index: u32, interest: Interest, reply: Reply, more: bool) {
         let Some(watch) = self.watches.at(index) else {
-            return;
+            return debug_assert!(false, "a watch outlives its polls");
         };
+        debug_assert!(watch.polls[interest as usize] != Standing::Idle);
         let was_multishot = watch.polls[interest as usize] == Standing::Multishot;
         if !more {
             watch.polls[interest as usize] = Standing::Idle;
@@ -266,24 +260,17 @@ impl State {
                 let events = events - others;
                 watch.peer_stopped_sending |= events == Events::READ_HANG_UP;
                 watch.feed_needs_poll &= !events.satisfy(Interest::Read);
-                let unused = watch
-                    .waiters
-                    .wake(events, |waiter| self.ledger.wake(waiter, events));
+                let unused = (watch.waiters).wake(events, |it| self.ledger.wake(it, events));
                 if was_multishot {
-                    watch.waiters.remember(
-                        events,
-                        unused & interest.event(),
-                        watch.descriptor.kind(),
-                    );
+                    let (unused, kind) = (unused & interest.event(), watch.descriptor.kind());
+                    watch.waiters.remember(events, unused, kind);
                 }
             }
             Reply::Done(Err(error)) => {
                 watch.feed_needs_poll = false;
-                watch.waiters.wake(interest.event(), |waiter| {
-                    self.ledger.finish(
-                        waiter.token,
-                        Status::failed(io::Error::new(error.kind(), error.to_string())),
-                    );
+                let failed = || Status::failed(io::Error::new(error.kind(), error.to_string()));
+                (watch.waiters).wake(interest.event(), |it| {
+                    self.ledger.finish(it.token, failed())
                 });
             }
             _ => {}
@@ -299,9 +286,7 @@ impl State {
         };
         let mut wanted = watch.waiters.wanted();
         if wanted.contains(Events::READ) && watch.descriptor.has_leftovers() {
-            watch.waiters.wake(Events::READ, |waiter| {
-                self.ledger.wake(waiter, Events::READ)
-            });
+            (watch.waiters).wake(Events::READ, |it| self.ledger.wake(it, Events::READ));
             wanted.remove(Events::READ);
         }
         if watch.feed_needs_poll && !watch.takers.is_empty() {
@@ -317,22 +302,9 @@ impl State {
                     Standing::Idle if is_wanted => {
                         let multishot =
                             is_edge || (watch.peer_stopped_sending && interest != Interest::Read);
-                        *poll = if multishot {
-                            Standing::Multishot
-                        } else {
-                            Standing::Once
-                        };
-                        self.backend.start(
-                            key,
-                            Call::new(
-                                &watch.descriptor,
-                                Action::Poll {
-                                    interest,
-                                    multishot,
-                                },
-                            ),
-                            Attempt::None,
-                        );
+                        *poll = Standing::started(multishot);
+                        let call = Syscall::poll(&watch.descriptor, interest, multishot);
+                        self.backend.start(key, call, Attempt::None);
                     }
                     Standing::Multishot if is_edge => {}
                     Standing::Once | Standing::Multishot if !is_wanted => {
@@ -348,11 +320,7 @@ impl State {
                 .into_iter()
                 .for_each(|token| self.restage(token));
         }
-        if self.watches.table[index as usize]
-            .take_if(|watch| !watch.is_needed())
-            .is_some()
-        {
-            self.watches.count -= 1;
-        }
+        let unneeded = self.watches.table[index as usize].take_if(|watch| !watch.is_needed());
+        self.watches.count -= usize::from(unneeded.is_some());
     }
 }

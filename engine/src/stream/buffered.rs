@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 
-use super::memory::{FILE_ALIGNMENT, padding};
+use super::memory::{copy_rule, padding};
 use super::{Stream, kind};
-use crate::{Buffer, DescriptorKind};
+use crate::Buffer;
 
 const DEFAULT_CAPACITY_BYTES: usize = 8 * 1024;
 
@@ -59,10 +59,7 @@ impl<K: kind::Readable> BufRead for BufStream<K> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.unread.is_empty() {
             self.unread = 0..0;
-            let alignment = match K::DESCRIPTOR {
-                DescriptorKind::File => FILE_ALIGNMENT,
-                _ => 1,
-            };
+            let (_, alignment) = copy_rule(K::DESCRIPTOR);
             self.bytes.resize(self.capacity + (alignment - 1), 0);
             let start = padding(&self.bytes, alignment);
             let window = start..start + self.capacity;

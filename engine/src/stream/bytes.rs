@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::{fmt, io};
 
-use super::memory::{Borrowed, Loan, Memory, MemoryMut};
-use super::perform::Action;
+use super::action::Action;
+use super::memory::{Borrowed, Memory, MemoryMut};
 use super::transfer::{LastRead, ReadState, Reading, Writing};
 use super::{Source, kind};
 use crate::queue::Released;
@@ -71,7 +71,7 @@ impl<K: kind::Kind> Stream<K> {
     }
 
     /// Whether it was opened as a file, and turned out to have no position.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_pipe_as_file(&self) -> bool {
         K::DESCRIPTOR == DescriptorKind::File && self.source.kind != DescriptorKind::File
     }
@@ -108,25 +108,18 @@ impl<K: kind::Kind> Stream<K> {
         if memory.bytes().is_empty() {
             return self.open().map(|_| 0);
         }
-        let _in_use = offset
-            .is_none()
-            .then(|| self.claim(Interest::Read))
-            .transpose()?;
+        let claim = || self.claim(Interest::Read);
+        let _in_use = offset.is_none().then(claim).transpose()?;
         if self.is_pipe_as_file() {
             refuse_offset(offset)?;
-            return self.perform(&mut self.reading::<kind::PipeRead, _>(memory, None, peek));
+            return self.perform(&mut Reading::<kind::PipeRead, _>::new(
+                memory,
+                &self.reads,
+                None,
+                peek,
+            ));
         }
-        self.perform(&mut self.reading::<K, _>(memory, offset, peek))
-    }
-
-    #[inline]
-    fn reading<As, M: MemoryMut>(
-        &self,
-        memory: M,
-        offset: Option<u64>,
-        peek: bool,
-    ) -> Reading<'_, As, M> {
-        Reading::new(memory, &self.reads, offset, peek)
+        self.perform(&mut Reading::<K, _>::new(memory, &self.reads, offset, peek))
     }
 
     #[inline(always)]
@@ -136,17 +129,9 @@ impl<K: kind::Kind> Stream<K> {
         }
         if self.is_pipe_as_file() {
             refuse_offset(offset)?;
-            return self.perform(&mut Writing {
-                loan: Loan::of(memory),
-                kind: PhantomData::<kind::PipeWrite>,
-                offset,
-            });
+            return self.perform(&mut Writing::<kind::PipeWrite, _>::new(memory, offset));
         }
-        self.perform(&mut Writing {
-            loan: Loan::of(memory),
-            kind: PhantomData::<K>,
-            offset,
-        })
+        self.perform(&mut Writing::<K, _>::new(memory, offset))
     }
 }
 
@@ -174,7 +159,8 @@ impl<K: kind::Readable> Stream<K> {
         if descriptor.is_frozen(Interest::Read) && !descriptor.has_leftovers() {
             self.leave_home();
         }
-        let mut reading = self.reading::<K, _>(self.borrowed(Interest::Read, into), None, false);
+        let memory = self.borrowed(Interest::Read, into);
+        let mut reading = Reading::<K, _>::new(memory, &self.reads, None, false);
         self.reads.last.set(LastRead::Unknown);
         reading
             .use_leftovers(&descriptor)

@@ -3,13 +3,11 @@
 use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
 
+use super::action::{Action, Ended, First};
 use super::bytes::with_owned;
-use super::perform::{Action, Plan};
 use super::{Stream, kind};
 use crate::queue::SyncScope;
-use crate::{
-    Attempt, Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys,
-};
+use crate::{Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys};
 
 /// A regular file. Without [`Capabilities::FILES`] its calls block the thread; opening always does.
 ///
@@ -27,13 +25,9 @@ impl File {
 
     /// Creates or truncates a file, for reading and writing.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        std::fs::File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(path)
-            .and_then(Self::from_std)
+        let mut options = std::fs::File::options();
+        options.read(true).write(true).create(true).truncate(true);
+        options.open(path).and_then(Self::from_std)
     }
 
     /// Takes over an open file.
@@ -50,20 +44,13 @@ impl File {
     /// Reads at `offset`, leaving the position alone.
     #[inline]
     pub fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.read_into(
-            self.borrowed(Interest::Read, into),
-            Some(checked(offset)?),
-            false,
-        )
+        self.read_into(self.borrowed(Interest::Read, into), at(offset)?, false)
     }
 
     /// Writes at `offset`, leaving the position alone.
     #[inline]
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
-        self.write_from(
-            self.borrowed(Interest::Write, bytes),
-            Some(checked(offset)?),
-        )
+        self.write_from(self.borrowed(Interest::Write, bytes), at(offset)?)
     }
 
     /// [`read_at`](Self::read_at) with an owned buffer.
@@ -73,9 +60,7 @@ impl File {
         buffer: impl Into<Buffer>,
         offset: u64,
     ) -> (io::Result<usize>, Vec<u8>) {
-        with_owned(buffer, |buffer| {
-            self.read_into(buffer, Some(checked(offset)?), false)
-        })
+        with_owned(buffer, |buffer| self.read_into(buffer, at(offset)?, false))
     }
 
     /// [`write_at`](Self::write_at) with an owned buffer.
@@ -85,9 +70,7 @@ impl File {
         buffer: impl Into<Buffer>,
         offset: u64,
     ) -> (io::Result<usize>, Vec<u8>) {
-        with_owned(buffer, |buffer| {
-            self.write_from(buffer, Some(checked(offset)?))
-        })
+        with_owned(buffer, |buffer| self.write_from(buffer, at(offset)?))
     }
 
     /// Makes the contents and all metadata durable.
@@ -103,10 +86,9 @@ impl File {
 
 /// The system takes offsets as signed, and some of its calls give -1 a meaning.
 #[inline]
-fn checked(offset: u64) -> io::Result<u64> {
-    i64::try_from(offset)
-        .map(|_| offset)
-        .map_err(|_| io::ErrorKind::InvalidInput.into())
+fn at(offset: u64) -> io::Result<Option<u64>> {
+    i64::try_from(offset).map_err(|_| io::ErrorKind::InvalidInput)?;
+    Ok(Some(offset))
 }
 
 struct Syncing(SyncScope);
@@ -119,14 +101,8 @@ impl Action for Syncing {
         Interest::Write
     }
 
-    fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        let operation_first = capabilities
-            .contains(Capabilities::FILES)
-            .then_some(Attempt::None);
-        Plan {
-            operation_first,
-            ..Plan::CALL_FIRST
-        }
+    fn first(&mut self, capabilities: Capabilities) -> First {
+        First::operation_if(capabilities.contains(Capabilities::FILES))
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<()> {
@@ -140,11 +116,7 @@ impl Action for Syncing {
         }
     }
 
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<()>> {
+    fn complete(&mut self, _: &mut Operation, output: Option<&mut Output>) -> Ended<()> {
         output.map(|_| Ok(()))
     }
 }
@@ -156,10 +128,6 @@ impl Action for Seeking {
     type Value = u64;
     const ON_FILE: bool = true;
 
-    fn interest(&self) -> Interest {
-        Interest::Read
-    }
-
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<u64> {
         sys::seek(descriptor.raw(), self.0)
     }
@@ -170,14 +138,6 @@ impl Action for Seeking {
             buffer: Buffer::default(),
             offset: Some(0),
         }
-    }
-
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        _output: Option<&mut Output>,
-    ) -> Option<io::Result<u64>> {
-        None
     }
 }
 

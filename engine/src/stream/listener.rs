@@ -6,12 +6,12 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use super::perform::{Action, Plan, Repeat, invalid_answer};
+use super::action::{Action, Ended, First, Repeat, invalid_answer};
 use super::{Source, Stream, kind};
 use crate::fiber::Cost;
 use crate::queue::Released;
 use crate::sys::{self, Handle};
-use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output};
+use crate::{Capabilities, Descriptor, DescriptorKind, Operation, Output};
 
 /// Out of descriptors, an accept fails at once even with nobody waiting, so a retry loop would spin.
 const EXHAUSTION_PAUSE: Duration = Duration::from_millis(10);
@@ -49,20 +49,14 @@ impl<K: kind::Socket> Listener<K> {
         if let Some(until) = self.paused_until.take() {
             crate::sleep_until(until);
         }
-        match self.perform(&mut Accepting {
-            shared: self.shared.get(),
-            fed: false,
-        }) {
-            Ok(connection) => Ok(Stream::from_socket(Descriptor::new(
-                connection,
-                DescriptorKind::Socket,
-            ))),
-            Err(error) => {
-                self.paused_until
-                    .set(sys::is_exhaustion(&error).then(|| Instant::now() + EXHAUSTION_PAUSE));
-                Err(error)
-            }
-        }
+        let (shared, fed) = (self.shared.get(), false);
+        let connection = self
+            .perform(&mut Accepting { shared, fed })
+            .inspect_err(|error| {
+                let pause = sys::is_exhaustion(error).then_some(EXHAUSTION_PAUSE);
+                self.paused_until.set(sys::deadline_after(pause));
+            })?;
+        Ok(Stream::from_handle(connection))
     }
 
     /// Says that other processes or threads accept on this socket too.
@@ -90,22 +84,17 @@ impl Action for Accepting {
     type Value = Handle;
     const COST: Cost = Cost::Accept;
 
-    fn interest(&self) -> Interest {
-        Interest::Read
+    fn first(&mut self, capabilities: Capabilities) -> First {
+        self.fed = self.repeat(capabilities) == Repeat::Multishot;
+        // Direct accepts without a multishot take a pass each, so a shared listener makes the call first.
+        First::operation_if(capabilities.contains(Capabilities::DIRECT_ACCEPT) && !self.shared)
     }
 
-    fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        // Direct accepts without a multishot take a pass each, so a shared listener makes the call first.
-        let direct = capabilities.contains(Capabilities::DIRECT_ACCEPT) && !self.shared;
-        self.fed = direct && capabilities.contains(Capabilities::MULTISHOT_ACCEPT);
-        let registration = if self.fed {
-            Repeat::Multishot
-        } else {
-            Repeat::Waits
-        };
-        Plan {
-            operation_first: direct.then_some(Attempt::None),
-            registration,
+    fn repeat(&self, capabilities: Capabilities) -> Repeat {
+        let needed = Capabilities::DIRECT_ACCEPT | Capabilities::MULTISHOT_ACCEPT;
+        match capabilities.contains(needed) && !self.shared {
+            true => Repeat::Multishot,
+            false => Repeat::Waits,
         }
     }
 
@@ -126,11 +115,7 @@ impl Action for Accepting {
         Operation::Accept { descriptor }
     }
 
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<Handle>> {
+    fn complete(&mut self, _: &mut Operation, output: Option<&mut Output>) -> Ended<Handle> {
         output.map(|output| match std::mem::replace(output, Output::Nothing) {
             Output::Connection(connection) => Ok(connection),
             _ => Err(invalid_answer()),

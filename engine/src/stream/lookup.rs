@@ -5,10 +5,10 @@ use std::net::{IpAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::perform::invalid_answer;
-use crate::fiber::{self, with_turn};
+use super::action::invalid_answer;
+use crate::fiber::{self, with_current};
 use crate::queue::Lookup;
-use crate::{Operation, Output, Request, Status};
+use crate::{Operation, Output, Request, Status, sys};
 
 /// Answers lookups, blocking for as long as it needs. On a Ring it is called on a worker thread.
 ///
@@ -67,7 +67,7 @@ pub fn lookup_name(address: IpAddr, timeout: Option<Duration>) -> io::Result<Str
 }
 
 fn resolver() -> Arc<dyn Resolver> {
-    with_turn(|turn| turn.map(|turn| Arc::clone(&turn.core.resolver)))
+    with_current(|current| current.map(|current| Arc::clone(&current.core.resolver)))
         .unwrap_or_else(|| Arc::new(SystemResolver))
 }
 
@@ -80,7 +80,7 @@ fn lookup<Q>(question: Q) -> Box<Lookup<Q>> {
 
 /// `None` if the queue leaves it to the caller.
 fn ask(operation: Operation, timeout: Option<Duration>) -> io::Result<Option<Output>> {
-    let deadline = super::deadline_after(timeout);
+    let deadline = sys::deadline_after(timeout);
     match fiber::perform(Request::new(operation).until(deadline))?.status {
         Status::Done(result) => result.map(Some),
         Status::Timeout => Err(io::Error::new(

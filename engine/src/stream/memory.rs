@@ -1,39 +1,22 @@
 //! The memory of a read or a write, and lending it to an operation.
 
 use std::cell::Cell;
-use std::io;
 
-use super::perform::invalid_answer;
+use super::action::{Ended, invalid_answer};
 use crate::{Buffer, DescriptorKind, Operation, Output};
 
-/// The copy that an operation gets, for a caller whose memory cannot be lent to the backend.
-#[derive(Clone, Copy)]
-pub(super) struct CopyRule {
-    max_bytes: usize,
-    alignment: usize,
-}
+/// Enough for unbuffered I/O on any device.
+const FILE_ALIGNMENT: usize = 4096;
 
-impl CopyRule {
-    #[inline(always)]
-    const fn of(kind: DescriptorKind) -> Self {
-        match kind {
-            DescriptorKind::File => Self {
-                max_bytes: 4 * 1024 * 1024,
-                alignment: FILE_ALIGNMENT,
-            },
-            _ => Self {
-                max_bytes: 256 * 1024,
-                alignment: 1,
-            },
-        }
+/// The most bytes, and the alignment, of the copy that an operation gets of a caller's slice.
+pub(super) const fn copy_rule(kind: DescriptorKind) -> (usize, usize) {
+    match kind {
+        DescriptorKind::File => (4 * 1024 * 1024, FILE_ALIGNMENT),
+        _ => (256 * 1024, 1),
     }
 }
 
-/// Enough for unbuffered I/O on any device.
-pub(super) const FILE_ALIGNMENT: usize = 4096;
-
 /// How many bytes come before the first aligned one. `alignment` is a power of two.
-#[inline(always)]
 pub(super) fn padding(bytes: &[u8], alignment: usize) -> usize {
     bytes.as_ptr().addr().wrapping_neg() & (alignment - 1)
 }
@@ -42,13 +25,13 @@ pub(super) fn padding(bytes: &[u8], alignment: usize) -> usize {
 pub(super) trait Memory {
     fn bytes(&self) -> &[u8];
 
-    #[inline(always)]
+    #[inline]
     fn address(&self) -> usize {
         self.bytes().as_ptr().addr()
     }
 
     /// A buffer for an operation to own.
-    fn lend(&mut self, copy: CopyRule) -> Buffer;
+    fn lend(&mut self, kind: DescriptorKind) -> Buffer;
     /// The operation has filled the first `filled` bytes.
     fn take_back(&mut self, buffer: Buffer, filled: usize);
 }
@@ -58,7 +41,7 @@ pub(super) trait MemoryMut: Memory {
 }
 
 impl Memory for &mut Buffer {
-    #[inline(always)]
+    #[inline]
     fn address(&self) -> usize {
         Buffer::address(self)
     }
@@ -68,8 +51,8 @@ impl Memory for &mut Buffer {
         self
     }
 
-    #[inline(always)]
-    fn lend(&mut self, _copy: CopyRule) -> Buffer {
+    #[inline]
+    fn lend(&mut self, _kind: DescriptorKind) -> Buffer {
         std::mem::take(self)
     }
 
@@ -94,14 +77,14 @@ pub(super) struct Borrowed<'a, S> {
 }
 
 #[inline]
-fn scratch_buffer(scratch: &Cell<Vec<u8>>, wanted: usize, copy: CopyRule) -> Buffer {
-    let (mut bytes, len) = (scratch.take(), wanted.min(copy.max_bytes));
-    let slack = copy.alignment - 1;
+fn scratch_buffer(scratch: &Cell<Vec<u8>>, wanted: usize, kind: DescriptorKind) -> Buffer {
+    let (max_bytes, alignment) = copy_rule(kind);
+    let (mut bytes, len, slack) = (scratch.take(), wanted.min(max_bytes), alignment - 1);
     if bytes.len() < len + slack {
         // Fresh zeroed pages stay out of memory until they are written.
         bytes = vec![0; len.next_power_of_two() + slack];
     }
-    let start = padding(&bytes, copy.alignment);
+    let start = padding(&bytes, alignment);
     Buffer::window(bytes, start..start + len)
 }
 
@@ -111,9 +94,9 @@ impl Memory for Borrowed<'_, &[u8]> {
         self.slice
     }
 
-    #[inline(always)]
-    fn lend(&mut self, copy: CopyRule) -> Buffer {
-        let mut buffer = scratch_buffer(self.scratch, self.slice.len(), copy);
+    #[inline]
+    fn lend(&mut self, kind: DescriptorKind) -> Buffer {
+        let mut buffer = scratch_buffer(self.scratch, self.slice.len(), kind);
         let len = buffer.len();
         buffer.copy_from_slice(&self.slice[..len]);
         buffer
@@ -130,9 +113,9 @@ impl Memory for Borrowed<'_, &mut [u8]> {
         self.slice
     }
 
-    #[inline(always)]
-    fn lend(&mut self, copy: CopyRule) -> Buffer {
-        scratch_buffer(self.scratch, self.slice.len(), copy)
+    #[inline]
+    fn lend(&mut self, kind: DescriptorKind) -> Buffer {
+        scratch_buffer(self.scratch, self.slice.len(), kind)
     }
 
     fn take_back(&mut self, buffer: Buffer, filled: usize) {
@@ -160,33 +143,26 @@ impl<M: Memory> Loan<M> {
         Self { memory, lent: 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn lend(&mut self, kind: DescriptorKind, only_waits: bool) -> Buffer {
         if only_waits || self.memory.bytes().is_empty() {
             self.lent = 0;
             return Buffer::default();
         }
-        let buffer = self.memory.lend(CopyRule::of(kind));
+        let buffer = self.memory.lend(kind);
         self.lent = buffer.len();
         buffer
     }
 
     /// The count, if the operation moved bytes. An answer about an empty buffer only means "try now".
     #[inline(always)]
-    pub fn end(
-        &mut self,
-        operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<usize>> {
+    pub fn end(&mut self, operation: &mut Operation, output: Option<&mut Output>) -> Ended<usize> {
         if self.lent == 0 {
             return output
                 .filter(|output| !matches!(output, Output::Count(0)))
                 .map(|_| Err(invalid_answer()));
         }
-        let buffer = operation
-            .buffer_mut()
-            .map(std::mem::take)
-            .unwrap_or_default();
+        let buffer = (operation.buffer_mut()).map_or_else(Buffer::default, std::mem::take);
         let count = output.map(|output| match *output {
             Output::Count(count) if count <= self.lent.min(buffer.len()) => Some(count),
             _ => None,

@@ -3,6 +3,7 @@
 //! A stream decides between a system call and an operation, by the scheduler's capabilities.
 //! Outside a fiber it blocks the thread.
 
+mod action;
 mod buffered;
 mod bytes;
 mod file;
@@ -41,9 +42,3 @@ pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;
 #[cfg(unix)]
 pub use unix::{UnixListener, UnixStream};
-
-/// No deadline for no timeout, or for one too long to represent.
-#[inline]
-fn deadline_after(timeout: Option<std::time::Duration>) -> Option<std::time::Instant> {
-    timeout.and_then(|timeout| std::time::Instant::now().checked_add(timeout))
-}

@@ -4,11 +4,11 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::Source;
-use super::perform::{Action, Plan, Repeat, invalid_answer};
+use super::action::{Action, Ended, Repeat, invalid_answer};
 use crate::queue::{ChildExit, Signal};
 use crate::sys::process::{self, Reap, SignalSet};
 use crate::{
-    Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, Request, Status, fiber,
+    Capabilities, Descriptor, DescriptorKind, Operation, Output, Request, Status, fiber, sys,
 };
 
 /// How often a wait for any child looks, where the queue cannot wait for it.
@@ -31,23 +31,20 @@ pub fn wait_child(pid: Option<u32>, timeout: Option<Duration>) -> io::Result<Chi
         return Ok(exit);
     }
     let Some(pid) = pid else {
-        return wait_any_child(super::deadline_after(timeout));
+        return wait_any_child(sys::deadline_after(timeout));
     };
-    let source = Source::new(Descriptor::new(
-        process::open_process(pid)?,
-        DescriptorKind::Pipe,
-    ));
+    let handle = process::open_process(pid)?;
+    let source = Source::new(Descriptor::new(handle, DescriptorKind::Pipe));
     source.set_read_timeout(timeout);
     source.perform(&mut WaitingForChild(pid))
 }
 
 fn wait_any_child(deadline: Option<Instant>) -> io::Result<ChildExit> {
     loop {
-        match fiber::perform(Request::new(Operation::WaitPid { child: None }).until(deadline))?
-            .status
-        {
+        let request = Request::new(Operation::WaitPid { child: None }).until(deadline);
+        match fiber::perform(request)?.status {
             Status::Done(result) => drop(result?),
-            _ if deadline.is_some_and(|deadline| deadline <= Instant::now()) => {
+            _ if sys::has_passed(deadline) => {
                 return Err(io::ErrorKind::TimedOut.into());
             }
             _ => std::thread::sleep(ANY_CHILD_INTERVAL),
@@ -58,23 +55,14 @@ fn wait_any_child(deadline: Option<Instant>) -> io::Result<ChildExit> {
     }
 }
 
-/// Such waits are too rare for a registration to pay.
-const UNREGISTERED: Plan = Plan {
-    operation_first: None,
-    registration: Repeat::Never,
-};
-
 struct WaitingForChild(u32);
 
 impl Action for WaitingForChild {
     type Value = ChildExit;
 
-    fn interest(&self) -> Interest {
-        Interest::Read
-    }
-
-    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
-        UNREGISTERED
+    /// Such waits are too rare for a registration to pay.
+    fn repeat(&self, _capabilities: Capabilities) -> Repeat {
+        Repeat::Never
     }
 
     fn attempt(&mut self, _descriptor: &Descriptor, _may_block: bool) -> io::Result<ChildExit> {
@@ -85,14 +73,6 @@ impl Action for WaitingForChild {
         Operation::WaitPid {
             child: Some((self.0, descriptor)),
         }
-    }
-
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        _output: Option<&mut Output>,
-    ) -> Option<io::Result<ChildExit>> {
-        None
     }
 }
 
@@ -139,12 +119,9 @@ struct WaitingForSignal;
 impl Action for WaitingForSignal {
     type Value = Signal;
 
-    fn interest(&self) -> Interest {
-        Interest::Read
-    }
-
-    fn plan(&mut self, _capabilities: Capabilities) -> Plan {
-        UNREGISTERED
+    /// Such waits are too rare for a registration to pay.
+    fn repeat(&self, _capabilities: Capabilities) -> Repeat {
+        Repeat::Never
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<Signal> {
@@ -155,11 +132,7 @@ impl Action for WaitingForSignal {
         Operation::SigWait { descriptor }
     }
 
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<Signal>> {
+    fn complete(&mut self, _: &mut Operation, output: Option<&mut Output>) -> Ended<Signal> {
         output.map(|output| match output {
             Output::Signal(signal) => Ok(*signal),
             _ => Err(invalid_answer()),

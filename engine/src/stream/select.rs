@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 
 use super::Source;
-use crate::fiber::{Cost, Turn, with_turn};
+use super::action::Repeat;
+use crate::fiber::{Cost, Current, with_current};
 use crate::{Attempt, Capabilities, Interest, Member, Operation, Output, Request, Status, sys};
 
 /// Mostly a select has one source to look at, or a few.
@@ -20,16 +21,12 @@ pub fn select(
     sources: &[(&Source, Interest)],
     timeout: Option<Duration>,
 ) -> io::Result<Vec<usize>> {
-    let deadline = super::deadline_after(timeout);
+    let deadline = sys::deadline_after(timeout);
     let everything = || 0..sources.len();
-    with_turn(|mut turn| {
-        turn.inspect(|turn| turn.spend(Cost::Call));
-        let may_skip = timeout != Some(Duration::ZERO)
-            && turn.is_some_and(|turn| {
-                turn.settings
-                    .capabilities
-                    .contains(Capabilities::SKIP_DRAINED)
-            });
+    with_current(|mut current| {
+        current.inspect(|current| current.spend(Cost::Usual));
+        let skips = |it: &Current| (it.settings.capabilities).contains(Capabilities::SKIP_DRAINED);
+        let may_skip = timeout != Some(Duration::ZERO) && current.is_some_and(skips);
         let mut doubtful = Few::new();
         for (at, member) in sources.iter().enumerate() {
             if !(may_skip && is_quiet(member)) {
@@ -49,24 +46,16 @@ pub fn select(
                 || (!has_waited && sources.iter().any(is_frozen)))
         {
             has_waited = true;
-            ready = match turn
-                .map(|turn| wait_for_any(turn, sources, deadline))
-                .transpose()?
-            {
+            let waited = current.map(|current| wait_for_any(current, sources, deadline));
+            ready = if let Some(finished) = waited.transpose()?.flatten() {
                 // An edge may be stale, so the finished members are checked.
-                Some(Some(finished)) => find_ready(
-                    sources,
-                    finished.into_iter().filter(|at| *at < sources.len()),
-                    Some(Duration::ZERO),
-                )?,
-                Some(None) | None => {
-                    turn = None;
-                    sources
-                        .iter()
-                        .filter(|member| is_frozen(member))
-                        .for_each(|(source, _)| source.leave_home());
-                    find_ready(sources, everything(), sys::time_left(deadline))?
-                }
+                let finished = finished.into_iter().filter(|at| *at < sources.len());
+                find_ready(sources, finished, Some(Duration::ZERO))?
+            } else {
+                current = None;
+                let frozen = sources.iter().filter(|member| is_frozen(member));
+                frozen.for_each(|(source, _)| source.leave_home());
+                find_ready(sources, everything(), sys::time_left(deadline))?
             };
         }
         if skipped_some && ready.is_empty() {
@@ -76,7 +65,7 @@ pub fn select(
     })
 }
 
-#[inline(always)]
+#[inline]
 fn is_quiet(&(source, interest): &(&Source, Interest)) -> bool {
     source.quiet.get().contains(interest.event())
         && source
@@ -96,11 +85,8 @@ fn find_ready(
     timeout: Option<Duration>,
 ) -> io::Result<Vec<usize>> {
     let room = candidates.size_hint().0;
-    let (mut ready, mut positions, mut watched) = (
-        Vec::new(),
-        Few::with_capacity(room),
-        Few::with_capacity(room),
-    );
+    let (mut positions, mut watched) = (Few::with_capacity(room), Few::with_capacity(room));
+    let mut ready = Vec::new();
     for position in candidates {
         let (source, interest) = sources[position];
         match source.open() {
@@ -111,11 +97,7 @@ fn find_ready(
             _ => ready.push(position),
         }
     }
-    let timeout = if ready.is_empty() {
-        timeout
-    } else {
-        Some(Duration::ZERO)
-    };
+    let timeout = sys::zero_unless(ready.is_empty(), timeout);
     sys::poll(&watched, timeout, |polled, _| ready.push(positions[polled]))?;
     ready.sort_unstable();
     Ok(ready)
@@ -123,7 +105,7 @@ fn find_ready(
 
 /// The members that finished; `None` if the queue cannot wait for them.
 fn wait_for_any(
-    turn: &Turn<'_>,
+    current: &Current<'_>,
     sources: &[(&Source, Interest)],
     deadline: Option<Instant>,
 ) -> io::Result<Option<Vec<usize>>> {
@@ -138,11 +120,11 @@ fn wait_for_any(
         let Ok(descriptor) = source.descriptor() else {
             return Ok(Some(closed()));
         };
-        source.move_to(&turn.core);
-        source.register(&turn.core, &descriptor, interest, false);
+        source.move_to(&current.core);
+        source.register(&current.core, &descriptor, interest, Repeat::Waits);
         // Unlike a push, this builds the member where it goes.
         members.extend(std::iter::once_with(|| Member::Poll(descriptor, interest)));
-        suspended.push((source.note_suspended(turn), source.waits.get()));
+        suspended.push((source.note_suspended(current), source.waits.get()));
     }
     members.extend(deadline.map(Member::Timer));
     if members.is_empty() {
@@ -151,10 +133,8 @@ fn wait_for_any(
             "a select with no sources needs a timeout",
         ));
     }
-    match turn
-        .perform(Request::new(Operation::Any { members }).after(Attempt::WouldBlock))
-        .map(|completion| completion.status)
-    {
+    let request = Request::new(Operation::Any { members }).after(Attempt::WouldBlock);
+    match current.perform(request).map(|completion| completion.status) {
         Ok(Status::Done(Ok(Output::Members(finished)))) => {
             for (&(source, interest), (wait, waits)) in sources.iter().zip(suspended) {
                 // Another waiter could have used up an edge.
@@ -169,9 +149,7 @@ fn wait_for_any(
         }
         Ok(Status::Done(Err(error))) => Err(error),
         Ok(_) => Ok(None),
-        Err(error) => Some(closed())
-            .filter(|closed| !closed.is_empty())
-            .map(Some)
-            .ok_or(error),
+        Err(error) if closed().is_empty() => Err(error),
+        Err(_) => Ok(Some(closed())),
     }
 }

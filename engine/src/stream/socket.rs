@@ -6,20 +6,25 @@ use std::time::{Duration, Instant};
 
 use socket2::{SockAddr, Socket, Type};
 
-use super::perform::{Action, Plan, Repeat};
+use super::action::{Action, Ended, First, Repeat};
 use super::{Source, Stream, kind};
 use crate::sys::{self, Handle};
-use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output};
+use crate::{Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output};
 
 /// Nothing announces room in a Unix listener's backlog.
 const FULL_BACKLOG_RETRY: Duration = Duration::from_millis(1);
 
 impl<K: kind::Socket> Stream<K> {
-    pub(super) fn from_socket(descriptor: Descriptor) -> Self {
+    fn from_socket(descriptor: Descriptor) -> Self {
         if !K::PASSES_DESCRIPTORS {
             descriptor.trust_short_reads();
         }
         Self::new(descriptor)
+    }
+
+    /// For a socket that the engine made.
+    pub(super) fn from_handle(handle: Handle) -> Self {
+        Self::from_socket(Descriptor::new(handle, DescriptorKind::Socket))
     }
 
     pub(crate) fn adopt_socket(handle: impl Into<Handle>) -> io::Result<Self> {
@@ -28,11 +33,7 @@ impl<K: kind::Socket> Stream<K> {
 
     /// A socket of the address's family.
     pub(super) fn unconnected(address: &SockAddr) -> io::Result<Self> {
-        let handle = sys::socket(address.domain(), Type::STREAM)?;
-        Ok(Self::from_socket(Descriptor::new(
-            handle,
-            DescriptorKind::Socket,
-        )))
+        sys::socket(address.domain(), Type::STREAM).map(Self::from_handle)
     }
 
     pub(super) fn connect_to(address: &SockAddr, deadline: Option<Instant>) -> io::Result<Self> {
@@ -97,15 +98,13 @@ impl Action for Connecting<'_> {
         Interest::Write
     }
 
-    fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        let operation_first = capabilities
-            .contains(Capabilities::DIRECT_DATA)
-            .then_some(Attempt::None);
-        // An unconnected socket reports a hang-up, which a registration would remember.
-        Plan {
-            operation_first,
-            registration: Repeat::Never,
-        }
+    fn first(&mut self, capabilities: Capabilities) -> First {
+        First::operation_if(capabilities.contains(Capabilities::DIRECT_DATA))
+    }
+
+    /// An unconnected socket reports a hang-up, which a registration would remember.
+    fn repeat(&self, _capabilities: Capabilities) -> Repeat {
+        Repeat::Never
     }
 
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<()> {
@@ -123,11 +122,7 @@ impl Action for Connecting<'_> {
         }
     }
 
-    fn complete(
-        &mut self,
-        _operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<()>> {
+    fn complete(&mut self, _: &mut Operation, output: Option<&mut Output>) -> Ended<()> {
         output.map(|_| Ok(()))
     }
 }

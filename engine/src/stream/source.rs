@@ -2,13 +2,14 @@
 
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::{Rc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use crate::fiber::{Core, Fiber, Turn};
-use crate::queue::{Released, Trigger};
-use crate::sys::Handle;
-use crate::{Capabilities, Descriptor, DescriptorKind, Events, Interest, Registration};
+use super::action::Repeat;
+use crate::fiber::{Core, Current, Fiber};
+use crate::queue::Released;
+use crate::sys::{self, Handle};
+use crate::{Descriptor, DescriptorKind, Events, Interest};
 
 /// A descriptor that fibers wait on. Every stream, listener and socket dereferences to one.
 // What every call touches comes first, to share cache lines.
@@ -62,7 +63,7 @@ impl Source {
     }
 
     /// The descriptor, which stays open while the returned clone lives.
-    #[inline(always)]
+    #[inline]
     pub fn descriptor(&self) -> io::Result<Descriptor> {
         self.open().map(|descriptor| descriptor.clone())
     }
@@ -81,14 +82,8 @@ impl Source {
     ///
     /// A socket's peer notices, and its port is free, without another pass of the scheduler.
     pub fn close(&self) {
-        for fiber in self
-            .suspended
-            .take()
-            .into_iter()
-            .chain(self.also_suspended.take())
-        {
-            fiber.interrupt();
-        }
+        let (first, others) = (self.suspended.take(), self.also_suspended.take());
+        first.iter().chain(&others).for_each(Fiber::interrupt);
         // Work on a file cannot be hurried; its orphan keeps the descriptor open.
         if self.kind != DescriptorKind::File {
             self.leave_home();
@@ -108,31 +103,27 @@ impl Source {
     pub fn release(self) -> io::Result<Released> {
         self.leave_home();
         let descriptor = self.descriptor.take().ok_or_else(closed)?;
-        descriptor.release().map_err(|_| {
-            io::Error::new(
-                io::ErrorKind::ResourceBusy,
-                "a clone of the descriptor is alive",
-            )
-        })
+        let busy = "a clone of the descriptor is alive";
+        (descriptor.release()).map_err(|_| io::Error::new(io::ErrorKind::ResourceBusy, busy))
     }
 
     /// Never hold it across a suspension: a close must be able to take the descriptor.
-    #[inline(always)]
+    #[inline]
     pub(super) fn open(&self) -> io::Result<Ref<'_, Descriptor>> {
         Ref::filter_map(self.descriptor.borrow(), Option::as_ref).map_err(|_| closed())
     }
 
     #[inline]
-    pub(super) fn timeout(&self, interest: Interest) -> Option<Duration> {
-        self.timeouts[usize::from(interest == Interest::Write)].get()
+    pub(super) fn deadline(&self, interest: Interest) -> Option<Instant> {
+        sys::deadline_after(self.timeouts[usize::from(interest == Interest::Write)].get())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_at_home(&self, core: &Rc<Core>) -> bool {
         self.home_address.get() == Rc::as_ptr(core)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn move_to(&self, core: &Rc<Core>) {
         if !self.is_at_home(core) {
             self.change_home(core);
@@ -147,57 +138,32 @@ impl Source {
     }
 
     /// Registers on the first wait in a direction, and again if that one did not allow a multishot.
-    #[inline(always)]
+    #[inline]
     pub(super) fn register(
         &self,
         core: &Core,
-        descriptor: &Descriptor,
+        it: &Descriptor,
         interest: Interest,
-        multishot: bool,
+        repeat: Repeat,
     ) {
-        if !self.registered.get().contains(interest.event())
-            || (multishot && !self.runs_ahead.get())
-        {
-            self.add_registration(core, descriptor, interest, multishot);
+        let multishot = repeat == Repeat::Multishot;
+        let is_new = !self.registered.get().contains(interest.event());
+        if is_new || (multishot && !self.runs_ahead.get()) {
+            self.add_registration(core, it, interest, multishot);
         }
     }
 
     #[cold]
-    fn add_registration(
-        &self,
-        core: &Core,
-        descriptor: &Descriptor,
-        interest: Interest,
-        multishot: bool,
-    ) {
+    fn add_registration(&self, core: &Core, it: &Descriptor, interest: Interest, multishot: bool) {
         if self.kind == DescriptorKind::File {
             return;
         }
-        let mut queue = core.queue.borrow_mut();
-        if self.registered.get().contains(interest.event()) {
-            let _ = queue.remove(descriptor, interest);
+        let mut registered = self.registered.get();
+        if registered.contains(interest.event()) {
+            let _ = core.queue.borrow_mut().remove(it, interest);
         }
-        let edges = core
-            .settings
-            .capabilities
-            .contains(Capabilities::EDGE_REGISTRATIONS);
-        let trigger = if edges { Trigger::Edge } else { Trigger::Level };
-        // A registration only saves work. If the cause of a failure lasts, the wait itself reports it.
-        let added = queue
-            .add(&Registration {
-                descriptor: descriptor.clone(),
-                interest,
-                trigger,
-                multishot,
-            })
-            .is_ok();
-        self.registered.update(|registered| {
-            if added {
-                registered | interest.event()
-            } else {
-                registered - interest.event()
-            }
-        });
+        registered.set(interest.event(), core.register(it, interest, multishot));
+        self.registered.set(registered);
         self.runs_ahead.update(|runs_ahead| runs_ahead || multishot);
     }
 
@@ -211,23 +177,21 @@ impl Source {
         };
         let mut queue = core.queue.borrow_mut();
         // After a failure the queue's own clone keeps the descriptor open, which is safe.
-        for interest in Interest::ALL
-            .into_iter()
-            .filter(|interest| registered.contains(interest.event()))
-        {
+        let is_registered = |interest: &Interest| registered.contains(interest.event());
+        for interest in Interest::ALL.into_iter().filter(is_registered) {
             let _ = queue.remove(&descriptor, interest);
         }
         let _ = queue.settle(&descriptor);
     }
 
     /// Until the guard is dropped, a close wakes the fiber.
-    #[inline(always)]
-    pub(super) fn note_suspended<'a>(&'a self, turn: &'a Turn<'a>) -> SuspendedOn<'a> {
+    #[inline]
+    pub(super) fn note_suspended<'a>(&'a self, current: &'a Current<'a>) -> SuspendedOn<'a> {
         self.quiet.take();
         self.waits.update(|waits| waits.wrapping_add(1));
-        let later = self.suspended.replace(Some(turn.fiber())).map(|first| {
+        let later = self.suspended.replace(Some(current.fiber())).map(|first| {
             self.note_also_suspended(first);
-            turn
+            current
         });
         SuspendedOn(self, later)
     }
@@ -239,16 +203,16 @@ impl Source {
     }
 
     #[cold]
-    fn forget_also_suspended(&self, turn: &Turn<'_>) {
-        let (mut others, fiber) = (self.also_suspended.borrow_mut(), turn.fiber());
+    fn forget_also_suspended(&self, current: &Current<'_>) {
+        let (mut others, fiber) = (self.also_suspended.borrow_mut(), current.fiber());
         if let Some(position) = others.iter().position(|other| *other == fiber) {
             others.swap_remove(position);
         }
     }
 }
 
-/// Holds the fiber's turn if it was not the first to suspend.
-pub(super) struct SuspendedOn<'a>(&'a Source, Option<&'a Turn<'a>>);
+/// Holds the fiber if it was not the first to suspend.
+pub(super) struct SuspendedOn<'a>(&'a Source, Option<&'a Current<'a>>);
 
 impl SuspendedOn<'_> {
     /// Whether no other wait was under way when this one began.
@@ -258,11 +222,11 @@ impl SuspendedOn<'_> {
 }
 
 impl Drop for SuspendedOn<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         match self.1 {
             None => self.0.suspended.set(None),
-            Some(turn) => self.0.forget_also_suspended(turn),
+            Some(current) => self.0.forget_also_suspended(current),
         }
     }
 }

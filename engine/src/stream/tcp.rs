@@ -31,7 +31,7 @@ impl TcpStream {
     ///
     /// An address that is silent for 250 ms, or for its share of a short timeout, is joined by the next (RFC 8305).
     pub fn connect_host(host: &str, port: u16, timeout: Option<Duration>) -> io::Result<Self> {
-        let deadline = super::deadline_after(timeout);
+        let deadline = sys::deadline_after(timeout);
         let addresses = lookup_host(host, timeout)?.into_iter();
         let addresses = addresses.map(|address| SocketAddr::new(address, port));
         let none = io::Error::new(io::ErrorKind::NotFound, format!("{host} has no address"));

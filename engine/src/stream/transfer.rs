@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::io;
 use std::marker::PhantomData;
 
+use super::action::{Action, Ended, First, Repeat};
 use super::kind::Kind;
 use super::memory::{Loan, Memory, MemoryMut};
-use super::perform::{Action, Plan, Repeat};
 use crate::sys::Access;
 use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys};
 
@@ -46,7 +46,7 @@ impl<'a, K, M: MemoryMut> Reading<'a, K, M> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn note(&self, count: usize, room: usize) -> usize {
         self.state.last.set(match count {
             0 => LastRead::End,
@@ -81,32 +81,27 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     type Value = usize;
     const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
-    #[inline(always)]
-    fn interest(&self) -> Interest {
-        Interest::Read
-    }
-
-    #[inline(always)]
-    fn plan(&mut self, capabilities: Capabilities) -> Plan {
+    #[inline]
+    fn first(&mut self, capabilities: Capabilities) -> First {
         let has = |capability| capabilities.contains(capability);
         // Forgotten now: if this read is killed after its edge, the next must not wait for another.
-        let last = self.state.last.replace(LastRead::Unknown);
-        let operation_first = match last {
-            _ if K::DESCRIPTOR == DescriptorKind::File => (has(Capabilities::FILES)
-                && !has(Capabilities::NOWAIT_READS))
-            .then_some(Attempt::None),
-            LastRead::End => None,
-            LastRead::Short if has(Capabilities::SKIP_DRAINED) => Some(Attempt::ShortRead),
-            _ => has(Capabilities::DIRECT_DATA).then_some(Attempt::None),
-        };
-        let registration = if has(Capabilities::MULTISHOT_RECV) {
-            Repeat::Multishot
-        } else {
-            Repeat::Waits
-        };
-        Plan {
-            operation_first,
-            registration,
+        match self.state.last.replace(LastRead::Unknown) {
+            _ if Self::ON_FILE => {
+                First::operation_if(has(Capabilities::FILES) && !has(Capabilities::NOWAIT_READS))
+            }
+            LastRead::End => First::SystemCall,
+            LastRead::Short if has(Capabilities::SKIP_DRAINED) => {
+                First::Operation(Attempt::ShortRead)
+            }
+            _ => First::operation_if(has(Capabilities::DIRECT_DATA)),
+        }
+    }
+
+    #[inline]
+    fn repeat(&self, capabilities: Capabilities) -> Repeat {
+        match capabilities.contains(Capabilities::MULTISHOT_RECV) {
+            true => Repeat::Multishot,
+            false => Repeat::Waits,
         }
     }
 
@@ -128,7 +123,7 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
         Ok(self.note(count, room))
     }
 
-    #[inline(always)]
+    #[inline]
     fn memory_address(&self) -> usize {
         self.loan.memory.address()
     }
@@ -151,67 +146,56 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
     }
 
     #[inline(always)]
-    fn complete(
-        &mut self,
-        operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<usize>> {
-        Some(
-            self.loan
-                .end(operation, output)?
-                .map(|count| self.note(count, self.loan.lent)),
-        )
+    fn complete(&mut self, operation: &mut Operation, output: Option<&mut Output>) -> Ended<usize> {
+        let count = self.loan.end(operation, output)?;
+        Some(count.map(|count| self.note(count, self.loan.lent)))
     }
 }
 
 pub(super) struct Writing<K, M> {
-    pub loan: Loan<M>,
-    pub kind: PhantomData<K>,
-    pub offset: Option<u64>,
+    loan: Loan<M>,
+    kind: PhantomData<K>,
+    offset: Option<u64>,
+}
+
+impl<K, M: Memory> Writing<K, M> {
+    pub fn new(memory: M, offset: Option<u64>) -> Self {
+        let (loan, kind) = (Loan::of(memory), PhantomData);
+        Self { loan, kind, offset }
+    }
 }
 
 impl<K: Kind, M: Memory> Action for Writing<K, M> {
     type Value = usize;
     const ON_FILE: bool = matches!(K::DESCRIPTOR, DescriptorKind::File);
 
-    #[inline(always)]
     fn interest(&self) -> Interest {
         Interest::Write
     }
 
-    #[inline(always)]
-    fn plan(&mut self, capabilities: Capabilities) -> Plan {
-        let direct = match K::DESCRIPTOR {
-            DescriptorKind::File => {
-                capabilities.contains(Capabilities::FILES)
-                    && !capabilities.contains(Capabilities::INLINE_WRITES)
-            }
-            _ => capabilities.contains(Capabilities::DIRECT_DATA),
-        };
-        Plan {
-            operation_first: direct.then_some(Attempt::None),
-            ..Plan::CALL_FIRST
-        }
+    #[inline]
+    fn first(&mut self, capabilities: Capabilities) -> First {
+        let has = |capability| capabilities.contains(capability);
+        First::operation_if(match Self::ON_FILE {
+            true => has(Capabilities::FILES) && !has(Capabilities::INLINE_WRITES),
+            false => has(Capabilities::DIRECT_DATA),
+        })
     }
 
     #[inline(always)]
     fn attempt(&mut self, descriptor: &Descriptor, _may_block: bool) -> io::Result<usize> {
+        let (handle, bytes) = (descriptor.raw(), self.loan.memory.bytes());
         match K::DESCRIPTOR {
-            DescriptorKind::Pipe | DescriptorKind::File => {
-                descriptor
-                    .access()
-                    .write(descriptor.raw(), self.loan.memory.bytes(), self.offset)
-            }
-            _ => sys::send(descriptor.raw(), self.loan.memory.bytes()),
+            DescriptorKind::Socket => sys::send(handle, bytes),
+            _ => descriptor.access().write(handle, bytes, self.offset),
         }
     }
 
-    #[inline(always)]
     fn bytes_written(count: &usize) -> usize {
         *count
     }
 
-    #[inline(always)]
+    #[inline]
     fn memory_address(&self) -> usize {
         self.loan.memory.address()
     }
@@ -230,11 +214,7 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
     }
 
     #[inline(always)]
-    fn complete(
-        &mut self,
-        operation: &mut Operation,
-        output: Option<&mut Output>,
-    ) -> Option<io::Result<usize>> {
+    fn complete(&mut self, operation: &mut Operation, output: Option<&mut Output>) -> Ended<usize> {
         self.loan.end(operation, output)
     }
 }

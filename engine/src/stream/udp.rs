@@ -20,18 +20,12 @@ impl UdpSocket {
     /// Binds a socket. Looking up a host name here blocks the thread.
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
         let socket = std::net::UdpSocket::bind(address)?;
-        Ok(Self(Source::new(Descriptor::own(
-            socket,
-            DescriptorKind::Datagram,
-        )?)))
+        Descriptor::own(socket, DescriptorKind::Datagram).map(|it| Self(Source::new(it)))
     }
 
     /// Takes over a socket.
     pub fn from_std(socket: std::net::UdpSocket) -> io::Result<Self> {
-        Ok(Self(Source::new(Descriptor::adopt(
-            socket,
-            DescriptorKind::Datagram,
-        )?)))
+        Descriptor::adopt(socket, DescriptorKind::Datagram).map(|it| Self(Source::new(it)))
     }
 
     /// Sets the peer of [`send`](Self::send), and receives from it only.

@@ -7,7 +7,7 @@ use std::path::Path;
 use socket2::SockAddr;
 
 use super::{Listener, Stream, kind};
-use crate::{Descriptor, DescriptorKind, sys};
+use crate::sys;
 
 /// A Unix stream socket. Descriptors that the peer passes along with its bytes are discarded.
 pub type UnixStream = Stream<kind::Unix>;
@@ -24,8 +24,7 @@ impl UnixStream {
     /// Two sockets that are connected to each other.
     pub fn pair() -> io::Result<(Self, Self)> {
         let (one, other) = sys::socket_pair()?;
-        let stream = |handle| Self::from_socket(Descriptor::new(handle, DescriptorKind::Socket));
-        Ok((stream(one), stream(other)))
+        Ok((Self::from_handle(one), Self::from_handle(other)))
     }
 
     /// Takes over a connection.

@@ -80,7 +80,6 @@ fn require_readiness(handle: RawHandle, interest: Interest) -> io::Result<()> {
 
 impl Access {
     /// Whether a bare `read` or `write` could block.
-    #[inline(always)]
     pub fn may_block(self) -> bool {
         !matches!(self, Self::Plain | Self::Device | Self::Uncached)
     }

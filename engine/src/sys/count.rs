@@ -40,7 +40,7 @@ pub fn system_calls() -> u64 {
         .sum()
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn count(calls: u64) {
     if let Some(Counter(count)) = OWN.get().or_else(lease_counter) {
         count.store(count.load(Relaxed) + calls, Relaxed);
@@ -48,7 +48,7 @@ pub(crate) fn count(calls: u64) {
 }
 
 /// Passes on the result of one system call.
-#[inline(always)]
+#[inline]
 pub(crate) fn counted<T>(result: T) -> T {
     count(1);
     result

@@ -63,3 +63,22 @@ const GUARD_BYTES: usize = 64 * 1024;
 pub(crate) fn time_left(deadline: Option<Instant>) -> Option<Duration> {
     deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
 }
+
+/// No deadline for no timeout, or for one too long to represent.
+#[inline]
+pub(crate) fn deadline_after(timeout: Option<Duration>) -> Option<Instant> {
+    timeout.and_then(|timeout| Instant::now().checked_add(timeout))
+}
+
+#[inline]
+pub(crate) fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| deadline <= Instant::now())
+}
+
+pub(crate) fn zero_unless(may_wait: bool, timeout: Option<Duration>) -> Option<Duration> {
+    if may_wait {
+        timeout
+    } else {
+        Some(Duration::ZERO)
+    }
+}

@@ -74,7 +74,7 @@ impl Connection {
     /// It is for protocols whose clients never end their side while they want more. With a timeout
     /// of zero, a long job can ask between its steps.
     pub fn wait_for_end(&self, timeout: Option<Duration>) -> io::Result<bool> {
-        self.wait_until_end(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+        self.wait_until_end(sys::deadline_after(timeout))
     }
 
     fn wait_until_end(&self, deadline: Option<Instant>) -> io::Result<bool> {

@@ -55,19 +55,15 @@ impl WorkerOptions {
     }
 
     /// How many requests each worker runs at once; 256 by default. The rest wait, and none is dropped.
-    pub fn max_in_flight(self, max_in_flight: usize) -> Self {
-        Self {
-            max_in_flight,
-            ..self
-        }
+    pub fn max_in_flight(mut self, max_in_flight: usize) -> Self {
+        self.max_in_flight = max_in_flight;
+        self
     }
 
     /// How many jobs may wait in the [`JobQueue`](super::JobQueue); 16,384 by default.
-    pub fn queue_capacity(self, queue_capacity: usize) -> Self {
-        Self {
-            queue_capacity,
-            ..self
-        }
+    pub fn queue_capacity(mut self, queue_capacity: usize) -> Self {
+        self.queue_capacity = queue_capacity;
+        self
     }
 
     /// Chooses the queue, and the scheduler's other settings. It is called on each worker's thread.
@@ -84,27 +80,21 @@ impl WorkerOptions {
     }
 
     /// See [`SchedulerBuilder::stack_size`].
-    pub fn stack_size(self, bytes: usize) -> Self {
-        Self {
-            stack_size: Some(bytes),
-            ..self
-        }
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = Some(bytes);
+        self
     }
 
     /// See [`SchedulerBuilder::watchdog`].
-    pub fn watchdog(self, watchdog: Watchdog) -> Self {
-        Self {
-            watchdog: Some(watchdog),
-            ..self
-        }
+    pub fn watchdog(mut self, watchdog: Watchdog) -> Self {
+        self.watchdog = Some(watchdog);
+        self
     }
 
     /// The pool that [`offload`](super::offload()) uses on these workers, in place of the process's default.
-    pub fn offload_pool(self, pool: OffloadPool) -> Self {
-        Self {
-            offload_pool: Some(pool),
-            ..self
-        }
+    pub fn offload_pool(mut self, pool: OffloadPool) -> Self {
+        self.offload_pool = Some(pool);
+        self
     }
 
     /// Bounds each read and write of a request, so that a client that stalls frees its slot; 30 s by default.
@@ -118,11 +108,9 @@ impl WorkerOptions {
     }
 
     /// Calls the handler for a new connection without waiting for its first bytes, as SMTP needs.
-    pub fn server_speaks_first(self, server_speaks_first: bool) -> Self {
-        Self {
-            server_speaks_first,
-            ..self
-        }
+    pub fn server_speaks_first(mut self, server_speaks_first: bool) -> Self {
+        self.server_speaks_first = server_speaks_first;
+        self
     }
 
     /// Is called, on the worker, with each error of a handler or an accept. By default they are only counted.

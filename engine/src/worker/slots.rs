@@ -75,7 +75,7 @@ impl Slots {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn replace_seat(&self, fiber: &Fiber, seat: Option<Seat>) -> Option<Seat> {
         let mut seats = self.seats.borrow_mut();
         if seats.len() <= fiber.index() {

@@ -16,8 +16,8 @@ use super::backlog::{Backlog, Ticket};
 use super::counters::Gauges;
 use super::group::Group;
 use super::slots::{Seat, Slots};
-use crate::fiber::{self, wait_for_waker, with_turn};
-use crate::{Fiber, JoinError, try_spawn};
+use crate::fiber::{self, wait_for_waker, with_current};
+use crate::{Fiber, JoinError, sys, try_spawn};
 
 /// Nothing announces a stack that could not be had, or that other workers have emptied the backlog.
 const RETRY: Duration = Duration::from_millis(10);
@@ -88,7 +88,7 @@ pub fn idle<T>(wait: impl FnOnce() -> T) -> T {
 }
 
 pub(super) fn pause() {
-    with_turn(|turn| _ = turn.inspect(|turn| turn.pause(None)));
+    with_current(|current| _ = current.inspect(|current| current.pause(None)));
 }
 
 /// The calling fiber's seat, which it leaves when this is dropped.
@@ -177,7 +177,7 @@ impl Worker {
                 (self.acceptor.borrow().iter().chain(&waiting)).for_each(Fiber::kill);
             }
             let deadline = stop.flatten();
-            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            if sys::has_passed(deadline) {
                 return;
             }
             self.lacks_stack.set(false);

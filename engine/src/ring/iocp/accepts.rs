@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use super::overlapped::{InFlight, Packet};
 use super::winsock::require_listening;
 use crate::ring::backend::{Answer, Key, Reply};
-use crate::ring::call::Call;
+use crate::ring::syscall::Syscall;
 
 /// Each holds a socket that is ready for a connection.
 const STANDING_ACCEPTS: usize = 8;
 
 pub(super) struct AcceptSet {
     key: Key,
-    call: Call,
+    call: Syscall,
     multishot: bool,
     armed: SmallVec<[Packet; STANDING_ACCEPTS]>,
     /// Set once no accept is replaced: the last answer, for when all have ended.
@@ -30,7 +30,7 @@ impl AcceptSet {
     /// It fails if not even one accept begins.
     pub fn start(
         key: Key,
-        call: Call,
+        call: Syscall,
         multishot: bool,
         in_flight: &mut InFlight,
     ) -> Result<Self, Reply> {

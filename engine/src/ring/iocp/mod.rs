@@ -26,11 +26,11 @@ use port::Port;
 use pump::Pump;
 
 use super::backend::{Answer, Backend, Key, Reply};
-use super::call::{Action, Call};
 use super::mailbox::Mailbox;
+use super::syscall::{Opcode, Syscall};
 use super::{BackendKind, Refusal, RingOptions};
 use crate::spec::QueueKind;
-use crate::sys::{Notifier, RawHandle};
+use crate::sys::{self, Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind};
 
 pub(super) const KIND: BackendKind = BackendKind::Iocp;
@@ -68,7 +68,7 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusa
 
 impl Iocp {
     /// Whether it is made as an overlapped call. The first that is ties its handle to the port.
-    fn overlaps(&self, call: &Call) -> bool {
+    fn overlaps(&self, call: &Syscall) -> bool {
         let handle = call.target.handle;
         let owns_socket = || {
             handle.is_socket()
@@ -85,15 +85,13 @@ impl Iocp {
                 })
             })
         };
-        match call.action {
+        match call.opcode {
             // Winsock peeks in plain calls only.
-            Action::Recv { peek, .. } => !peek && owns_socket(),
-            Action::Send { .. } | Action::Accept { .. } => owns_socket(),
-            Action::Connect { address } => address.get().as_socket().is_some() && owns_socket(),
+            Opcode::Recv(_, peek) => !peek && owns_socket(),
+            Opcode::Send(..) | Opcode::Accept { .. } => owns_socket(),
+            Opcode::Connect(address) => address.get().as_socket().is_some() && owns_socket(),
             // An overlapped handle has no position.
-            Action::Read { offset, .. } | Action::Write { offset, .. } => {
-                offset.is_some() && owns_file()
-            }
+            Opcode::Read(_, offset) | Opcode::Write(_, offset) => offset.is_some() && owns_file(),
             _ => false,
         }
     }
@@ -142,23 +140,28 @@ impl Backend for Iocp {
         QueueKind::Iocp.capabilities()
     }
 
-    fn needs_worker(&self, call: &Call) -> bool {
+    fn needs_worker(&self, call: &Syscall) -> bool {
         !call.target.handle.is_socket() && !self.overlaps(call)
     }
 
-    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
+    #[allow(unsafe_code)]
+    fn start(&mut self, key: Key, call: Syscall, attempt: Attempt) {
         let would_block = || Reply::Done(Err(io::ErrorKind::WouldBlock.into()));
-        match call.action {
-            Action::Poll { .. } => {
+        match call.opcode {
+            Opcode::Poll { .. } => {
                 let begun = self.in_flight.begin(key, &call);
                 self.expect(key, begun);
             }
             // Cancelling a send that waits for room can cost the connection; cancelling a poll cannot.
-            Action::Send { .. } if attempt == Attempt::WouldBlock => {
+            Opcode::Send(..) if attempt == Attempt::WouldBlock => {
                 self.answer_now(key, would_block());
             }
-            _ if !self.overlaps(&call) => self.answer_now(key, Reply::Done(call.make())),
-            Action::Accept { multishot } => {
+            _ if !self.overlaps(&call) => {
+                // SAFETY: this is the only copy, and it is answered after this.
+                let result = unsafe { call.make() };
+                self.answer_now(key, Reply::Done(result));
+            }
+            Opcode::Accept { multishot } => {
                 match AcceptSet::start(key, call, multishot, &mut self.in_flight) {
                     Ok(set) => drop(self.accepts.insert(key, set)),
                     Err(reply) => self.answer_now(key, reply),
@@ -190,11 +193,7 @@ impl Backend for Iocp {
         mailbox: &Mailbox,
         answers: &mut Vec<Answer>,
     ) -> io::Result<()> {
-        let timeout = if self.immediate.is_empty() {
-            timeout
-        } else {
-            Some(Duration::ZERO)
-        };
+        let timeout = sys::zero_unless(self.immediate.is_empty(), timeout);
         let taken = mailbox.sleep(timeout, answers, |timeout| self.take_packets(timeout));
         answers.append(&mut self.immediate);
         self.may_have_more = self.packets.len() >= self.depth;

@@ -25,7 +25,7 @@ use super::afd::{self, PollInfo};
 use super::winsock::{bind_if_unbound, buffer, query_socket, update_context};
 use crate::Output;
 use crate::ring::backend::{Key, Reply};
-use crate::ring::call::{Action, Call};
+use crate::ring::syscall::{Opcode, Syscall};
 use crate::sys::{check, counted};
 
 /// What `AcceptEx` demands for each of the two addresses.
@@ -53,7 +53,7 @@ struct Record {
 
 struct Flight {
     key: Key,
-    call: Call,
+    call: Syscall,
     /// The handle on which the call was made.
     handle: HANDLE,
     /// The socket that an accept turns into a connection.
@@ -78,7 +78,7 @@ impl InFlight {
     }
 
     /// Makes a poll, or a call on a handle that is tied to the port. If no packet will come, it returns the reply.
-    pub fn begin(&mut self, key: Key, call: &Call) -> Result<Packet, Reply> {
+    pub fn begin(&mut self, key: Key, call: &Syscall) -> Result<Packet, Reply> {
         let mut record = self.spare.pop().unwrap_or_else(|| {
             Box::new(Record {
                 overlapped: OVERLAPPED::default(),
@@ -141,8 +141,8 @@ impl Flight {
         // SAFETY: the record and the operation's memory stay until the packet is taken; see the notes
         // of this module and of `call`. The system reads every other argument before it returns.
         let succeeded = unsafe {
-            match self.call.action {
-                Action::Recv { memory, .. } => {
+            match self.call.opcode {
+                Opcode::Recv(memory, _) => {
                     WSARecv(
                         socket,
                         &buffer(memory),
@@ -153,10 +153,10 @@ impl Flight {
                         None,
                     ) == 0
                 }
-                Action::Send { memory } => {
+                Opcode::Send(memory) => {
                     WSASend(socket, &buffer(memory), 1, no_count, 0, overlapped, None) == 0
                 }
-                Action::Accept { .. } => {
+                Opcode::Accept { .. } => {
                     let domain = counted(target.socket()?.local_addr())?.domain();
                     let connection = counted(Socket::new(domain, Type::STREAM, None))?;
                     let connection = self.connection.insert(connection).as_raw_socket() as SOCKET;
@@ -172,7 +172,7 @@ impl Flight {
                         overlapped,
                     ) != 0
                 }
-                Action::Connect { address } => {
+                Opcode::Connect(address) => {
                     let address = address.get();
                     bind_if_unbound(target.socket()?, address)?;
                     let connect: LPFN_CONNECTEX =
@@ -188,7 +188,7 @@ impl Flight {
                         overlapped,
                     ) != 0
                 }
-                Action::Read { memory, offset } => {
+                Opcode::Read(memory, offset) => {
                     (*overlapped).Anonymous.Anonymous = self.aim_at_file(offset)?;
                     ReadFile(
                         self.handle,
@@ -198,7 +198,7 @@ impl Flight {
                         overlapped,
                     ) != 0
                 }
-                Action::Write { memory, offset } => {
+                Opcode::Write(memory, offset) => {
                     (*overlapped).Anonymous.Anonymous = self.aim_at_file(offset)?;
                     WriteFile(
                         self.handle,
@@ -208,7 +208,7 @@ impl Flight {
                         overlapped,
                     ) != 0
                 }
-                Action::Poll { interest, .. } => {
+                Opcode::Poll { interest, .. } => {
                     (*record).poll = PollInfo::new(target, interest)?;
                     self.handle = driver.handle();
                     let (info, size) = (
@@ -249,20 +249,18 @@ impl Flight {
         let target = self.call.target.handle;
         let count = record.overlapped.InternalHigh;
         let status = record.overlapped.Internal as i32;
-        let output = match self.call.action {
+        let output = match self.call.opcode {
             // Bytes that moved before a cancel have moved.
-            Action::Recv { .. } | Action::Send { .. }
-                if status == STATUS_CANCELLED && count > 0 =>
-            {
+            Opcode::Recv(..) | Opcode::Send(..) if status == STATUS_CANCELLED && count > 0 => {
                 Output::Count(count)
             }
             _ if status == STATUS_CANCELLED => return Ok(Reply::Stopped),
             _ if status < 0 => return Err(self.error(&record.overlapped)),
-            Action::Poll { .. } => match record.poll.events() {
+            Opcode::Poll { .. } => match record.poll.events() {
                 Some(events) => Output::Events(events),
                 None => return Ok(Reply::Stopped),
             },
-            Action::Accept { .. } => {
+            Opcode::Accept { .. } => {
                 let connection = self.connection.take().expect("an accept has a socket");
                 update_context(
                     &connection,
@@ -273,7 +271,7 @@ impl Flight {
                 counted(connection.set_nonblocking(true))?;
                 Output::Connection(connection.into())
             }
-            Action::Connect { .. } => {
+            Opcode::Connect(..) => {
                 update_context(target.socket()?, SO_UPDATE_CONNECT_CONTEXT, &())?;
                 Output::Nothing
             }
@@ -302,9 +300,9 @@ impl Flight {
     fn failure(&self, error: io::Error) -> Reply {
         const SHUT_DOWN: u32 = WSAESHUTDOWN as u32;
         let code = error.raw_os_error().unwrap_or(0) as u32;
-        Reply::Done(match (code, self.call.action) {
+        Reply::Done(match (code, self.call.opcode) {
             (ERROR_OPERATION_ABORTED, _) => return Reply::Stopped,
-            (ERROR_HANDLE_EOF, Action::Read { .. }) | (SHUT_DOWN, Action::Recv { .. }) => {
+            (ERROR_HANDLE_EOF, Opcode::Read(..)) | (SHUT_DOWN, Opcode::Recv(..)) => {
                 Ok(Output::Count(0))
             }
             // The lock may be the file's own, which its twin does not share. A worker tries again.

@@ -1,5 +1,6 @@
 //! The thread backend: sockets and pipes wait on one poller thread, and files go to the workers.
 
+#[allow(unsafe_code)]
 mod poller;
 
 use std::io;
@@ -11,13 +12,13 @@ use poller::Poller;
 
 use super::BackendKind;
 use super::backend::{Answer, Backend, Key, Reply};
-use super::call::{Action, Call};
 use super::mailbox::Mailbox;
+use super::syscall::{Opcode, Syscall};
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
 use crate::spec::QueueKind;
 use crate::sys::{self, Notifier, RawHandle};
-use crate::{Attempt, Capabilities, DescriptorKind, Interest};
+use crate::{Attempt, Capabilities, Interest};
 
 struct Threads {
     poller: Arc<Poller>,
@@ -25,7 +26,7 @@ struct Threads {
     /// Ends the owner's sleep.
     waker: Arc<Notifier>,
     /// Not yet handed over.
-    batch: Vec<(Key, Call, Attempt)>,
+    batch: Vec<(Key, Syscall, Attempt)>,
     stopped: Vec<Key>,
 }
 
@@ -65,11 +66,11 @@ impl Backend for Threads {
         capabilities
     }
 
-    fn needs_worker(&self, call: &Call) -> bool {
-        call.target.kind == DescriptorKind::File || matches!(call.action, Action::Sync(_))
+    fn needs_worker(&self, call: &Syscall) -> bool {
+        call.is_on_file() || matches!(call.opcode, Opcode::Sync(_))
     }
 
-    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
+    fn start(&mut self, key: Key, call: Syscall, attempt: Attempt) {
         self.batch.push((key, call, attempt));
     }
 
@@ -99,18 +100,11 @@ impl Backend for Threads {
         answers: &mut Vec<Answer>,
     ) -> io::Result<()> {
         self.flush()?;
-        let timeout = if self.stopped.is_empty() {
-            timeout
-        } else {
-            Some(Duration::ZERO)
-        };
+        let timeout = sys::zero_unless(self.stopped.is_empty(), timeout);
         let slept = mailbox.sleep(timeout, answers, |timeout| self.sleep(timeout));
         // After the mailbox, which may hold earlier answers of a multishot that was stopped.
-        answers.extend(
-            self.stopped
-                .drain(..)
-                .map(|key| Answer::last(key, Reply::Stopped)),
-        );
+        let stopped = |key| Answer::last(key, Reply::Stopped);
+        answers.extend(self.stopped.drain(..).map(stopped));
         slept
     }
 

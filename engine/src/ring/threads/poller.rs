@@ -16,8 +16,8 @@ use crate::poll::selector::{Harvester, Watching};
 use crate::poll::watcher::{Target, Watcher};
 use crate::queue::Trigger;
 use crate::ring::backend::{Answer, Key, Reply};
-use crate::ring::call::{Action, Call};
 use crate::ring::mailbox::Mailbox;
+use crate::ring::syscall::{Opcode, Syscall};
 use crate::sync::{Bell, lock};
 use crate::sys::fork::KeptFromChildren;
 use crate::sys::{self, Notifier, RawHandle};
@@ -48,7 +48,7 @@ enum Phase {
 
 struct State {
     watcher: Watcher<Key>,
-    calls: HashMap<Key, Call>,
+    calls: HashMap<Key, Syscall>,
     /// Calls to try, with the readiness that was seen.
     runnable: Vec<(Key, Events)>,
     phase: Phase,
@@ -89,16 +89,14 @@ impl Poller {
     }
 
     pub fn register(&self, target: Target, interest: Interest, trigger: Trigger) -> io::Result<()> {
-        lock(&self.state)
-            .watcher
-            .register(target, interest, trigger)
+        (lock(&self.state).watcher).register(target, interest, trigger)
     }
 
     pub fn unregister(&self, handle: RawHandle, interest: Interest) {
         lock(&self.state).watcher.unregister(handle, interest);
     }
 
-    pub fn hand_over(&self, batch: &mut Vec<(Key, Call, Attempt)>) {
+    pub fn hand_over(&self, batch: &mut Vec<(Key, Syscall, Attempt)>) {
         let mut state = lock(&self.state);
         state.admit(batch);
         if state.calls.is_empty() {
@@ -114,16 +112,13 @@ impl Poller {
     }
 
     /// Takes a call back, unless its last answer is on the way.
-    pub fn withdraw(&self, batch: &mut Vec<(Key, Call, Attempt)>, key: Key) -> bool {
+    pub fn withdraw(&self, batch: &mut Vec<(Key, Syscall, Attempt)>, key: Key) -> bool {
         let mut state = lock(&self.state);
         state.admit(batch);
         let Some(call) = state.calls.remove(&key) else {
             return false;
         };
-        if !state
-            .watcher
-            .unpark(call.target.handle, call.interest(), key)
-        {
+        if !(state.watcher).unpark(call.target.handle, call.interest(), key) {
             state.runnable.retain(|(runnable, _)| *runnable != key);
         }
         true
@@ -192,15 +187,14 @@ impl Poller {
 }
 
 impl State {
-    fn admit(&mut self, batch: &mut Vec<(Key, Call, Attempt)>) {
+    fn admit(&mut self, batch: &mut Vec<(Key, Syscall, Attempt)>) {
         for (key, call, attempt) in batch.drain(..) {
-            self.calls.insert(key, call);
+            let earlier = self.calls.insert(key, call);
+            debug_assert!(earlier.is_none(), "no two unanswered calls share a key");
             let waits_first =
-                attempt == Attempt::WouldBlock || matches!(call.action, Action::Poll { .. });
-            match waits_first.then(|| {
-                self.watcher
-                    .park(call.target, call.interest(), attempt, key)
-            }) {
+                attempt == Attempt::WouldBlock || matches!(call.opcode, Opcode::Poll { .. });
+            let park = || (self.watcher).park(call.target, call.interest(), attempt, key);
+            match waits_first.then(park) {
                 Some(Ok(None)) => {}
                 Some(Ok(Some(events))) => self.runnable.push((key, events)),
                 // A failure to wait is met again, and reported, on the thread.
@@ -213,6 +207,8 @@ impl State {
         let Some(&call) = self.calls.get(&key) else {
             return;
         };
+        // SAFETY: it is among `calls`, so it is unanswered, and only this thread makes it.
+        let make = || unsafe { call.make() };
         let mut produce = |output| {
             answers.push(Answer {
                 key,
@@ -220,10 +216,10 @@ impl State {
                 more: true,
             })
         };
-        let result = match call.action {
-            Action::Poll { .. } if events.is_empty() => Err(io::ErrorKind::WouldBlock.into()),
+        let result = match call.opcode {
+            Opcode::Poll { .. } if events.is_empty() => Err(io::ErrorKind::WouldBlock.into()),
             // After a hang-up every wait is answered at once, so the multishot ends.
-            Action::Poll {
+            Opcode::Poll {
                 multishot: true, ..
             } if !events.intersects(Events::HANG_UP | Events::READ_HANG_UP)
                 && self.watcher.has_edges(call.target.handle) =>
@@ -231,21 +227,18 @@ impl State {
                 produce(Output::Events(events));
                 Err(io::ErrorKind::WouldBlock.into())
             }
-            Action::Poll { .. } => Ok(Output::Events(events)),
-            Action::Accept { multishot: true } => (1..ACCEPTS_PER_TURN)
-                .try_for_each(|_| call.make().map(&mut produce))
-                .and_then(|()| call.make()),
-            _ => call.make(),
+            Opcode::Poll { .. } => Ok(Output::Events(events)),
+            Opcode::Accept { multishot: true } => (1..ACCEPTS_PER_TURN)
+                .try_for_each(|_| make().map(&mut produce))
+                .and_then(|()| make()),
+            _ => make(),
         };
         let result = match result {
             Err(error)
                 if error.kind() == io::ErrorKind::WouldBlock
-                    && !matches!(call.action, Action::Connect { .. }) =>
+                    && !matches!(call.opcode, Opcode::Connect(..)) =>
             {
-                match self
-                    .watcher
-                    .park(call.target, call.interest(), Attempt::WouldBlock, key)
-                {
+                match (self.watcher).park(call.target, call.interest(), Attempt::WouldBlock, key) {
                     Ok(None) => return,
                     Ok(Some(events)) => return self.runnable.push((key, events)),
                     Err(error) => Err(error),
@@ -262,10 +255,8 @@ impl State {
         for (key, call) in self.calls.drain() {
             self.watcher
                 .unpark(call.target.handle, call.interest(), key);
-            answers.push(Answer::last(
-                key,
-                Reply::Done(Err(io::Error::other(error.to_string()))),
-            ));
+            let failure = Reply::Done(Err(io::Error::other(error.to_string())));
+            answers.push(Answer::last(key, failure));
         }
     }
 }

@@ -5,12 +5,13 @@ use std::{io, ptr};
 
 use io_uring::types::{Fd, FsyncFlags};
 use io_uring::{cqueue, opcode, squeue};
+use rustix::event::PollFlags;
 
 use super::buffers::BUFFER_GROUP;
 use crate::queue::SyncScope;
 use crate::queue::ledger::TOKEN_BITS;
 use crate::ring::backend::{Answer, Chunk, Key, Reply};
-use crate::ring::call::{Action, Call};
+use crate::ring::syscall::{Opcode, Syscall};
 use crate::sys::{self, RawHandle};
 use crate::{Attempt, DescriptorKind, Interest, Output, Token};
 
@@ -30,10 +31,10 @@ const POLL_FIRST: u16 = 1;
 const AT_POSITION: u64 = u64::MAX;
 const ACCEPT_FLAGS: i32 = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
 
-/// An entry that is safe to push: it names no memory but that of a [`Call`].
+/// An entry that is safe to push: it names no memory but that of a [`Syscall`].
 pub(super) struct Submission(squeue::Entry);
 
-#[inline(always)]
+#[inline]
 fn user_data(key: Key) -> u64 {
     let (class, rest) = match key {
         Key::Operation(token) => (class::OPERATION, token.0),
@@ -47,10 +48,7 @@ fn user_data(key: Key) -> u64 {
 fn poll(handle: RawHandle, interest: Interest, multishot: bool) -> squeue::Entry {
     let mut bits = sys::poll_bits(interest.event());
     // io_uring ignores a wake-up that matches only by PRI. A socket's wake-ups carry this bit too.
-    bits.set(
-        rustix::event::PollFlags::RDBAND,
-        interest == Interest::Priority,
-    );
+    bits.set(PollFlags::RDBAND, interest == Interest::Priority);
     opcode::PollAdd::new(Fd(handle.number()), bits.bits().into())
         .multi(multishot)
         .build()
@@ -63,7 +61,7 @@ impl Submission {
     }
 
     /// Takes the descriptor's number as that of a registered file.
-    #[inline(always)]
+    #[inline]
     pub fn on_fixed_file(self, is_fixed: bool) -> Self {
         if is_fixed {
             Self(self.0.flags(squeue::Flags::FIXED_FILE))
@@ -87,15 +85,12 @@ impl Submission {
     }
 
     pub fn cancel(key: Key) -> Self {
-        Self(
-            opcode::AsyncCancel::new(user_data(key))
-                .build()
-                .flags(squeue::Flags::SKIP_SUCCESS),
-        )
+        let cancel = opcode::AsyncCancel::new(user_data(key)).build();
+        Self(cancel.flags(squeue::Flags::SKIP_SUCCESS))
     }
 
     #[inline(always)]
-    pub fn call(key: Key, call: &Call, attempt: Attempt) -> Self {
+    pub fn call(key: Key, call: &Syscall, attempt: Attempt) -> Self {
         let handle = call.target.handle;
         let fd = Fd(handle.number());
         let hint = if attempt == Attempt::None {
@@ -103,45 +98,43 @@ impl Submission {
         } else {
             POLL_FIRST
         };
-        let entry = match call.action {
-            Action::Poll {
+        let entry = match call.opcode {
+            Opcode::Poll {
                 interest,
                 multishot,
             } => poll(handle, interest, multishot),
-            Action::Accept { multishot: true } => {
+            Opcode::Accept { multishot: true } => {
                 opcode::AcceptMulti::new(fd).flags(ACCEPT_FLAGS).build()
             }
-            Action::Accept { multishot: false } => {
+            Opcode::Accept { multishot: false } => {
                 opcode::Accept::new(fd, ptr::null_mut(), ptr::null_mut())
                     .flags(ACCEPT_FLAGS)
                     .build()
             }
-            Action::RecvAhead if call.target.kind == DescriptorKind::Pipe => {
+            Opcode::RecvAhead if call.target.kind == DescriptorKind::Pipe => {
                 opcode::ReadMulti::new(fd, 0, BUFFER_GROUP)
                     .offset(AT_POSITION)
                     .build()
             }
-            Action::RecvAhead => opcode::RecvMulti::new(fd, BUFFER_GROUP).build(),
-            Action::Recv { memory, peek } => opcode::Recv::new(fd, memory.start(), memory.len())
+            Opcode::RecvAhead => opcode::RecvMulti::new(fd, BUFFER_GROUP).build(),
+            Opcode::Recv(memory, peek) => opcode::Recv::new(fd, memory.start(), memory.len())
                 .flags(if peek { libc::MSG_PEEK } else { 0 })
                 .ioprio(hint)
                 .build(),
-            Action::Send { memory } => opcode::Send::new(fd, memory.start(), memory.len())
+            Opcode::Send(memory) => opcode::Send::new(fd, memory.start(), memory.len())
                 .flags(libc::MSG_NOSIGNAL)
                 .build(),
-            Action::Connect { address } => {
+            Opcode::Connect(address) => {
                 opcode::Connect::new(fd, address.get().as_ptr().cast(), address.get().len()).build()
             }
-            Action::Read { memory, offset } => opcode::Read::new(fd, memory.start(), memory.len())
+            Opcode::Read(memory, offset) => opcode::Read::new(fd, memory.start(), memory.len())
                 .offset(offset.unwrap_or(AT_POSITION))
                 .build(),
-            Action::Write { memory, offset } => {
-                opcode::Write::new(fd, memory.start(), memory.len())
-                    .offset(offset.unwrap_or(AT_POSITION))
-                    .build()
-            }
-            Action::Sync(SyncScope::All) => opcode::Fsync::new(fd).build(),
-            Action::Sync(SyncScope::Data) => {
+            Opcode::Write(memory, offset) => opcode::Write::new(fd, memory.start(), memory.len())
+                .offset(offset.unwrap_or(AT_POSITION))
+                .build(),
+            Opcode::Sync(SyncScope::All) => opcode::Fsync::new(fd).build(),
+            Opcode::Sync(SyncScope::Data) => {
                 opcode::Fsync::new(fd).flags(FsyncFlags::DATASYNC).build()
             }
         };
@@ -150,12 +143,12 @@ impl Submission {
 }
 
 pub(super) enum Purpose {
-    Call(Key),
+    Answer(Key),
     Waker { ended: bool },
     Nothing,
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn purpose(completion: &cqueue::Entry) -> Purpose {
     let more = cqueue::more(completion.flags());
     let rest = completion.user_data() & ((1 << TOKEN_BITS) - 1);
@@ -167,11 +160,11 @@ pub(super) fn purpose(completion: &cqueue::Entry) -> Purpose {
         class::BYTES => Key::Bytes(rest as u32),
         poll => Key::Poll(rest as u32, Interest::ALL[(poll - class::POLL) as usize]),
     };
-    Purpose::Call(key)
+    Purpose::Answer(key)
 }
 
 /// Call it once for each completion, with its own key: an accept's descriptor becomes owned here.
-#[inline(always)]
+#[inline]
 pub(super) fn answer(key: Key, completion: &cqueue::Entry) -> Answer {
     let (result, more) = (completion.result(), cqueue::more(completion.flags()));
     let reply = match (key, cqueue::buffer_select(completion.flags())) {

@@ -1,5 +1,7 @@
 //! Registered descriptors, which spare each call the lookup of its file.
 
+use rustix::process::{Resource, getrlimit};
+
 use super::kernel::Kernel;
 use crate::sys::{RawHandle, counted};
 use crate::{Events, Interest};
@@ -16,10 +18,7 @@ pub(super) struct FixedFiles {
 impl FixedFiles {
     pub fn new(kernel: &Kernel) -> std::io::Result<Self> {
         // The kernel refuses a table larger than the limit on descriptors.
-        let limit = counted(rustix::process::getrlimit(
-            rustix::process::Resource::Nofile,
-        ))
-        .current;
+        let limit = counted(getrlimit(Resource::Nofile)).current;
         let slots = limit.unwrap_or(MAX_SLOTS).min(MAX_SLOTS);
         counted(kernel.ring.submitter().register_files_sparse(slots as u32))?;
         Ok(Self {
@@ -58,11 +57,6 @@ impl FixedFiles {
 }
 
 fn set_slot(kernel: &Kernel, handle: RawHandle, content: i32) -> bool {
-    counted(
-        kernel
-            .ring
-            .submitter()
-            .register_files_update(handle.index() as u32, &[content]),
-    )
-    .is_ok()
+    let submitter = kernel.ring.submitter();
+    counted(submitter.register_files_update(handle.index() as u32, &[content])).is_ok()
 }

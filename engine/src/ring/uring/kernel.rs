@@ -44,12 +44,7 @@ impl Kernel {
         self.push(Submission::nop());
         // A no-op completes during its submission, so no signal can interrupt this wait.
         counted(self.ring.submit_and_wait(1))?;
-        match self
-            .ring
-            .completion()
-            .next()
-            .map(|completion| completion.result())
-        {
+        match self.ring.completion().next().map(|entry| entry.result()) {
             Some(0) => Ok(()),
             Some(errno) => Err(io::Error::from_raw_os_error(-errno)),
             None => Err(io::Error::other("a no-op was not completed")),
@@ -59,38 +54,31 @@ impl Kernel {
     /// Caps the kernel's worker threads, and keeps them on this thread's CPUs. Both are best effort.
     pub fn confine_workers(&self, limit: usize) {
         let submitter = self.ring.submitter();
-        let _ = submitter.register_iowq_max_workers(
-            &mut [u32::try_from(limit)
-                .unwrap_or(u32::MAX)
-                .min(i32::MAX as u32); 2],
-        );
+        let limit = limit.min(i32::MAX as usize) as u32;
+        let _ = submitter.register_iowq_max_workers(&mut [limit; 2]);
         // SAFETY: all zeroes is an empty set, and the call writes no more than the set's size.
-        let (found, cpus) = unsafe {
+        unsafe {
             let mut cpus: libc::cpu_set_t = mem::zeroed();
-            (
-                libc::sched_getaffinity(0, size_of_val(&cpus), &mut cpus) == 0,
-                cpus,
-            )
-        };
-        if found {
-            let _ = submitter.register_iowq_aff(&cpus);
+            if libc::sched_getaffinity(0, size_of_val(&cpus), &mut cpus) == 0 {
+                let _ = submitter.register_iowq_aff(&cpus);
+            }
         }
         count(3);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, submission: Submission) {
         if !self.backlog.is_empty() || !push_to(&mut self.ring, &submission) {
             self.backlog.push_back(submission);
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has_work(&mut self) -> bool {
         self.needs_entry() || !self.ring.completion().is_empty()
     }
 
-    #[inline(always)]
+    #[inline]
     fn needs_entry(&mut self) -> bool {
         let queue = self.ring.submission();
         !queue.is_empty() || queue.taskrun() || queue.cq_overflow() || !self.backlog.is_empty()
@@ -138,10 +126,8 @@ impl Kernel {
         let all_fit = self.submit_backlog()?;
         if all_fit && timeout != Some(Duration::ZERO) && self.ring.completion().is_empty() {
             let mut flags = EnterFlags::GETEVENTS;
-            flags.set(
-                EnterFlags::NO_IOWAIT,
-                self.features.contains(UringFeatures::NO_IOWAIT),
-            );
+            let no_iowait = self.features.contains(UringFeatures::NO_IOWAIT);
+            flags.set(EnterFlags::NO_IOWAIT, no_iowait);
             self.enter(flags, 1, timeout)?;
         } else if self.needs_entry() {
             self.enter(EnterFlags::GETEVENTS, 0, None)?;
@@ -200,12 +186,8 @@ impl Kernel {
             match timeout.map(|timeout| Timespec::from(timeout.min(LONGEST_WAIT))) {
                 Some(timeout) => {
                     let arguments = SubmitArgs::new().timespec(&timeout);
-                    submitter.enter(
-                        queued,
-                        wanted,
-                        (flags | EnterFlags::EXT_ARG).bits(),
-                        Some(&arguments),
-                    )
+                    let flags = flags | EnterFlags::EXT_ARG;
+                    submitter.enter(queued, wanted, flags.bits(), Some(&arguments))
                 }
                 None => submitter.enter::<libc::sigset_t>(queued, wanted, flags.bits(), None),
             }
@@ -213,8 +195,8 @@ impl Kernel {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn push_to(ring: &mut IoUring, submission: &Submission) -> bool {
-    // SAFETY: a submission names only the memory and descriptor of a `Call`, which outlive its last completion.
+    // SAFETY: a submission names only the memory and descriptor of a `Syscall`, which outlive its last completion.
     unsafe { ring.submission().push(submission.entry()) }.is_ok()
 }

@@ -21,13 +21,13 @@ use kernel::Kernel;
 use position::Positions;
 
 use super::backend::{Answer, Backend, Chunk, Key, Reply};
-use super::call::{Action, Call};
 use super::mailbox::Mailbox;
+use super::syscall::{Opcode, Syscall};
 use super::{BackendKind, Refusal, RingOptions, UringFeatures};
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
 use crate::spec::QueueKind;
-use crate::sys::{Notifier, RawHandle};
+use crate::sys::{self, Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
 pub(super) const KIND: BackendKind = BackendKind::IoUring;
@@ -87,7 +87,7 @@ impl Backend for Uring {
         self.kernel.features
     }
 
-    fn needs_worker(&self, _call: &Call) -> bool {
+    fn needs_worker(&self, _call: &Syscall) -> bool {
         false
     }
 
@@ -104,28 +104,19 @@ impl Backend for Uring {
     }
 
     #[inline]
-    fn start(&mut self, key: Key, call: Call, attempt: Attempt) {
-        let transfers = !matches!(
-            call.action,
-            Action::Poll { .. } | Action::Connect { .. } | Action::Sync(_)
-        );
-        if transfers
-            && self
-                .kernel
-                .faults
-                .as_mut()
-                .is_some_and(|faults| faults.would_block())
+    fn start(&mut self, key: Key, call: Syscall, attempt: Attempt) {
+        if let Some(faults) = &mut self.kernel.faults
+            && !matches!(
+                call.opcode,
+                Opcode::Poll { .. } | Opcode::Connect(_) | Opcode::Sync(_)
+            )
+            && faults.would_block()
         {
-            return self.injected.push(Answer::last(
-                key,
-                Reply::Done(Err(rustix::io::Errno::AGAIN.into())),
-            ));
+            let again = Reply::Done(Err(rustix::io::Errno::AGAIN.into()));
+            return self.injected.push(Answer::last(key, again));
         }
         self.positions.note(key, &call);
-        let is_fixed = self
-            .fixed
-            .as_ref()
-            .is_some_and(|fixed| fixed.holds(call.target.handle));
+        let is_fixed = (self.fixed.as_ref()).is_some_and(|fixed| fixed.holds(call.target.handle));
         self.kernel
             .push(Submission::call(key, &call, attempt).on_fixed_file(is_fixed));
     }
@@ -134,12 +125,7 @@ impl Backend for Uring {
         self.kernel.push(Submission::cancel(key));
     }
 
-    fn register(
-        &mut self,
-        target: Target,
-        interest: Interest,
-        _trigger: Trigger,
-    ) -> io::Result<()> {
+    fn register(&mut self, target: Target, interest: Interest, _: Trigger) -> io::Result<()> {
         if let Some(fixed) = &mut self.fixed {
             fixed.add(&self.kernel, target.handle, interest);
         }
@@ -162,21 +148,20 @@ impl Backend for Uring {
         mailbox: &Mailbox,
         answers: &mut Vec<Answer>,
     ) -> io::Result<()> {
-        let timeout = if self.injected.is_empty() {
-            timeout
-        } else {
-            Some(Duration::ZERO)
-        };
-        let entered = mailbox.sleep(timeout, answers, |timeout| {
-            self.kernel.submit_and_wait(timeout)
-        });
+        let timeout = sys::zero_unless(self.injected.is_empty(), timeout);
+        let entered = mailbox.sleep(
+            timeout,
+            answers,
+            #[inline(always)]
+            |timeout| self.kernel.submit_and_wait(timeout),
+        );
         answers.append(&mut self.injected);
         let mut waker_ended = false;
         let completions = self.kernel.ring.completion();
         let was_in_vain = completions.is_empty();
         for completion in completions {
             match entry::purpose(&completion) {
-                Purpose::Call(key) => answers.push(entry::answer(key, &completion)),
+                Purpose::Answer(key) => answers.push(entry::answer(key, &completion)),
                 Purpose::Waker { ended } => waker_ended |= ended,
                 Purpose::Nothing => {}
             }
@@ -215,12 +200,8 @@ impl Backend for Uring {
     }
 
     fn announce_on(&mut self, notifier: &Arc<Notifier>) -> io::Result<()> {
-        crate::sys::counted(
-            self.kernel
-                .ring
-                .submitter()
-                .register_eventfd(RawHandle::of(notifier.handle()).number()),
-        )
+        let event = RawHandle::of(notifier.handle()).number();
+        sys::counted(self.kernel.ring.submitter().register_eventfd(event))
     }
 
     /// Some kernels, such as 6.12.117, announce deferred work for a ready descriptor once for each registration.
@@ -229,7 +210,7 @@ impl Backend for Uring {
             return Ok(());
         }
         // It fails if the last registration did.
-        let _ = crate::sys::counted(self.kernel.ring.submitter().unregister_eventfd());
+        let _ = sys::counted(self.kernel.ring.submitter().unregister_eventfd());
         self.announce_on(notifier)
     }
 }

@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 use std::io::SeekFrom;
 
+use crate::Output;
 use crate::ring::backend::{Answer, Key, Reply};
-use crate::ring::call::{Action, Call};
+use crate::ring::syscall::{Opcode, Syscall};
 use crate::sys::{self, RawHandle};
-use crate::{DescriptorKind, Output};
 
 /// The unanswered reads and writes at a file's position.
 #[derive(Default)]
@@ -22,11 +22,10 @@ struct Start {
 
 impl Positions {
     #[inline]
-    pub fn note(&mut self, key: Key, call: &Call) {
+    pub fn note(&mut self, key: Key, call: &Syscall) {
         let file = call.target.handle;
-        if call.target.kind == DescriptorKind::File
-            && let Action::Read { offset: None, .. } | Action::Write { offset: None, .. } =
-                call.action
+        if call.is_on_file()
+            && let Opcode::Read(_, None) | Opcode::Write(_, None) = call.opcode
             && let Ok(position) = sys::seek(file, SeekFrom::Current(0))
         {
             self.0.insert(key, Start { file, position });

@@ -36,23 +36,16 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Kernel, Refusal> {
     if !probe.is_supported(opcode::Socket::CODE) {
         return Err(Refusal::OldKernel);
     }
-    features.set(
-        UringFeatures::MULTISHOT_RECV,
-        probe.is_supported(opcode::SendZc::CODE),
+    let (has, system) = (
+        |code| probe.is_supported(code),
+        counted(rustix::system::uname()),
     );
-    features.set(
-        UringFeatures::MULTISHOT_READ,
-        probe.is_supported(opcode::ReadMulti::CODE),
-    );
-    features.set(
-        UringFeatures::NO_IOWAIT,
-        ring.params().is_feature_no_iowait(),
-    );
-    let system = counted(rustix::system::uname());
-    features.set(
-        UringFeatures::FIXED_FILES,
-        is_at_least(&system.release().to_string_lossy(), [6, 13]),
-    );
+    features.set(UringFeatures::MULTISHOT_RECV, has(opcode::SendZc::CODE));
+    features.set(UringFeatures::MULTISHOT_READ, has(opcode::ReadMulti::CODE));
+    let no_iowait = ring.params().is_feature_no_iowait();
+    features.set(UringFeatures::NO_IOWAIT, no_iowait);
+    let lets_files_go = is_at_least(&system.release().to_string_lossy(), [6, 13]);
+    features.set(UringFeatures::FIXED_FILES, lets_files_go);
 
     let mut kernel = Kernel::new(ring, features & allowed);
     // A filter may allow the creation and refuse the rest.

@@ -3,7 +3,7 @@
 mod combine;
 mod error;
 mod promise;
-mod threads;
+mod tasks;
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -14,14 +14,16 @@ use std::time::Duration;
 pub use combine::{await_all, await_any, await_race};
 pub use error::{AnyError, AwaitError, OffloadError};
 pub use promise::Promise;
-use threads::Threads;
-pub use threads::is_cancelled;
+use tasks::Tasks;
+pub use tasks::is_cancelled;
+
+use crate::pool::Pool;
 
 static DEFAULT: OnceLock<OffloadPool> = OnceLock::new();
 
 thread_local! {
     /// What [`offload`] uses on this thread instead of the default.
-    static CHOSEN: RefCell<Option<Arc<Threads>>> = const { RefCell::new(None) };
+    static CHOSEN: RefCell<Option<Arc<Pool<Tasks>>>> = const { RefCell::new(None) };
 }
 
 /// Runs `work` on another thread.
@@ -43,7 +45,7 @@ pub fn offload_fallible<T: Send + 'static, E: Send + 'static>(
     Ok(promise)
 }
 
-fn chosen() -> Option<Arc<Threads>> {
+fn chosen() -> Option<Arc<Pool<Tasks>>> {
     CHOSEN.try_with(|chosen| chosen.borrow().clone()).ok()?
 }
 
@@ -65,24 +67,20 @@ impl OffloadOptions {
     }
 
     /// How many more tasks may wait for a thread; 16,384 by default.
-    pub fn queue_capacity(self, queue_capacity: usize) -> Self {
-        Self {
-            queue_capacity,
-            ..self
-        }
+    pub fn queue_capacity(mut self, queue_capacity: usize) -> Self {
+        self.queue_capacity = queue_capacity;
+        self
     }
 
     /// How long a thread outlives its last task; 10 s by default.
-    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
-        Self {
-            idle_timeout,
-            ..self
-        }
+    pub fn idle_timeout(mut self, idle_timeout: Duration) -> Self {
+        self.idle_timeout = idle_timeout;
+        self
     }
 
     /// Makes the pool. It starts threads only as tasks need them.
     pub fn build(self) -> OffloadPool {
-        OffloadPool(Arc::new(Owner(Arc::new(Threads::new(self)))))
+        OffloadPool(Arc::new(Owner(Pool::for_tasks(self))))
     }
 }
 
@@ -92,11 +90,13 @@ impl OffloadOptions {
 #[derive(Clone)]
 pub struct OffloadPool(Arc<Owner>);
 
-struct Owner(Arc<Threads>);
+struct Owner(Arc<Pool<Tasks>>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.close();
+        if !self.0.duty.birthplace.is_elsewhere() {
+            self.0.close();
+        }
     }
 }
 

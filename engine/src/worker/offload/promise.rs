@@ -6,12 +6,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::AwaitError;
-use super::threads::{Awaiting, Task, note_withdrawal};
-use crate::fiber::{Cost, GaveUp, Panic, Waker, wait_for_waker, with_turn};
+use super::tasks::{Awaiting, Task, note_withdrawal};
+use crate::fiber::{Cost, GaveUp, Panic, Waker, wait_for_waker, with_current};
 use crate::sync::lock;
+use crate::sys;
 
 /// Orders the ends of all tasks, so that a race is decided rightly however late it looks.
 static ENDINGS: AtomicU64 = AtomicU64::new(1);
@@ -228,8 +229,8 @@ pub(super) fn wait_for<T, E>(
     needed: Needed,
     timeout: Option<Duration>,
 ) -> Result<(), GaveUp> {
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    with_turn(|turn| _ = turn.inspect(|turn| turn.spend(Cost::Call)));
+    let deadline = sys::deadline_after(timeout);
+    with_current(|current| _ = current.inspect(|current| current.spend(Cost::Usual)));
     let mut ended = [0, 0];
     for ending in promises.iter().filter_map(Promise::ending) {
         ended[usize::from(ending.succeeded())] += 1;

@@ -10,8 +10,8 @@ mod log;
 mod operations;
 mod queue;
 mod resolver;
+mod running;
 mod sockets;
-mod stage;
 
 pub use std::cell::{Cell, RefCell};
 pub use std::io::{self, BufRead, ErrorKind, Read, Seek, Write};
@@ -28,8 +28,8 @@ pub use log::{Answer, Kind, Log};
 pub use operations::*;
 pub use resolver::Gate;
 pub use ringmark_engine::{fiber::SchedulerError, queue::*, ring::*, stream::*, testing::*, *};
+pub use running::*;
 pub use sockets::*;
-pub use stage::*;
 
 pub use crate::Subject;
 pub(crate) use crate::assignment::patience;

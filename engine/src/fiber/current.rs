@@ -19,7 +19,7 @@ use crate::{Capabilities, Completion, Operation, OperationQueue, Request, Submit
 pub(crate) enum Cost {
     /// Cheap, because a connection left in the backlog waits a whole pass for its next chance.
     Accept = 1,
-    Call = 8,
+    Usual = 8,
 }
 
 /// Makes 512 bytes count as one call.
@@ -28,8 +28,8 @@ const BYTES_PER_COST: usize = 64;
 /// A fiber that has caught its kill this often is taken to be in a loop, and is abandoned.
 const MOST_KILLS_RAISED: u8 = 100;
 
-/// A fiber, while it runs.
-pub(crate) struct Turn<'a> {
+/// The calling fiber, as its own code sees it. It lies at the base of that fiber's stack.
+pub(crate) struct Current<'a> {
     pub core: Rc<Core>,
     pub(super) task: Rc<Task>,
     pub(super) switch: &'a Switch,
@@ -47,7 +47,7 @@ pub(crate) struct CallSettings {
     pub only_waits: bool,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Current<'a> {
     #[inline]
     pub(super) fn new(
         core: Rc<Core>,
@@ -72,7 +72,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Yields if the turn has been long. Call it before the work, so that a kill loses nothing.
-    #[inline(always)]
+    #[inline]
     pub fn spend(&self, cost: Cost) {
         if self.spent.get() >= self.settings.turn_budget.into() {
             self.yield_now();
@@ -81,9 +81,9 @@ impl<'a> Turn<'a> {
     }
 
     /// Counts bytes that a call has written. A bulk writer then yields while its reader still finds them in the cache.
-    #[inline(always)]
+    #[inline]
     pub fn charge(&self, bytes: usize) {
-        let beyond_the_call = (bytes / BYTES_PER_COST).saturating_sub(Cost::Call as usize);
+        let beyond_the_call = (bytes / BYTES_PER_COST).saturating_sub(Cost::Usual as usize);
         self.spent.update(|spent| spent + beyond_the_call as u64);
     }
 
@@ -108,13 +108,13 @@ impl<'a> Turn<'a> {
             return Err(cannot_wait());
         }
         Ok(Wait {
-            turn: self,
+            current: self,
             queue: self.core.queue.borrow_mut(),
         })
     }
 
     /// Names what the fiber will use after the wait that follows, so that it can be loaded ahead.
-    #[inline(always)]
+    #[inline]
     pub fn will_use(&self, objects: [usize; 3]) {
         self.task.working_set.note_objects(objects);
     }
@@ -137,13 +137,12 @@ impl<'a> Turn<'a> {
 
     #[inline(always)]
     fn suspend_parked(&self, deadline: Option<Instant>) {
-        match deadline.map(|deadline| {
-            self.core.submit(
-                Request::new(Operation::Timer)
-                    .until(deadline)
-                    .tagged(self.task.tag()),
-            )
-        }) {
+        let timer = |due| {
+            Request::new(Operation::Timer)
+                .until(due)
+                .tagged(self.task.tag())
+        };
+        match deadline.map(|due: Instant| self.core.submit(timer(due))) {
             None => self.suspend(State::Parked),
             Some(Submitted::Pending(timer)) => self.suspend(State::ParkedUntil(timer)),
             Some(Submitted::Completed(_)) => self.suspend(State::Runnable),
@@ -162,7 +161,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Unwinds a killed fiber. One that is unwinding must not suspend: the other fibers would find the thread panicking.
-    #[inline(always)]
+    #[inline]
     fn may_suspend(&self) -> bool {
         !(self.task.killed.get() || std::thread::panicking()) || self.may_suspend_in_trouble()
     }
@@ -175,9 +174,15 @@ impl<'a> Turn<'a> {
         !self.is_unwinding()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_unwinding(&self) -> bool {
         std::thread::panicking() && self.owns_the_panic()
+    }
+
+    /// Whether calls on files go to the queue, and so must not block the thread.
+    #[inline]
+    pub fn offloads_files(&self) -> bool {
+        self.settings.capabilities.contains(Capabilities::FILES) && !self.is_unwinding()
     }
 
     /// A scheduler that a destructor runs, or drops, finds the thread panicking already.
@@ -212,31 +217,31 @@ impl<'a> Turn<'a> {
 
 /// Holds the queue, for a fiber that may suspend.
 pub(crate) struct Wait<'a> {
-    turn: &'a Turn<'a>,
+    current: &'a Current<'a>,
     queue: RefMut<'a, Box<dyn OperationQueue>>,
 }
 
 impl<'a> Wait<'a> {
     /// What the request must be tagged with.
-    #[inline(always)]
+    #[inline]
     pub fn tag(&self) -> u64 {
-        self.turn.task.tag()
+        self.current.task.tag()
     }
 
     #[inline(always)]
     pub fn perform(self, request: Request) -> io::Result<Delivered<'a>> {
-        let Self { turn, mut queue } = self;
+        let Self { current, mut queue } = self;
         let submitted = queue.submit(request);
         drop(queue);
         match submitted {
             Submitted::Completed(completion) => {
                 cold_path();
-                Ok(turn.core.deliveries.hold(completion))
+                Ok(current.core.deliveries.hold(completion))
             }
             Submitted::Pending(token) => {
-                turn.suspend(State::Waiting(token));
-                match turn.task.state.replace(State::Runnable) {
-                    State::Answered(position) => Ok(turn.core.deliveries.at(position)),
+                current.suspend(State::Waiting(token));
+                match current.task.state.replace(State::Runnable) {
+                    State::Answered(position) => Ok(current.core.deliveries.at(position)),
                     _ => Err(crate::stream::closed()),
                 }
             }
