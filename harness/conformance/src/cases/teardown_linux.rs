@@ -31,7 +31,7 @@ linux_cases!(
     }
 
     /// An orphaned child wait and an orphaned lookup count as pending, settle, and leave the exit status.
-    #[case(Performing)]
+    #[case(Performing, FILES)]
     fn orphaned_child_wait_settles(subject: &Subject) {
         let (mut queue, gate) = (subject.queue(), Gate::closed());
         let child = sys::HeldChild::exiting_with(3);
