@@ -112,6 +112,11 @@ pub(super) trait Backend {
     /// Gives the mailbox a way to end a `wait` from another thread. Called before the first job.
     fn listen_to(&mut self, mailbox: &Mailbox) -> io::Result<()>;
 
+    /// Called before `announce_on`, if no call is unanswered and nothing is registered.
+    fn prepare_for_embedding(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// From now on, raises the notifier for every answer that does not come through the mailbox.
     fn announce_on(&mut self, notifier: &Arc<Notifier>) -> io::Result<()>;
 

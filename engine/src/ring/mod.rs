@@ -66,7 +66,6 @@ pub struct Ring {
     /// `None` only while it is being dropped.
     state: Option<Box<State>>,
     backend: BackendKind,
-    features: UringFeatures,
     supported: Capabilities,
     refusal: Option<Refusal>,
 }
@@ -95,7 +94,6 @@ impl Ring {
         Self {
             birthplace: Birthplace::here(),
             backend: backend.kind(),
-            features: backend.features(),
             supported,
             refusal,
             state: Some(Box::new(State::new(backend, mailbox, options))),
@@ -114,7 +112,7 @@ impl Ring {
 
     /// The optional parts of io_uring that it uses; none on other backends.
     pub fn uring_features(&self) -> UringFeatures {
-        self.features
+        (self.state.as_ref()).map_or(UringFeatures::empty(), |state| state.backend.features())
     }
 
     /// A handle that becomes readable for every completion and due deadline, to embed the Ring in another loop.
@@ -122,6 +120,9 @@ impl Ring {
     /// When it fires, wait with a zero timeout until nothing is returned. Every wait clears it, and
     /// what a wait leaves unreaped is not announced again. Once it has been asked for, each
     /// operation reaches the backend within `submit`, and one thread keeps time for deadlines.
+    ///
+    /// Ask for it while nothing is pending or registered: only then can io_uring give up
+    /// [deferred task work](UringFeatures::DEFER_TASKRUN), under which it can fire milliseconds late.
     pub fn notification_handle(&mut self) -> Result<BorrowedHandle<'_>, QueueError> {
         Ok(sys::borrow_handle(self.state()?.notifier()?.handle()))
     }

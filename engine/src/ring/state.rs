@@ -62,6 +62,10 @@ impl State {
     pub fn notifier(&mut self) -> io::Result<&Notifier> {
         if self.notification.is_none() {
             let notification = Notification::new()?;
+            // The mixed queue has no sockets here, and so keeps the cheaper way.
+            if !self.embedder_flushes && self.ledger.len() == 0 && self.watches.is_empty() {
+                self.backend.prepare_for_embedding()?;
+            }
             self.backend.announce_on(notification.notifier())?;
             (self.mailbox).announce_on(Arc::clone(notification.notifier()));
             self.notification = Some(notification);

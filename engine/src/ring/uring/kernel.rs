@@ -25,6 +25,7 @@ pub(super) struct Kernel {
     /// Waiting for ring space, in order: a cancel never overtakes its target.
     backlog: VecDeque<Submission>,
     pub features: UringFeatures,
+    pub worker_limit: usize,
     pub faults: Option<Box<dyn Faults>>,
 }
 
@@ -36,6 +37,7 @@ impl Kernel {
             ring,
             backlog: VecDeque::new(),
             features,
+            worker_limit: 0,
             faults: None,
         }
     }
@@ -52,7 +54,8 @@ impl Kernel {
     }
 
     /// Caps the kernel's worker threads, and keeps them on this thread's CPUs. Both are best effort.
-    pub fn confine_workers(&self, limit: usize) {
+    pub fn confine_workers(&mut self, limit: usize) {
+        self.worker_limit = limit;
         let submitter = self.ring.submitter();
         let limit = limit.min(i32::MAX as usize) as u32;
         let _ = submitter.register_iowq_max_workers(&mut [limit; 2]);

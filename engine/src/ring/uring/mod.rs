@@ -199,6 +199,21 @@ impl Backend for Uring {
         Ok(())
     }
 
+    /// Newer kernels announce deferred work for a socket only after an RCU grace period, some 16 ms late.
+    fn prepare_for_embedding(&mut self) -> io::Result<()> {
+        if !self.features().contains(UringFeatures::DEFER_TASKRUN) {
+            return Ok(());
+        }
+        let mut kernel = setup::without_deferring(&self.kernel)?;
+        let fixed = self.fixed.as_ref().map(|_| FixedFiles::new(&kernel));
+        self.fixed = fixed.transpose()?;
+        kernel.faults = self.kernel.faults.take();
+        self.kernel = kernel;
+        self.buffers = None;
+        self.watch_waker();
+        Ok(())
+    }
+
     fn announce_on(&mut self, notifier: &Arc<Notifier>) -> io::Result<()> {
         let event = RawHandle::of(notifier.handle()).number();
         sys::counted(self.kernel.ring.submitter().register_eventfd(event))

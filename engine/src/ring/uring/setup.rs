@@ -55,6 +55,15 @@ pub(super) fn open(options: &mut RingOptions) -> Result<Kernel, Refusal> {
     Ok(kernel)
 }
 
+/// A new ring like that one, whose task work runs as soon as it can.
+pub(super) fn without_deferring(old: &Kernel) -> io::Result<Kernel> {
+    let features = old.features - UringFeatures::DEFER_TASKRUN;
+    let (ring, _) = create_with(old.ring.params().sq_entries(), features)?;
+    let mut kernel = Kernel::new(ring, features);
+    kernel.confine_workers(old.worker_limit);
+    Ok(kernel)
+}
+
 /// For a change in behaviour that no flag or opcode came with.
 fn is_at_least(release: &str, wanted: [u32; 2]) -> bool {
     let numbers = release.split(|character: char| !character.is_ascii_digit());

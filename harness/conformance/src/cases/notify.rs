@@ -144,6 +144,23 @@ cases!(
         }
     }
 
+    /// Asked for on an idle Ring, it ends deferred task work, which delays it. Every source still wakes a wait.
+    #[case(Uring)]
+    fn ends_deferred_task_work(subject: &Subject) {
+        let mut ring = subject.ring_with(|options| options);
+        let expected = ring.inner.uring_features() - UringFeatures::DEFER_TASKRUN;
+        for _ in 0..2 {
+            let (socket, peer) = ring.socket();
+            ring.finish(Gate::opened().lookup("host"));
+            peer.send("x");
+            ring.expect_bytes(&socket, "x");
+            ring.remove(&socket, Interest::Read).unwrap();
+            ring.settle(&socket).unwrap();
+            ring.inner.notification_handle().unwrap();
+            same("the features", ring.inner.uring_features(), expected);
+        }
+    }
+
     /// It may fire with nothing to reap; the wait then returns nothing, and clears it.
     #[case(AnyRing)]
     fn false_alarm_is_cleared(subject: &Subject) {
