@@ -26,6 +26,18 @@ fn the_first_format_version_still_opens() {
 }
 
 #[test]
+fn a_result_opens_although_this_build_does_not_know_its_subject() {
+    let sandbox = Sandbox::new();
+    for unknown in ["kqueue", "poll:zero-copy=on", "threads:skip-drained=on"] {
+        let stored = first_version().replace("poll:edge=off", unknown);
+        fs::write(sandbox.path("other.json"), stored).unwrap();
+        let ran = sandbox.run("report other.json --json").exits(0);
+        assert_eq!(ran.json()["verdict"], "regression");
+        assert_eq!(ran.cells("time_per_op")[1]["subject"], unknown);
+    }
+}
+
+#[test]
 fn a_result_that_an_editor_saved_reads_the_same() {
     let sandbox = Sandbox::new();
     let plain = sandbox
