@@ -9,7 +9,7 @@ use windows_sys::Win32::Networking::WinSock::{
     SO_ACCEPTCONN, SOCKET, SOL_SOCKET, WSABUF, WSAEINVAL, WSAIoctl, getsockopt, setsockopt,
 };
 
-use crate::ring::call::Memory;
+use crate::ring::syscall::Memory;
 use crate::sys::{RawHandle, check, counted};
 
 pub(super) fn buffer(memory: Memory) -> WSABUF {

@@ -27,7 +27,7 @@ pub use fibers::*;
 pub use log::{Answer, Kind, Log};
 pub use operations::*;
 pub use resolver::Gate;
-pub use ringmark_engine::{fiber::SchedulerError, queue::*, ring::*, stream::*, testing::*, *};
+pub use ringmark_engine::{fiber::SchedulerError, queue::*, ring::*, stream::*, *};
 pub use running::*;
 pub use sockets::*;
 

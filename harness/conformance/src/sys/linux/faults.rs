@@ -1,5 +1,7 @@
 //! Faults for io_uring, and the work that must survive them.
 
+use ringmark_engine::testing::{EnterFault, Faults};
+
 use crate::support::*;
 
 /// The subject's Ring, left to choose its backend.
