@@ -152,10 +152,6 @@ impl OperationQueue for MixedQueue {
         self.poll.count_pending() + self.ring.count_pending()
     }
 
-    fn default_capabilities(&self) -> Capabilities {
-        self.supported_capabilities().defaults()
-    }
-
     fn supported_capabilities(&self) -> Capabilities {
         let of_the_ring = QueueKind::Mixed.capabilities() - QueueKind::Poll.capabilities();
         self.poll.supported_capabilities() | (self.ring.supported_capabilities() & of_the_ring)

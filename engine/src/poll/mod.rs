@@ -222,10 +222,6 @@ impl OperationQueue for PollQueue {
         self.ledger.len()
     }
 
-    fn default_capabilities(&self) -> Capabilities {
-        self.capabilities.defaults()
-    }
-
     fn supported_capabilities(&self) -> Capabilities {
         self.capabilities
     }

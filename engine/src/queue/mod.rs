@@ -47,11 +47,17 @@ pub trait OperationQueue {
     /// its descriptor goes to the next read or accept.
     fn cancel(&mut self, token: Token) -> Result<(), QueueError>;
 
-    /// Says that waits on a descriptor will repeat. The queue keeps it open until [`remove`](Self::remove).
-    fn add(&mut self, registration: &Registration) -> Result<(), QueueError>;
+    /// Says that waits on a descriptor will repeat. The queue may keep it open until [`remove`](Self::remove).
+    ///
+    /// A registration only saves work, so by default it is ignored.
+    fn add(&mut self, _registration: &Registration) -> Result<(), QueueError> {
+        Ok(())
+    }
 
     /// Ends a registration. Operations that are still pending go on without it.
-    fn remove(&mut self, descriptor: &Descriptor, interest: Interest) -> Result<(), QueueError>;
+    fn remove(&mut self, _descriptor: &Descriptor, _interest: Interest) -> Result<(), QueueError> {
+        Ok(())
+    }
 
     /// Appends at most `max` completions, oldest first, returning as soon as there is one.
     ///
@@ -67,11 +73,15 @@ pub trait OperationQueue {
     /// Operations that were submitted and are neither delivered nor, if cancelled, settled.
     fn count_pending(&self) -> usize;
 
-    /// What a scheduler uses unless it is told otherwise.
-    fn default_capabilities(&self) -> Capabilities;
+    /// What a scheduler uses unless it is told otherwise: by default, the supported ones that the engine's own queues use unasked.
+    fn default_capabilities(&self) -> Capabilities {
+        self.supported_capabilities().defaults()
+    }
 
-    /// What a scheduler may ask for.
-    fn supported_capabilities(&self) -> Capabilities;
+    /// What a scheduler may ask for; nothing by default.
+    fn supported_capabilities(&self) -> Capabilities {
+        Capabilities::empty()
+    }
 
     /// True if every operation on a socket or pipe is answered with readiness alone.
     ///

@@ -1,7 +1,5 @@
 //! Who waits on one descriptor, and the edges that nobody has used yet.
 
-use std::time::Duration;
-
 use super::line::Line;
 use super::{Attempt, DescriptorKind, Events, Interest};
 use crate::sys::{self, RawHandle};
@@ -118,9 +116,6 @@ impl<W: Copy + PartialEq> Waiters<W> {
 /// What the descriptor is ready for now, if that satisfies `interest`.
 #[cold]
 pub(crate) fn present_state(handle: RawHandle, interest: Interest) -> Option<Events> {
-    let mut seen = None;
-    let note = |_, events| seen = Some(events);
-    let polled = sys::poll(&[(handle, interest)], Some(Duration::ZERO), note);
     // A stale wake-up is allowed, and a lost one is not.
-    polled.map_or(Some(interest.event()), |()| seen)
+    sys::poll_now(handle, interest).unwrap_or(Some(interest.event()))
 }

@@ -225,10 +225,6 @@ impl OperationQueue for Ring {
         self.state.as_ref().map_or(0, |state| state.ledger.len())
     }
 
-    fn default_capabilities(&self) -> Capabilities {
-        self.supported.defaults()
-    }
-
     fn supported_capabilities(&self) -> Capabilities {
         self.supported
     }

@@ -158,11 +158,9 @@ impl RingOptions {
     pub const MAX_DEPTH: u32 = 32_768;
 
     /// Uses this backend or fails. By default the Ring tries the system's own, and falls back to threads.
-    pub fn backend(self, backend: BackendKind) -> Self {
-        Self {
-            backend: Some(backend),
-            ..self
-        }
+    pub fn backend(mut self, backend: BackendKind) -> Self {
+        self.backend = Some(backend);
+        self
     }
 
     /// How many calls one entry into the kernel submits; 256 by default. It does not bound what is in flight.
@@ -187,27 +185,21 @@ impl RingOptions {
     /// Each operation gets a little cheaper, and each stream costs two more system calls. It needs
     /// [`UringFeatures::FIXED_FILES`], and does nothing without: an older kernel keeps a registered
     /// socket open after its close, for a second or for as long as an earlier operation lasts.
-    pub fn fixed_files(self, fixed_files: bool) -> Self {
-        Self {
-            fixed_files,
-            ..self
-        }
+    pub fn fixed_files(mut self, fixed_files: bool) -> Self {
+        self.fixed_files = fixed_files;
+        self
     }
 
     /// Makes no io_uring call at all. See [`FORBID_IO_URING_VARIABLE`].
-    pub fn forbid_io_uring(self) -> Self {
-        Self {
-            forbid_io_uring: true,
-            ..self
-        }
+    pub fn forbid_io_uring(mut self) -> Self {
+        self.forbid_io_uring = true;
+        self
     }
 
     /// Injects faults into the io_uring backend.
-    pub fn faults(self, faults: impl Faults + 'static) -> Self {
-        Self {
-            faults: Some(Box::new(faults)),
-            ..self
-        }
+    pub fn faults(mut self, faults: impl Faults + 'static) -> Self {
+        self.faults = Some(Box::new(faults));
+        self
     }
 
     /// Makes the Ring.

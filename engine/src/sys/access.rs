@@ -5,7 +5,6 @@
 
 use std::io;
 use std::num::NonZeroU16;
-use std::time::Duration;
 
 use crate::sys::{self, Handle, RawHandle};
 use crate::{DescriptorKind, Interest};
@@ -71,11 +70,8 @@ impl Adoption {
 }
 
 fn require_readiness(handle: RawHandle, interest: Interest) -> io::Result<()> {
-    let mut outcome = Err(io::ErrorKind::WouldBlock.into());
-    sys::poll(&[(handle, interest)], Some(Duration::ZERO), |_, _| {
-        outcome = Ok(())
-    })?;
-    outcome
+    sys::poll_now(handle, interest)?.ok_or(io::ErrorKind::WouldBlock)?;
+    Ok(())
 }
 
 impl Access {

@@ -34,6 +34,7 @@ mod windows;
 #[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 compile_error!("the engine runs on Linux, macOS and Windows; sys/mod.rs says what a port supplies");
 
+use std::io;
 use std::time::{Duration, Instant};
 
 pub(crate) use access::{Access, Adoption, Restore};
@@ -53,6 +54,8 @@ pub(crate) use unix::{adopt::*, fork, handle::*, io::*, overflow::*, poll::*, th
 pub(crate) use windows::*;
 #[cfg(windows)]
 pub use windows::{BorrowedHandle, Handle};
+
+use crate::{Events, Interest};
 
 /// Below every fiber's stack. C that is built without stack probes steps over a guard that is
 /// smaller than its frame. On Windows all code probes.
@@ -81,4 +84,12 @@ pub(crate) fn zero_unless(may_wait: bool, timeout: Option<Duration>) -> Option<D
     } else {
         Some(Duration::ZERO)
     }
+}
+
+/// What one look finds, if that ends a wait for `interest`.
+pub(crate) fn poll_now(handle: RawHandle, interest: Interest) -> io::Result<Option<Events>> {
+    let mut seen = None;
+    let note = |_, events| seen = Some(events);
+    poll(&[(handle, interest)], Some(Duration::ZERO), note)?;
+    Ok(seen)
 }

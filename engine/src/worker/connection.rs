@@ -92,9 +92,8 @@ impl Connection {
 
     /// Whether the client has ended its side.
     fn look(&self) -> io::Result<bool> {
-        let (descriptor, mut events) = (self.stream().descriptor()?, Events::empty());
-        let watched = [(descriptor.raw(), Interest::Read)];
-        sys::poll(&watched, Some(Duration::ZERO), |_, seen| events = seen)?;
+        let descriptor = self.stream().descriptor()?;
+        let events = sys::poll_now(descriptor.raw(), Interest::Read)?.unwrap_or_default();
         // The error itself is reported only once, perhaps to a read that ran ahead.
         if events.contains(Events::ERROR)
             || (events.contains(Events::HANG_UP) && self.stream().peer_addr().is_err())

@@ -70,13 +70,11 @@ impl WorkerOptions {
     ///
     /// The default is a [`MixedQueue`], on which neither files nor lookups block a worker.
     pub fn scheduler(
-        self,
+        mut self,
         make: impl Fn() -> io::Result<SchedulerBuilder> + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            scheduler: Arc::new(make),
-            ..self
-        }
+        self.scheduler = Arc::new(make);
+        self
     }
 
     /// See [`SchedulerBuilder::stack_size`].
@@ -114,11 +112,9 @@ impl WorkerOptions {
     }
 
     /// Is called, on the worker, with each error of a handler or an accept. By default they are only counted.
-    pub fn on_error(self, report: impl Fn(&io::Error) + Send + Sync + 'static) -> Self {
-        Self {
-            on_error: Arc::new(report),
-            ..self
-        }
+    pub fn on_error(mut self, report: impl Fn(&io::Error) + Send + Sync + 'static) -> Self {
+        self.on_error = Arc::new(report);
+        self
     }
 
     pub(super) fn check(&self) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ringmark_engine::{FiberLocal, PollQueue, Scheduler, Watchdog, fiber, park, sleep, spawn};
 
-use crate::{PATIENCE, in_own_process};
+use crate::{OnDrop, PATIENCE, in_own_process};
 
 #[test]
 fn the_watchdog_names_a_fiber_that_blocks_and_no_other() {
@@ -31,12 +31,6 @@ fn the_watchdog_names_a_fiber_that_blocks_and_no_other() {
 
 #[test]
 fn local_state_is_dropped_on_its_fiber_however_that_ends() {
-    struct OnDrop(Box<dyn Fn()>);
-    impl Drop for OnDrop {
-        fn drop(&mut self) {
-            self.0();
-        }
-    }
     static FIRST: FiberLocal<RefCell<Option<OnDrop>>> = FiberLocal::new(RefCell::default);
     static SECOND: FiberLocal<RefCell<Option<OnDrop>>> = FiberLocal::new(RefCell::default);
 

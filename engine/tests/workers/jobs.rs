@@ -33,24 +33,8 @@ impl OperationQueue for Breakable {
         self.0.cancel(token)
     }
 
-    fn add(&mut self, _: &Registration) -> Result<(), QueueError> {
-        Ok(())
-    }
-
-    fn remove(&mut self, _: &Descriptor, _: Interest) -> Result<(), QueueError> {
-        Ok(())
-    }
-
     fn count_pending(&self) -> usize {
         self.0.count_pending()
-    }
-
-    fn default_capabilities(&self) -> Capabilities {
-        Capabilities::empty()
-    }
-
-    fn supported_capabilities(&self) -> Capabilities {
-        Capabilities::empty()
     }
 }
 

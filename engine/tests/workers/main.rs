@@ -72,3 +72,11 @@ impl Gate {
         eventually(|| self.is_open());
     }
 }
+
+struct OnDrop(Box<dyn Fn()>);
+
+impl Drop for OnDrop {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

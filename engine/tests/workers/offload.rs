@@ -8,7 +8,7 @@ use ringmark_engine::worker::{
 use ringmark_engine::{QueueError, park, spawn, yield_now};
 
 use crate::common::on_every_queue;
-use crate::{Gate, eventually};
+use crate::{Gate, OnDrop, eventually};
 
 #[test]
 fn no_wake_up_is_lost_among_many_fibers() {
@@ -63,19 +63,17 @@ fn an_await_keeps_an_unpark_and_can_be_killed() {
 
 #[test]
 fn a_destructor_of_a_killed_fiber_is_not_kept_waiting() {
-    struct Awaits(Gate);
-    impl Drop for Awaits {
-        fn drop(&mut self) {
-            let gate = self.0.clone();
-            let waited = offload(move || gate.pass()).unwrap().wait();
-            assert_eq!(waited, Err(AwaitError::CannotWait));
-            self.0.open();
-        }
+    fn await_and_open(gate: &Gate) {
+        let held = gate.clone();
+        let waited = offload(move || held.pass()).unwrap().wait();
+        assert_eq!(waited, Err(AwaitError::CannotWait));
+        gate.open();
     }
     on_every_queue(|scheduler| {
         let gate = Gate::default();
         let run = || {
-            let _awaits = Awaits(gate.clone());
+            let gate = gate.clone();
+            let _awaits = OnDrop(Box::new(move || await_and_open(&gate)));
             park();
         };
         assert!(scheduler.block_on(run).is_err() && gate.is_open());

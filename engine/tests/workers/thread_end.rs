@@ -5,15 +5,7 @@ use std::time::Duration;
 
 use ringmark_engine::{PollQueue, Scheduler, park};
 
-use crate::Gate;
-
-struct OnDrop(Box<dyn Fn()>);
-
-impl Drop for OnDrop {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
+use crate::{Gate, OnDrop};
 
 thread_local! {
     static SCHEDULER: Scheduler = Scheduler::new(PollQueue::new().unwrap());

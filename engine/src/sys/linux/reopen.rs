@@ -1,7 +1,5 @@
 //! Opening a pipe or a terminal again, for a mode of our own.
 
-use std::time::Duration;
-
 use rustix::fs::{Mode, OFlags, Stat};
 
 use crate::sys::{self, Handle, RawHandle, counted};
@@ -33,11 +31,7 @@ pub(crate) fn reopen(handle: RawHandle, status: &Stat, flags: OFlags) -> Option<
         counted(rustix::fs::fcntl_setfl(&twin, flags)).ok()?;
     }
     // A named pipe reports no hang-up to a reader that came after its last writer had left.
-    let mut has_hung_up = false;
-    let watched = [(handle, Interest::Read)];
-    sys::poll(&watched, Some(Duration::ZERO), |_, events| {
-        has_hung_up = events.contains(Events::HANG_UP)
-    })
-    .ok()?;
+    let events = sys::poll_now(handle, Interest::Read).ok()?;
+    let has_hung_up = events.is_some_and(|events| events.contains(Events::HANG_UP));
     (!has_hung_up).then_some(twin)
 }
