@@ -120,14 +120,6 @@ impl OperationQueue for Performer {
         Ok(())
     }
 
-    fn add(&mut self, _: &Registration) -> Result<(), QueueError> {
-        Ok(())
-    }
-
-    fn remove(&mut self, _: &Descriptor, _: Interest) -> Result<(), QueueError> {
-        Ok(())
-    }
-
     fn wait_completions(
         &mut self,
         timeout: Option<Duration>,
@@ -154,10 +146,6 @@ impl OperationQueue for Performer {
 
     fn count_pending(&self) -> usize {
         self.running.len() + self.orphans.len() + self.finished.len()
-    }
-
-    fn default_capabilities(&self) -> Capabilities {
-        Capabilities::empty()
     }
 
     fn supported_capabilities(&self) -> Capabilities {

@@ -6,8 +6,8 @@ use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 use ringmark_engine::{
-    Capabilities, Completion, Descriptor, Events, Interest, Member, Operation, OperationQueue,
-    Output, QueueError, Registration, Request, Status, Submitted, Token,
+    Completion, Descriptor, Events, Interest, Member, Operation, OperationQueue, Output,
+    QueueError, Request, Status, Submitted, Token,
 };
 use rustix::event::{PollFd, PollFlags, Timespec};
 
@@ -142,15 +142,6 @@ impl OperationQueue for Poll2 {
         Ok(())
     }
 
-    // Registrations only save work, so a queue may ignore them.
-    fn add(&mut self, _: &Registration) -> Result<(), QueueError> {
-        Ok(())
-    }
-
-    fn remove(&mut self, _: &Descriptor, _: Interest) -> Result<(), QueueError> {
-        Ok(())
-    }
-
     fn wait_completions(
         &mut self,
         timeout: Option<Duration>,
@@ -179,14 +170,6 @@ impl OperationQueue for Poll2 {
 
     fn count_pending(&self) -> usize {
         self.waiting.len() + self.finished.len()
-    }
-
-    fn default_capabilities(&self) -> Capabilities {
-        Capabilities::empty()
-    }
-
-    fn supported_capabilities(&self) -> Capabilities {
-        Capabilities::empty()
     }
 
     fn only_waits(&self) -> bool {

@@ -31,11 +31,7 @@ fn until_buffered(listener: &TcpListener) {
 #[track_caller]
 fn accepts_in_order(listener: &TcpListener, clients: &[Peer]) {
     for client in clients {
-        same(
-            "the client",
-            listener.accept().unwrap().peer_addr().unwrap(),
-            client.address(),
-        );
+        client.expect_accepted_as(&listener.accept().unwrap());
     }
 }
 
@@ -137,11 +133,7 @@ cases!(
             let _client = Peer::connect(address);
             until_buffered(&listener);
             for timeout in [None, Some(ms(0)), Some(NEVER)] {
-                same(
-                    "ready",
-                    select(&[(&listener, Interest::Read)], timeout).unwrap(),
-                    [0],
-                );
+                same("ready", readable([&listener], timeout), [0]);
             }
         });
     }
@@ -152,9 +144,7 @@ cases!(
         subject.run(|| {
             let (listener, address) = armed_listener();
             for _ in 0..10 {
-                let selector = spawn_on(&listener, |listener| {
-                    select(&[(listener, Interest::Read)], None).unwrap()
-                });
+                let selector = spawn_on(&listener, |listener| readable([listener], None));
                 let client = clients(1, address);
                 same("ready", selector.join().unwrap(), [0]);
                 accepts_in_order(&listener, &client);
@@ -171,15 +161,7 @@ cases!(
             peer.send("x");
             until_buffered(&listener);
             until_readable(&stream);
-            same(
-                "ready",
-                select(
-                    &[(&stream, Interest::Read), (&listener, Interest::Read)],
-                    None,
-                )
-                .unwrap(),
-                [0, 1],
-            );
+            same("ready", readable([&stream, &listener], None), [0, 1]);
         });
     }
 
@@ -268,11 +250,7 @@ cases!(
             sleep(ms(2));
             let client = Peer::connect(address);
             let mut connection = listener.accept().unwrap();
-            same(
-                "the client",
-                connection.peer_addr().unwrap(),
-                client.address(),
-            );
+            client.expect_accepted_as(&connection);
             same("our address", connection.local_addr().unwrap(), address);
             client.send("echo");
             reads(&connection, "echo");

@@ -61,7 +61,7 @@ linux_cases!(
             let retrier = spawn_on(&listener, |listener| std::iter::repeat_with(|| listener.accept()).find_map(Result::ok));
             stays_idle(|| sleep(ms(100)));
             drop(hoard);
-            same("the client", retrier.join().unwrap().unwrap().peer_addr().unwrap(), Peer(client).address());
+            Peer(client).expect_accepted_as(&retrier.join().unwrap().unwrap());
         });
     }
 
@@ -76,11 +76,7 @@ linux_cases!(
             hoard.truncate(hoard.len() - 3);
             let accept = |client: &Peer| {
                 let connection = listener.accept().unwrap();
-                same(
-                    "the client",
-                    connection.peer_addr().unwrap(),
-                    client.address(),
-                );
+                client.expect_accepted_as(&connection);
                 connection
             };
             let _first = accept(&clients[0]);

@@ -8,8 +8,7 @@ cases!(
     fn idle_read_is_never_delivered(subject: &Subject) {
         let mut queue = subject.queue();
         let (socket, peer) = queue.socket();
-        let token = queue.start(recv(&socket));
-        queue.pass();
+        let token = queue.launch(recv(&socket));
         queue.cancel(token).unwrap();
         queue.settle_all();
         peer.send("next");
@@ -22,8 +21,7 @@ cases!(
     fn readiness_keeps_no_orphan(subject: &Subject) {
         let mut queue = subject.queue();
         let (socket, peer) = queue.socket();
-        let token = queue.start(recv(&socket));
-        queue.pass();
+        let token = queue.launch(recv(&socket));
         queue.cancel(token).unwrap();
         same(
             "pending and frozen",
@@ -86,13 +84,11 @@ cases!(
         let far =
             [timer(NEVER), recv(&socket).until(after(NEVER))].map(|request| queue.start(request));
         queue.pass();
-        far.into_iter()
-            .for_each(|token| queue.cancel(token).unwrap());
+        queue.cancel_all(far);
         queue.settle_all();
         let near =
             [timer(ms(2)), recv(&socket).until(after(ms(2)))].map(|request| queue.start(request));
-        near.into_iter()
-            .for_each(|token| queue.cancel(token).unwrap());
+        queue.cancel_all(near);
         queue.stays_quiet();
     }
 
@@ -102,8 +98,7 @@ cases!(
         let mut queue = subject.queue();
         for pause in [ms(0), ms(2)] {
             let (socket, peer) = queue.socket();
-            let token = queue.start(recv(&socket));
-            queue.pass();
+            let token = queue.launch(recv(&socket));
             peer.send("first ");
             thread::sleep(pause);
             queue.cancel(token).unwrap();
@@ -252,8 +247,7 @@ cases!(
     #[case(Offloading)]
     fn running_job_ends_unseen(subject: &Subject) {
         let (mut queue, gate) = (subject.queue(), Gate::closed());
-        let token = queue.start(gate.lookup("host"));
-        queue.pass();
+        let token = queue.launch(gate.lookup("host"));
         gate.until_asked(1);
         queue.cancel(token).unwrap();
         queue.stays_quiet();
@@ -294,8 +288,7 @@ cases!(
         let mut queue = subject.queue();
         let (listener, address) = listening_descriptor();
         for round in 0..1000 {
-            let token = queue.start(accept(&listener));
-            queue.pass();
+            let token = queue.launch(accept(&listener));
             let client = (round % 25 == 0).then(|| Peer::connect(address));
             queue.cancel(token).unwrap();
             if let Some(client) = client {

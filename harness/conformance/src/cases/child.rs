@@ -76,11 +76,7 @@ linux_cases!(
             fails_with(wait_child(None, Some(ms(1))), ErrorKind::TimedOut);
             same("the answer", log.answers()[0], Answer::Unsupported);
             child.release();
-            same(
-                "the code",
-                wait_child(None, None).unwrap().status.code(),
-                Some(4),
-            );
+            sys::exits_with(None, 4);
         });
     }
 
@@ -101,20 +97,14 @@ linux_cases!(
     fn abandoned_wait_keeps_the_status(subject: &Subject) {
         let child = sys::HeldChild::exiting_with(6);
         let pid = child.pid;
-        subject.run(|| {
-            fails_with(
-                not_before(ms(5), || wait_child(Some(pid), Some(ms(5)))),
-                ErrorKind::TimedOut,
-            )
-        });
+        subject.run(|| times_out_after(ms(5), || wait_child(Some(pid), Some(ms(5)))));
         let scheduler = kill_after_completion(
             subject,
             move || wait_child(Some(pid), None),
             || _ = child.release(),
         );
-        let exit = scheduler
-            .block_on(|| wait_child(Some(pid), None).unwrap())
+        scheduler
+            .block_on(|| sys::exits_with(Some(pid), 6))
             .unwrap();
-        same("the code", exit.status.code(), Some(6));
     }
 );

@@ -58,10 +58,9 @@ linux_cases!(
         };
         fails_with(connect(&[Refusing; 3], None), ErrorKind::ConnectionRefused);
         fails_with(connect(&[], None), ErrorKind::NotFound);
-        let silence = not_before(ms(50), || {
+        times_out_after(ms(50), || {
             connect(&[Silent, Silent, Refusing], Some(ms(50)))
         });
-        fails_with(silence, ErrorKind::TimedOut);
     }
 );
 

@@ -212,7 +212,7 @@ cases!(
     /// A Recv on something that is not a socket is an error or Unsupported, and does not hang.
     #[case(Every)]
     fn recv_on_a_file_fails(subject: &Subject) {
-        let file = file_holding("bytes").descriptor().unwrap();
+        let file = file_descriptor("bytes");
         expect!(
             subject.queue().finish(recv(&file)).status,
             Status::Done(Err(_)) | Status::Unsupported
@@ -222,22 +222,16 @@ cases!(
     /// If the provider answers Unsupported to a wait, the call succeeds by blocking the thread.
     #[case(Every)]
     fn unsupported_wait_blocks_the_thread(subject: &Subject) {
-        subject.run_scripted(
-            |_| Some(Status::Unsupported),
-            |_| {
-                let (stream, peer) = stream();
-                let writer = peer.send_later("one");
-                reads(&stream, "one");
-                let writer = writer.join().unwrap().send_later("two");
-                same(
-                    "ready",
-                    select(&[(&stream, Interest::Read)], None).unwrap(),
-                    [0],
-                );
-                writer.join().unwrap();
-                not_before(MOMENT, || sleep(MOMENT));
-            },
-        );
+        let unsupported = |_: &Request| Some(Status::Unsupported);
+        subject.run_scripted(unsupported, |_| {
+            let (stream, peer) = stream();
+            let writer = peer.send_later("one");
+            reads(&stream, "one");
+            let writer = writer.join().unwrap().send_later("two");
+            same("ready", readable([&stream], None), [0]);
+            writer.join().unwrap();
+            not_before(MOMENT, || sleep(MOMENT));
+        });
     }
 
     /// A provider that reports more bytes than were asked for is not believed.
@@ -263,7 +257,7 @@ cases!(
             let reader = spawn_parked(move || stream.read_owned(Buffer::window(buffer, 2..6)));
             peer.send("abcdefg");
             let (count, buffer) = reader.join().unwrap();
-            same("the count", count.unwrap(), 4);
+            moves(count, 4);
             same("the vector's address", buffer.as_ptr(), address);
             same_bytes(buffer, "..abcd....");
         });
@@ -304,11 +298,7 @@ cases!(
             let peeker = spawn_on(&stream, |stream| stream.peek(&mut [0; 16]).unwrap());
             peer.send("seen");
             same("the count", peeker.join().unwrap(), 4);
-            same(
-                "the count of a second peek",
-                stream.peek(&mut [0; 16]).unwrap(),
-                4,
-            );
+            moves(stream.peek(&mut [0; 16]), 4);
             drop(peer);
             reads_to_end(&*stream, "seen");
         });

@@ -53,9 +53,7 @@ cases!(
         same("pending", queue.count_pending(), 100);
         queue.stays_quiet();
         same("pending", queue.count_pending(), 100);
-        reads
-            .iter()
-            .for_each(|read| queue.cancel(read.token).unwrap());
+        queue.cancel_all(reads.iter().map(|read| read.token));
     }
 
     /// At depth 1, 300 readers relay a message from the last that was submitted to the first.
@@ -129,9 +127,7 @@ cases!(
         expect!(ring.next().status, Status::Timeout);
         ring.stays_quiet();
         same_bytes(peer.available(), "");
-        ahead
-            .iter()
-            .for_each(|read| ring.cancel(read.token).unwrap());
+        ring.cancel_all(ahead.iter().map(|read| read.token));
     }
 
     /// More idle socket reads than workers do not starve a file read.
@@ -140,11 +136,9 @@ cases!(
         let mut ring = subject.tuned_queue(|options| options.workers(2));
         let reads = ring.idle_reads(16, None);
         ring.pass();
-        let file = file_holding("contents").descriptor().unwrap();
+        let file = file_descriptor("contents");
         same_bytes(received(ring.finish(read(&file, 64, None))), "contents");
-        reads
-            .iter()
-            .for_each(|read| ring.cancel(read.token).unwrap());
+        ring.cancel_all(reads.iter().map(|read| read.token));
     }
 
     /// A depth or a number of workers that cannot work is refused.

@@ -68,8 +68,7 @@ linux_cases!(
                 .tuned_queue(|options| options.faults(faults))
                 .unsettled();
             let (socket, _peer) = descriptor_pair();
-            ring.start(recv(&socket));
-            ring.pass();
+            ring.launch(recv(&socket));
             is_broken.set(true);
             drop(ring);
             check(

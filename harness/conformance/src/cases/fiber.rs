@@ -2,6 +2,12 @@
 
 use crate::support::*;
 
+fn await_works() {
+    let pool = super::offload::pool_of(1);
+    let result = pool.offload(|| 7).unwrap().wait();
+    same("the task's result", result, Ok(7));
+}
+
 cases!(
     /// A fiber's panic goes to its joiner, and the other fibers go on.
     #[case(Every)]
@@ -114,12 +120,7 @@ cases!(
         reads(&*stream, "outside");
         writer.join().unwrap();
         not_before(ms(2), || scheduler.spawn(|| sleep(ms(2))).join().unwrap());
-        let pool = super::offload::pool_of(1);
-        same(
-            "the task's result",
-            pool.offload(|| 7).unwrap().wait().unwrap(),
-            7,
-        );
+        await_works();
     }
 
     /// Inside a coroutine that the program made itself, calls block the thread and work; its fiber goes on after.
@@ -132,12 +133,7 @@ cases!(
                 not_before(ms(2), || sleep(ms(2)));
                 yielder.suspend(());
                 reads(&stream, "inside");
-                let pool = super::offload::pool_of(1);
-                same(
-                    "the task's result",
-                    pool.offload(|| 7).unwrap().wait().unwrap(),
-                    7,
-                );
+                await_works();
             });
             coroutine.resume(());
             sleep(ms(1));

@@ -62,10 +62,7 @@ cases!(
     /// A read past the end, or of zero bytes, is Done with 0; one across the end is short.
     #[case(Offloading)]
     fn read_at_the_end(subject: &Subject) {
-        let (mut queue, file) = (
-            subject.queue(),
-            file_holding("0123456789").descriptor().unwrap(),
-        );
+        let (mut queue, file) = (subject.queue(), file_descriptor("0123456789"));
         for (room, offset, expected) in [(8, 10, ""), (8, 1 << 40, ""), (0, 0, ""), (8, 7, "789")] {
             same_bytes(
                 received(queue.finish(read(&file, room, Some(offset)))),
@@ -77,10 +74,7 @@ cases!(
     /// A read or a write at an offset leaves the position alone.
     #[case(Offloading)]
     fn offset_leaves_the_position(subject: &Subject) {
-        let (mut queue, file) = (
-            subject.queue(),
-            file_holding("0123456789").descriptor().unwrap(),
-        );
+        let (mut queue, file) = (subject.queue(), file_descriptor("0123456789"));
         same_bytes(received(queue.finish(read(&file, 2, None))), "01");
         same_bytes(received(queue.finish(read(&file, 2, Some(6)))), "67");
         same(
@@ -99,12 +93,12 @@ cases!(
             let work = |(at, part): (usize, &[u8])| {
                 let (file, part, offset) = (file.clone(), part.to_vec(), at as u64 * 1000);
                 spawn(move || {
-                    same("the count", file.write_at(&part, offset).unwrap(), 1000);
+                    moves(file.write_at(&part, offset), 1000);
                     same_bytes(file.read_at_owned(vec![0; 1000], offset).1, part);
                 })
             };
             let fibers: Vec<_> = bytes.chunks(1000).enumerate().map(work).collect();
-            fibers.into_iter().for_each(|fiber| fiber.join().unwrap());
+            join_all(fibers);
             reads_to_end(&*file, bytes);
         });
     }

@@ -63,11 +63,7 @@ linux_cases!(
             sys::evict_from_cache(&descriptor);
             for offset in (0..bytes.len()).step_by(1_000_003).rev() {
                 let mut byte = [0];
-                same(
-                    "the count",
-                    file.read_at(&mut byte, offset as u64).unwrap(),
-                    1,
-                );
+                moves(file.read_at(&mut byte, offset as u64), 1);
                 same_bytes(byte, [bytes[offset]]);
             }
             sys::evict_from_cache(&descriptor);
@@ -121,16 +117,8 @@ linux_cases!(
                     file.write_all(&aligned(block(number))).unwrap();
                     file.write_all_owned(aligned(block(number + 1))).0.unwrap();
                 }
-                same(
-                    "the count",
-                    file.write_at(&aligned(block(6)), at(6)).unwrap(),
-                    BLOCK,
-                );
-                same(
-                    "the count",
-                    file.write_at_owned(aligned(block(7)), at(7)).0.unwrap(),
-                    BLOCK,
-                );
+                moves(file.write_at(&aligned(block(6)), at(6)), BLOCK);
+                moves(file.write_at_owned(aligned(block(7)), at(7)).0, BLOCK);
                 same("the position", file.stream_position().unwrap(), at(6));
                 file.sync_all().unwrap();
             }
@@ -139,7 +127,7 @@ linux_cases!(
             file.read_exact(&mut into).unwrap();
             same_bytes(&*into, block(0));
             same_bytes(window(file.read_owned(aligned(&[])).1), block(1));
-            same("the count", file.read_at(&mut into, at(6)).unwrap(), BLOCK);
+            moves(file.read_at(&mut into, at(6)), BLOCK);
             same_bytes(&*into, block(6));
             same_bytes(window(file.read_at_owned(aligned(&[]), at(7)).1), block(7));
             let mut buffered = BufStream::new(file);

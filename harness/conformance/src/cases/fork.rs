@@ -10,8 +10,7 @@ linux_cases!(
     fn parent_completes_as_usual(subject: &Subject) {
         let mut queue = subject.queue();
         let (socket, peer) = queue.socket();
-        queue.start(recv(&socket));
-        queue.pass();
+        queue.launch(recv(&socket));
         let child = sys::Forked::run(|| peer.expect("done"));
         peer.send("parent");
         same_bytes(received(queue.next()), "parent");
@@ -24,8 +23,7 @@ linux_cases!(
     fn child_is_refused(subject: &Subject) {
         let mut ring = subject.ring_with(|options| options);
         let (socket, _peer) = ring.socket();
-        let token = ring.start(recv(&socket));
-        ring.pass();
+        let token = ring.launch(recv(&socket));
         let child = sys::Forked::run(|| {
             expect!(ring.inline(timer(ms(0))).status, Status::Done(Err(error)) if error.to_string().contains("another process"));
             let ring = &mut ring.inner;
@@ -68,8 +66,7 @@ linux_cases!(
         let mut queue = subject.queue().unsettled();
         let (socket, peer) = descriptor_pair();
         queue.register(&socket, Interest::Read, Trigger::Edge, false);
-        queue.start(recv(&socket));
-        queue.pass();
+        queue.launch(recv(&socket));
         let mut inherited = Some(queue);
         sys::Forked::run(|| drop(inherited.take())).join();
         let mut queue = inherited.unwrap();

@@ -60,16 +60,14 @@ cases!(
         let mut queues = [subject.queue(), subject.queue()];
         let (socket, peer) = descriptor_pair();
         let (listener, address) = listening_descriptor();
-        let file = file_holding("stored").descriptor().unwrap();
+        let file = file_descriptor("stored");
         for turn in [0, 1, 0] {
             let queue = &mut queues[turn];
-            queue.start(recv(&socket));
-            queue.pass();
+            queue.launch(recv(&socket));
             peer.send("sent");
             same_bytes(received(queue.next()), "sent");
 
-            queue.start(accept(&listener));
-            queue.pass();
+            queue.launch(accept(&listener));
             let _client = Peer::connect(address);
             accepted(queue.next());
 

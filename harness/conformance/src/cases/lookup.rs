@@ -52,43 +52,39 @@ cases!(
     /// If the provider answers Unsupported, the system's resolver is used, forward and in reverse.
     #[case(Every)]
     fn unsupported_uses_the_system(subject: &Subject) {
-        subject.run_scripted(
-            |_| Some(Status::Unsupported),
-            |log| {
-                let addresses = SystemResolver.addresses("localhost").unwrap();
-                same(
-                    "the addresses",
-                    lookup_host("localhost", None).unwrap(),
-                    addresses,
-                );
-                same(
-                    "the name",
-                    lookup_name(LOOPBACK, None).ok(),
-                    SystemResolver.name(LOOPBACK).ok(),
-                );
-                same(
-                    "operations",
-                    log.kinds(),
-                    [Kind::GetAddrInfo, Kind::GetNameInfo],
-                );
-            },
-        );
+        let unsupported = |_: &Request| Some(Status::Unsupported);
+        subject.run_scripted(unsupported, |log| {
+            let addresses = SystemResolver.addresses("localhost").unwrap();
+            same(
+                "the addresses",
+                lookup_host("localhost", None).unwrap(),
+                addresses,
+            );
+            same(
+                "the name",
+                lookup_name(LOOPBACK, None).ok(),
+                SystemResolver.name(LOOPBACK).ok(),
+            );
+            same(
+                "operations",
+                log.kinds(),
+                [Kind::GetAddrInfo, Kind::GetNameInfo],
+            );
+        });
     }
 
     /// A lookup that ends in Timeout is a temporary resolver failure.
     #[case(Every)]
     fn timeout_is_a_temporary_failure(subject: &Subject) {
-        subject.run_scripted(
-            |_| Some(Status::Timeout),
-            |_| {
-                let error = lookup_host("localhost", Some(ms(0))).unwrap_err();
-                check(
-                    error.kind() == ErrorKind::TimedOut && error.to_string().contains("temporary"),
-                    "a temporary failure",
-                    error,
-                );
-            },
-        );
+        let too_late = |_: &Request| Some(Status::Timeout);
+        subject.run_scripted(too_late, |_| {
+            let error = lookup_host("localhost", Some(ms(0))).unwrap_err();
+            check(
+                error.kind() == ErrorKind::TimedOut && error.to_string().contains("temporary"),
+                "a temporary failure",
+                error,
+            );
+        });
     }
 
     /// The scheduler's own resolver answers both kinds of lookup, whoever calls it.
@@ -128,7 +124,7 @@ cases!(
         ring.pass();
         gate.until_asked(2);
         ring.cancel(lookups[0]).unwrap();
-        let file = file_holding("contents").descriptor().unwrap();
+        let file = file_descriptor("contents");
         same_bytes(received(ring.finish(read(&file, 64, None))), "contents");
         gate.open();
         ring.take(2);

@@ -10,8 +10,7 @@ cases!(
         // Several times as many rounds as the pool has buffers.
         for round in 0..300 {
             let (socket, peer) = queue.socket();
-            let token = queue.start(recv(&socket));
-            queue.pass();
+            let token = queue.launch(recv(&socket));
             peer.send([round as u8]);
             queue.cancel(token).unwrap();
             queue.remove(&socket, Interest::Read).unwrap();

@@ -74,7 +74,7 @@ cases!(
     fn every_source_raises_it(subject: &Subject) {
         let mut ring = embedded(subject);
         let (socket, peer) = ring.socket();
-        let file = file_holding("x").descriptor().unwrap();
+        let file = file_descriptor("x");
         for request in [
             recv(&socket),
             read(&file, 1, Some(0)),
@@ -132,8 +132,7 @@ cases!(
         for is_reaped in [true, false] {
             let mut ring = subject.ring_with(|options| options);
             let (socket, peer) = ring.socket();
-            ring.start(recv(&socket));
-            ring.pass();
+            ring.launch(recv(&socket));
             if is_reaped {
                 ring.finish_unseen(|_| peer.send("x"));
             } else {

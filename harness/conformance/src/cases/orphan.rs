@@ -136,9 +136,7 @@ cases!(
             [gate.lookup("host"), gate.reverse_lookup()].map(|request| queue.start(request));
         queue.pass();
         gate.until_asked(2);
-        tokens
-            .into_iter()
-            .for_each(|token| queue.cancel(token).unwrap());
+        queue.cancel_all(tokens);
         same("pending", queue.count_pending(), 2);
         gate.open();
         same("completions", queue.wait(None, 8).len(), 0);
@@ -170,8 +168,7 @@ cases!(
     fn peek_duplicates_nothing(subject: &Subject) {
         let mut queue = subject.queue();
         let (socket, peer) = queue.socket();
-        let token = queue.start(recv_into(&socket, 64, true));
-        queue.pass();
+        let token = queue.launch(recv_into(&socket, 64, true));
         queue.finish_unseen(|_| peer.send("once"));
         queue.cancel(token).unwrap();
         drop(peer);

@@ -137,7 +137,7 @@ cases!(
     #[case(Every)]
     fn inline_completion_is_not_repeated(subject: &Subject) {
         let mut queue = subject.queue();
-        let file = file_holding("x").descriptor().unwrap();
+        let file = file_descriptor("x");
         let (socket, peer) = queue.socket();
         peer.send("x");
         // Each queue answers at least one of these at once.
@@ -158,7 +158,7 @@ cases!(
     #[case(ReadinessAlone)]
     fn readiness_refuses_blocking_work(subject: &Subject) {
         let mut queue = subject.queue();
-        let (file, gate) = (file_holding("x").descriptor().unwrap(), Gate::opened());
+        let (file, gate) = (file_descriptor("x"), Gate::opened());
         let file_work = [
             fsync(&file),
             read(&file, 1, None),

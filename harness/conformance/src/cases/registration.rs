@@ -10,8 +10,7 @@ fn wait_to_read(socket: &Descriptor) -> Request {
 /// An edge registration whose standing watch has been armed by one wait.
 fn watched(queue: &mut Audited, socket: &Descriptor) {
     queue.register(socket, Interest::Read, Trigger::Edge, false);
-    let token = queue.start(wait_to_read(socket));
-    queue.pass();
+    let token = queue.launch(wait_to_read(socket));
     queue.cancel(token).unwrap();
 }
 
@@ -134,11 +133,7 @@ cases!(
             let reader = spawn_on(&stream, |stream| reads(stream, [1; 8]));
             peer.send([1; 20]);
             reader.join().unwrap();
-            same(
-                "ready",
-                select(&[(&stream, Interest::Read)], None).unwrap(),
-                [0],
-            );
+            same("ready", readable([&stream], None), [0]);
             let polled = fiber::perform(poll(&stream.descriptor().unwrap(), Interest::Read));
             expect!(polled.unwrap().status, Status::Done(Ok(Output::Events(_))));
         });
@@ -217,8 +212,7 @@ cases!(
         let (socket, peer) = queue.socket();
         fill(&socket);
         queue.start(poll(&socket, Interest::Read));
-        queue.start(poll(&socket, Interest::Write));
-        queue.pass();
+        queue.launch(poll(&socket, Interest::Write));
         drop(peer);
         queue
             .take(2)
@@ -233,8 +227,7 @@ cases!(
         let _sockets = [Trigger::Level, Trigger::Edge].map(|trigger| {
             let (socket, peer) = descriptor_pair();
             queue.register(&socket, Interest::Read, trigger, false);
-            let token = queue.start(wait_to_read(&socket));
-            queue.pass();
+            let token = queue.launch(wait_to_read(&socket));
             queue.cancel(token).unwrap();
             drop(peer);
             socket
@@ -322,8 +315,7 @@ cases!(
         let mut queue = subject.queue();
         let (socket, peer) = descriptor_pair();
         queue.register(&socket, Interest::Read, Trigger::Edge, false);
-        queue.start(wait_to_read(&socket));
-        queue.pass();
+        queue.launch(wait_to_read(&socket));
         queue.remove(&socket, Interest::Read).unwrap();
         queue.stays_quiet();
         peer.send("x");

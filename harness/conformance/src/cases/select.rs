@@ -2,10 +2,6 @@
 
 use crate::support::*;
 
-fn readable<const N: usize>(sources: [&Source; N], timeout: Option<Duration>) -> Vec<usize> {
-    select(&sources.map(|source| (source, Interest::Read)), timeout).unwrap()
-}
-
 cases!(
     /// A select on two silent sockets reports none at its timeout, through one Any with two Polls and a Timer.
     #[case(Every)]
@@ -120,8 +116,7 @@ cases!(
         let mut queue = subject.queue();
         let [(one, a), (other, b)] = [descriptor_pair(), descriptor_pair()];
         let polls = [&one, &other].map(|socket| Member::Poll(socket.clone(), Interest::Read));
-        let token = queue.start(any(polls.into_iter().chain([Member::Timer(after(NEVER))])));
-        queue.pass();
+        let token = queue.launch(any(polls.into_iter().chain([Member::Timer(after(NEVER))])));
         queue.cancel(token).unwrap();
         a.send("x");
         queue.stays_quiet();

@@ -43,11 +43,7 @@ cases!(
                 sleep_until_true("the longest waiter gets the client", || {
                     acceptor.is_finished()
                 });
-                same(
-                    "the client",
-                    acceptor.join().unwrap().peer_addr().unwrap(),
-                    client.address(),
-                );
+                client.expect_accepted_as(&acceptor.join().unwrap());
             }
         });
     }

@@ -10,9 +10,9 @@ linux_cases!(
     fn wait_returns_number_and_sender(subject: &Subject) {
         subject.run(|| {
             let signals = Rc::new(Signals::new(&[sys::SIGNAL]).unwrap());
-            for raise in [sys::signal_process, sys::signal_this_thread] {
+            for raise in [sys::send_to_process, sys::raise] {
                 let waiter = spawn_on(&signals, |signals| signals.wait(None).unwrap());
-                raise();
+                raise(sys::SIGNAL);
                 let signal = waiter.join().unwrap();
                 same(
                     "the signal",
@@ -28,10 +28,7 @@ linux_cases!(
     fn wait_times_out(subject: &Subject) {
         subject.run(|| {
             let signals = Signals::new(&[sys::SIGNAL]).unwrap();
-            fails_with(
-                not_before(ms(20), || signals.wait(Some(ms(20)))),
-                ErrorKind::TimedOut,
-            );
+            times_out_after(ms(20), || signals.wait(Some(ms(20))));
         });
     }
 
@@ -41,7 +38,7 @@ linux_cases!(
         let mut queue = subject.queue();
         let (socket, peer) = queue.socket();
         queue.start(recv(&socket));
-        let _storm = sys::SignalStorm::start();
+        let _storm = sys::signal_storm();
         at_best_within(ms(90), || {
             not_before(ms(50), || queue.stays_quiet_for(ms(50)))
         });
@@ -57,7 +54,7 @@ linux_cases!(
     /// Under a thousand signals a second, a transfer sees no error and loses no byte.
     #[case(Every)]
     fn storm_does_not_disturb_a_transfer(subject: &Subject) {
-        let _storm = sys::SignalStorm::start();
+        let _storm = sys::signal_storm();
         subject.run(|| {
             let (stream, peer) = stream();
             let writer = thread::spawn(move || {
@@ -81,11 +78,10 @@ linux_cases!(
         // The threads start while it is unblocked, so they do not simply inherit a mask.
         sys::count_signals();
         let (mut queue, gate) = (subject.queue(), Gate::closed());
-        queue.start(gate.lookup("host"));
-        queue.pass();
+        queue.launch(gate.lookup("host"));
         gate.until_asked(1);
         sys::set_blocked(true);
-        sys::signal_process();
+        sys::send_to_process(sys::SIGNAL);
         queue.stays_quiet();
         gate.open();
         queue.next();

@@ -22,11 +22,7 @@ linux_cases!(
                     let file = std::fs::File::open(path).unwrap();
                     rustix::io::ioctl_fionbio(&file, nonblocking).unwrap();
                     let reader = PipeReader::from_std(file).unwrap();
-                    same(
-                        path,
-                        select(&[(&reader, Interest::Read)], None).unwrap(),
-                        [0],
-                    );
+                    same(path, readable([&reader], None), [0]);
                     reads_to_end(&reader, std::fs::read(path).unwrap());
                     same_bytes(read_some(&reader).unwrap(), "");
                 }
@@ -55,12 +51,7 @@ linux_cases!(
     #[case(Every)]
     fn unpollable_is_always_ready(subject: &Subject) {
         let mut queue = subject.queue();
-        let ready = |descriptor: &Descriptor| {
-            Request::new(Operation::Poll {
-                descriptor: descriptor.clone(),
-                interest: Interest::Read,
-            })
-        };
+        let ready = |descriptor: &Descriptor| poll(descriptor, Interest::Read);
         for file in [
             std::fs::File::open("/dev/null").unwrap(),
             sys::nameless_file(),
@@ -139,11 +130,7 @@ linux_cases!(
                 rustix::io::write(write_end, b"last").unwrap();
                 let reader = PipeReader::from_std(read_end).unwrap();
                 same_bytes(read_some(&reader).unwrap(), "last");
-                same(
-                    "ready",
-                    select(&[(&reader, Interest::Read)], None).unwrap(),
-                    [0],
-                );
+                same("ready", readable([&reader], None), [0]);
                 reads_to_end(&reader, "");
             }
         });

@@ -15,14 +15,8 @@ linux_cases!(
             skip("valgrind's own memory counts as resident");
         }
         let resident_bytes = || {
-            let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            let figure = status
-                .split("RssAnon:")
-                .nth(1)
-                .unwrap()
-                .split_whitespace()
-                .next();
-            figure.unwrap().parse::<usize>().unwrap() * 1024
+            let status = procfs::process::Process::myself().unwrap().status();
+            status.unwrap().rssanon.unwrap() as usize * 1024
         };
         let builder = subject.builder().stack_size(2 * DEPTH_BYTES);
         run_on(builder.spare_stacks(SPARES), || {

@@ -60,9 +60,9 @@ cases!(
     #[case(AnyRing, MULTISHOT_ACCEPT)]
     fn drop_with_a_multishot_armed(subject: &Subject) {
         let mut ring = subject.queue().unsettled();
-        let (listener, address) = ring.fed_listener();
-        ring.start(accept(&listener));
-        ring.pass();
+        let (listener, address) = listening_descriptor();
+        ring.register(&listener, Interest::Read, Trigger::Edge, true);
+        ring.launch(accept(&listener));
         drop((listener, ring));
         TcpListener::bind(address).unwrap();
     }
@@ -71,8 +71,7 @@ cases!(
     #[case(Offloading)]
     fn drop_waits_for_a_running_job(subject: &Subject) {
         let (mut queue, gate) = (subject.queue().unsettled(), Gate::closed());
-        queue.start(gate.lookup("host"));
-        queue.pass();
+        queue.launch(gate.lookup("host"));
         gate.until_asked(1);
         thread::scope(|scope| {
             not_before(MOMENT, || {
@@ -90,10 +89,7 @@ cases!(
     #[case(Offloading)]
     fn drop_is_a_barrier(subject: &Subject) {
         const BYTES: usize = 1 << 20;
-        let (file, poison) = (
-            file_holding(pattern(BYTES)).descriptor().unwrap(),
-            vec![0xEE; BYTES],
-        );
+        let (file, poison) = (file_descriptor(pattern(BYTES)), vec![0xEE; BYTES]);
         for _ in 0..10 {
             // A read that misses the cache goes on after the call that submitted it.
             sys::evict_from_cache(&file);
@@ -131,8 +127,7 @@ cases!(
         let (socket, _peer) = descriptor_pair();
         for round in 0..200 {
             let mut queue = subject.queue().unsettled();
-            queue.start(recv(&socket));
-            queue.pass();
+            queue.launch(recv(&socket));
             if round % 10 == 0 {
                 queue.finish(Gate::opened().lookup("host"));
             }
@@ -174,11 +169,7 @@ cases!(
     fn close_after_a_select(subject: &Subject) {
         subject.run(|| {
             let (stream, peer) = stream();
-            same(
-                "ready",
-                select(&[(&stream, Interest::Read)], Some(ms(2))).unwrap(),
-                [0usize; 0],
-            );
+            same("ready", readable([&stream], Some(ms(2))), [0usize; 0]);
             drop(stream);
             peer.expect_end();
         });

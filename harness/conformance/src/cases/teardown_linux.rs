@@ -9,25 +9,17 @@ linux_cases!(
     #[case(Every)]
     fn signals_do_not_stop_it(subject: &Subject) {
         let child = sys::HeldChild::exiting_with(9);
-        let storm = sys::SignalStorm::start();
+        let storm = sys::signal_storm();
         eventually("twenty signals are handled", || {
             let mut queue = subject.queue().unsettled();
             let _reads = queue.idle_reads(8, None);
-            queue.start(child.wait_request());
-            queue.pass();
-            sys::signal_this_thread();
+            queue.launch(child.wait_request());
+            sys::raise(sys::SIGNAL);
             drop(queue);
             sys::signals_handled() >= 20
         });
         drop(storm);
-        same(
-            "the code",
-            wait_child(Some(child.release()), None)
-                .unwrap()
-                .status
-                .code(),
-            Some(9),
-        );
+        sys::exits_with(Some(child.release()), 9);
     }
 
     /// An orphaned child wait and an orphaned lookup count as pending, settle, and leave the exit status.
@@ -40,18 +32,12 @@ linux_cases!(
         queue.pass();
         gate.until_asked(1);
         let pid = child.release();
-        tokens
-            .into_iter()
-            .for_each(|token| queue.cancel(token).unwrap());
+        queue.cancel_all(tokens);
         same("pending", queue.count_pending(), 2);
         gate.open();
         same("completions", queue.wait(None, 8).len(), 0);
         same("pending", queue.count_pending(), 0);
-        same(
-            "the code",
-            wait_child(Some(pid), None).unwrap().status.code(),
-            Some(3),
-        );
+        sys::exits_with(Some(pid), 3);
     }
 
     /// With registered files too, a close takes effect at once, although an earlier read is still pending.

@@ -15,9 +15,7 @@ cases!(
                     woken.borrow_mut().push(millis);
                 })
             });
-            sleepers
-                .into_iter()
-                .for_each(|sleeper| sleeper.join().unwrap());
+            join_all(sleepers);
             same("the order", woken.take(), [0, 10, 20, 30]);
         });
     }
@@ -31,9 +29,7 @@ cases!(
                 let watcher = spawn(|| ());
                 watcher.join().unwrap();
                 same("sleeps pending at once", log.pending.get(), 2);
-                sleepers
-                    .into_iter()
-                    .for_each(|sleeper| sleeper.join().unwrap());
+                join_all(sleepers);
             });
         });
     }
@@ -44,9 +40,7 @@ cases!(
         subject.run_logged(|log| {
             let due = after(ms(20));
             let sleepers: Vec<_> = (0..1000).map(|_| spawn(move || sleep_until(due))).collect();
-            sleepers
-                .into_iter()
-                .for_each(|sleeper| sleeper.join().unwrap());
+            join_all(sleepers);
             same("pending", log.pending.get(), 0);
         });
     }
@@ -104,12 +98,7 @@ cases!(
         subject.run(|| {
             let (stream, _peer) = stream();
             stream.set_read_timeout(Some(ms(30)));
-            at_best_within(ms(55), || {
-                fails_with(
-                    not_before(ms(30), || read_some(&stream)),
-                    ErrorKind::TimedOut,
-                )
-            });
+            at_best_within(ms(55), || times_out_after(ms(30), || read_some(&stream)));
         });
     }
 

@@ -214,7 +214,7 @@ impl Shared {
             (read, allowed),
         );
         self.figures.borrow_mut().kills += u64::from(sender.join().is_err());
-        killer.into_iter().for_each(|killer| killer.join().unwrap());
+        join_all(killer);
     }
 
     /// Reads to the end, and returns how many bytes there were.

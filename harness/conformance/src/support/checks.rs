@@ -72,6 +72,12 @@ pub fn same_bytes(seen: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) {
     }
 }
 
+/// A read or a write must have moved exactly that many bytes.
+#[track_caller]
+pub fn moves(result: io::Result<usize>, count: usize) {
+    same("the count", result.unwrap(), count);
+}
+
 #[track_caller]
 pub fn fails_with<T: Debug>(result: io::Result<T>, kind: ErrorKind) {
     if !result.as_ref().is_err_and(|error| error.kind() == kind) {
@@ -95,6 +101,12 @@ pub fn not_before<T>(least: Duration, wait: impl FnOnce() -> T) -> T {
         );
     }
     result
+}
+
+/// `call` must fail as timed out, and not before `timeout`.
+#[track_caller]
+pub fn times_out_after<T: Debug>(timeout: Duration, call: impl FnOnce() -> io::Result<T>) {
+    fails_with(not_before(timeout, call), ErrorKind::TimedOut);
 }
 
 /// A loaded machine can delay any one attempt, so only the best of many must be within the limit.

@@ -130,7 +130,7 @@ pub fn accepted(completion: Completion) -> Handle {
                 connection = sys::socket(&descriptor).accept().ok();
                 connection.is_some()
             });
-            sys::handle_of(connection.unwrap().0)
+            connection.unwrap().0.into()
         }
         (status, _) => fail(
             "an accept that is Done or Ready",

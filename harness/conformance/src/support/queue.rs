@@ -70,6 +70,21 @@ impl<Q: OperationQueue> Audited<Q> {
         }
     }
 
+    /// Like [`start`](Self::start), with a pass that hands the operation to the backend.
+    #[track_caller]
+    pub fn launch(&mut self, request: Request) -> Token {
+        let token = self.start(request);
+        self.pass();
+        token
+    }
+
+    #[track_caller]
+    pub fn cancel_all(&mut self, tokens: impl IntoIterator<Item = Token>) {
+        for token in tokens {
+            self.cancel(token).unwrap();
+        }
+    }
+
     /// Submits an operation that must complete within `submit`.
     #[track_caller]
     pub fn inline(&mut self, request: Request) -> Completion {
@@ -162,13 +177,6 @@ impl<Q: OperationQueue> Audited<Q> {
         }
     }
 
-    /// A listener that the queue may accept ahead on.
-    pub fn fed_listener(&mut self) -> (Descriptor, SocketAddr) {
-        let (listener, address) = super::listening_descriptor();
-        self.register(&listener, Interest::Read, Trigger::Edge, true);
-        (listener, address)
-    }
-
     /// Accepts once, as a listener would, and returns the client's address.
     #[track_caller]
     pub fn accept(&mut self, listener: &Descriptor) -> SocketAddr {
@@ -181,8 +189,7 @@ impl<Q: OperationQueue> Audited<Q> {
     /// Returns the client whose connection the accept had produced.
     #[track_caller]
     pub fn cancel_a_finished_accept(&mut self, listener: &Descriptor, address: SocketAddr) -> Peer {
-        let token = self.start(super::accept(listener));
-        self.pass();
+        let token = self.launch(super::accept(listener));
         let mut client = None;
         self.finish_unseen(|_| client = Some(Peer::connect(address)));
         self.cancel(token).unwrap();

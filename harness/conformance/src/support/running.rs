@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use ringmark_engine::{
-    Capabilities, Completion, Descriptor, Interest, JoinError, JoinHandle, OperationQueue,
-    QueueError, Registration, Request, Ring, RingOptions, Scheduler, SchedulerBuilder, Status,
-    Submitted, Token, spawn, yield_now,
+    Capabilities, Completion, Descriptor, JoinError, JoinHandle, OperationQueue, QueueError,
+    Request, Ring, RingOptions, Scheduler, SchedulerBuilder, Status, Submitted, Token, spawn,
+    yield_now,
 };
 
 use super::{Audited, Log, check};
@@ -101,6 +101,13 @@ pub fn spawn_on<S: 'static, T: 'static>(
     spawn_parked(move || body(&shared))
 }
 
+#[track_caller]
+pub fn join_all(fibers: impl IntoIterator<Item = JoinHandle<()>>) {
+    for fiber in fibers {
+        fiber.join().unwrap();
+    }
+}
+
 /// Kills a fiber and waits until it has unwound.
 #[track_caller]
 pub fn kill<T: std::fmt::Debug + 'static>(handle: JoinHandle<T>) {
@@ -147,6 +154,9 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 }
 
 /// Claims every capability, so that a script can play any provider.
+///
+/// It passes no registration on: a script's answers bypass the queue, so the queue must not
+/// remember edges or read ahead.
 struct Scripted<F> {
     inner: Box<dyn OperationQueue>,
     script: F,
@@ -162,15 +172,6 @@ impl<F: FnMut(&Request) -> Option<Status>> OperationQueue for Scripted<F> {
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.inner.cancel(token)
-    }
-
-    // A script's answers bypass the queue, so the queue must not remember edges or read ahead.
-    fn add(&mut self, _registration: &Registration) -> Result<(), QueueError> {
-        Ok(())
-    }
-
-    fn remove(&mut self, _descriptor: &Descriptor, _interest: Interest) -> Result<(), QueueError> {
-        Ok(())
     }
 
     fn wait_completions(

@@ -3,13 +3,16 @@
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::mem::MaybeUninit;
 use std::net::{self, Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
 use ringmark_engine::queue::Handle;
 use ringmark_engine::socket2::{Domain, Socket, Type};
 use ringmark_engine::stream::Source;
-use ringmark_engine::{BackendKind, Descriptor, DescriptorKind, File, TcpListener, TcpStream};
+use ringmark_engine::{
+    BackendKind, Descriptor, DescriptorKind, File, Interest, TcpListener, TcpStream, select,
+};
 
-use super::{check, eventually, patience, same_bytes};
+use super::{check, eventually, patience, same, same_bytes};
 use crate::sys;
 
 pub const ANY_PORT: SocketAddr = SocketAddr::new(net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -38,6 +41,13 @@ impl Peer {
 
     pub fn address(&self) -> SocketAddr {
         self.0.local_addr().unwrap().as_socket().unwrap()
+    }
+
+    /// Fails unless the connection is this peer's other end.
+    #[track_caller]
+    pub fn expect_accepted_as(&self, connection: &TcpStream) {
+        let seen = connection.peer_addr().unwrap();
+        same("the client", seen, self.address());
     }
 
     #[track_caller]
@@ -96,7 +106,7 @@ impl Peer {
 
     /// Closes with a reset in place of end-of-file.
     pub fn reset(self) {
-        self.0.set_linger(Some(std::time::Duration::ZERO)).unwrap();
+        self.0.set_linger(Some(Duration::ZERO)).unwrap();
     }
 }
 
@@ -128,7 +138,7 @@ pub fn descriptor_pair() -> (Descriptor, Peer) {
 /// Non-blocking, since cases make calls of their own on it.
 pub fn adopt(socket: Socket, kind: DescriptorKind) -> Descriptor {
     socket.set_nonblocking(true).unwrap();
-    Descriptor::adopt(sys::handle_of(socket), kind).unwrap()
+    Descriptor::adopt(socket, kind).unwrap()
 }
 
 pub fn stream() -> (TcpStream, Peer) {
@@ -203,6 +213,12 @@ pub fn until_readable(source: &Source) {
     eventually("the socket becomes readable", || !would_block(&socket));
 }
 
+/// The positions of the sources that a select finds readable.
+#[track_caller]
+pub fn readable<const N: usize>(sources: [&Source; N], timeout: Option<Duration>) -> Vec<usize> {
+    select(&sources.map(|source| (source, Interest::Read)), timeout).unwrap()
+}
+
 /// Sends until the socket takes no more, and returns how many bytes that was. They are zeros.
 pub fn fill(socket: &Descriptor) -> usize {
     sys::socket(socket).set_nonblocking(true).unwrap();
@@ -251,4 +267,9 @@ pub fn file_holding(bytes: impl AsRef<[u8]>) -> File {
     file.write_all(bytes.as_ref()).unwrap();
     file.rewind().unwrap();
     File::from_std(file).unwrap()
+}
+
+/// Like [`file_holding`], for operations.
+pub fn file_descriptor(bytes: impl AsRef<[u8]>) -> Descriptor {
+    file_holding(bytes).descriptor().unwrap()
 }

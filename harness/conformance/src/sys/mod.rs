@@ -19,8 +19,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-use ringmark_engine::socket2::{SockRef, Socket};
-use ringmark_engine::{Descriptor, queue::Handle};
+use ringmark_engine::{Descriptor, socket2::SockRef};
 pub use ringmark_system::cpu_time;
 
 pub const NAME: &str = match (cfg!(windows), cfg!(target_os = "macos")) {
@@ -40,10 +39,6 @@ pub use windows::*;
 
 pub fn socket(descriptor: &Descriptor) -> SockRef<'_> {
     descriptor.into()
-}
-
-pub fn handle_of(socket: Socket) -> Handle {
-    socket.into()
 }
 
 pub fn nameless_file() -> std::fs::File {

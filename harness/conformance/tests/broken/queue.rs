@@ -124,22 +124,10 @@ impl OperationQueue for Broken {
             (Some(Flaw::LeaksAThread), _) => drop(thread::spawn(|| thread::sleep(Duration::MAX))),
             (Some(Flaw::Crashes), _) => std::process::exit(70),
             (Some(Flaw::Panics), _) => panic!("a planted panic"),
-            (
-                Some(Flaw::LosesAnEdge),
-                Operation::Poll {
-                    descriptor,
-                    interest,
-                },
-            ) => {
+            (Some(Flaw::LosesAnEdge), poll @ Operation::Poll { .. }) => {
                 // An extra wait uses up what the queue had remembered.
-                let extra = Operation::Poll {
-                    descriptor: descriptor.clone(),
-                    interest: *interest,
-                };
-                if let Submitted::Pending(token) = self
-                    .inner
-                    .submit(Request::new(extra).after(request.attempt))
-                {
+                let extra = Request::new(poll.clone()).after(request.attempt);
+                if let Submitted::Pending(token) = self.inner.submit(extra) {
                     self.inner.cancel(token).unwrap();
                 }
             }

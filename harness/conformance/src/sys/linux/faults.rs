@@ -115,9 +115,7 @@ pub fn survives(subject: &Subject, trouble: Trouble) {
                 let connection = listener.accept().unwrap();
                 spawn(move || io::copy(&mut &connection, &mut &connection).unwrap());
             }
-            clients
-                .into_iter()
-                .for_each(|client| client.join().unwrap());
+            join_all(clients);
         });
         check(injected.get() > 0, "faults are injected", 0);
     }

@@ -2,15 +2,14 @@
 
 use std::os::fd::AsRawFd;
 use std::process::{ChildStdin, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{io, thread};
 
 use ringmark_engine::stream::Source;
-use ringmark_engine::{Descriptor, DescriptorKind, Operation, Request};
+use ringmark_engine::{Descriptor, DescriptorKind, Operation, Request, wait_child};
 use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions, kill_process, pidfd_open, waitpid};
 
-use crate::support::{ms, same, skip};
+use crate::support::{Latch, OnDrop, ms, same, skip};
 use crate::sys::{SIGNAL, set_blocked};
 
 /// A child that exits when it is released. The case reaps it.
@@ -49,6 +48,13 @@ impl HeldChild {
             child: Some((self.pid, descriptor)),
         })
     }
+}
+
+/// Reaps that child, or any, and checks its exit code.
+#[track_caller]
+pub fn exits_with(pid: Option<u32>, code: i32) {
+    let exit = wait_child(pid, None).unwrap();
+    same("the code", exit.status.code(), Some(code));
 }
 
 /// A copy of the case's process. A check that fails in it fails the case.
@@ -142,14 +148,6 @@ pub fn signals_handled() -> usize {
     HANDLED.load(Relaxed)
 }
 
-pub fn signal_process() {
-    send_to_process(SIGNAL);
-}
-
-pub fn signal_this_thread() {
-    raise(SIGNAL);
-}
-
 /// Sends the signal to this thread.
 pub fn raise(signal: i32) {
     // SAFETY: it has no preconditions.
@@ -177,37 +175,20 @@ pub fn die_of_sigpipe() {
 }
 
 /// Interrupts this thread every millisecond until it is dropped.
-pub struct SignalStorm {
-    is_over: Arc<AtomicBool>,
-    sender: Option<thread::JoinHandle<()>>,
-}
-
-impl SignalStorm {
-    pub fn start() -> Self {
-        count_signals();
-        let is_over = Arc::new(AtomicBool::new(false));
-        let (seen_over, process, target) = (
-            is_over.clone(),
-            std::process::id(),
-            rustix::thread::gettid().as_raw_pid(),
-        );
-        let sender = thread::spawn(move || {
-            while !seen_over.load(Relaxed) {
-                // SAFETY: it takes plain numbers, and the target joins this thread before it ends.
-                unsafe { libc::syscall(libc::SYS_tgkill, process, target, SIGNAL) };
-                thread::sleep(ms(1));
-            }
-        });
-        Self {
-            is_over,
-            sender: Some(sender),
+pub fn signal_storm() -> impl Sized {
+    count_signals();
+    let (process, target) = (std::process::id(), rustix::thread::gettid().as_raw_pid());
+    let is_over = Latch::default();
+    let seen_over = is_over.clone();
+    let mut sender = Some(thread::spawn(move || {
+        while !seen_over.is_open() {
+            // SAFETY: it takes plain numbers, and the target joins this thread before it ends.
+            unsafe { libc::syscall(libc::SYS_tgkill, process, target, SIGNAL) };
+            thread::sleep(ms(1));
         }
-    }
-}
-
-impl Drop for SignalStorm {
-    fn drop(&mut self) {
-        self.is_over.store(true, Relaxed);
-        drop(self.sender.take().map(thread::JoinHandle::join));
-    }
+    }));
+    OnDrop(move || {
+        is_over.open();
+        drop(sender.take().map(thread::JoinHandle::join));
+    })
 }
