@@ -22,11 +22,7 @@ pub fn significant(number: f64) -> String {
 
 /// Nanoseconds in the unit that suits them: `1.57 µs`.
 pub fn duration(nanos: f64) -> String {
-    if !nanos.is_finite() {
-        return ABSENT.into();
-    }
-    let (scale, unit) = time_unit(nanos);
-    format!("{} {unit}", significant(nanos / scale))
+    in_unit(nanos, time_unit(nanos))
 }
 
 /// The unit that suits a time, and the nanoseconds in it.
@@ -41,11 +37,14 @@ pub(crate) fn time_unit(nanos: f64) -> (f64, &'static str) {
 
 /// Bytes in the unit that suits them: `2.41 MiB`.
 pub fn bytes(bytes: f64) -> String {
-    if !bytes.is_finite() {
+    in_unit(bytes, memory_unit(bytes))
+}
+
+fn in_unit(number: f64, (scale, unit): (f64, &str)) -> String {
+    if !number.is_finite() {
         return ABSENT.into();
     }
-    let (scale, unit) = memory_unit(bytes);
-    format!("{} {unit}", significant(bytes / scale))
+    format!("{} {unit}", significant(number / scale))
 }
 
 /// The unit that suits an amount of memory, and the bytes in it.

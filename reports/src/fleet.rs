@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::figures::count;
 use crate::text::{self, Namer, unique};
 use crate::wording::attributed;
-use crate::{Cell, Measurement, Metric, Report, Verdict};
+use crate::{Cell, Measurement, Metric, Report, Verdict, Workload, headline_metric};
 
 pub struct Fleet<'a> {
     pub reports: &'a [Report],
@@ -65,14 +65,8 @@ impl<'a> Fleet<'a> {
         pairings.sort_by_cached_key(|pairing| {
             workloads.iter().position(|name| *name == pairing.workload)
         });
-        let by_cpu = reports
-            .iter()
-            .all(|report| report.headline_metric() == Metric::CpuPerOp);
-        let metric = if by_cpu {
-            Metric::CpuPerOp
-        } else {
-            Metric::TimePerOp
-        };
+        let mut workloads = reports.iter().flat_map(|report| &report.workloads);
+        let metric = headline_metric(workloads.all(Workload::is_judged_by_cpu));
         Self {
             reports,
             names: names(reports),

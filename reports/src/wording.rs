@@ -57,17 +57,6 @@ impl Report {
         shortened(&names.collect::<Vec<_>>(), 1)
     }
 
-    /// The metric to show first: CPU when no workload's time says anything about its subjects.
-    pub(crate) fn headline_metric(&self) -> Metric {
-        let by_cpu =
-            |workload: &Workload| workload.measurements.iter().any(|one| one.judged_by_cpu);
-        if self.workloads.iter().all(by_cpu) {
-            Metric::CpuPerOp
-        } else {
-            Metric::TimePerOp
-        }
-    }
-
     /// A failure is told at the top of a page; a mere gap, where it occurs.
     pub(crate) fn shows_beside_workload(&self, missing: &Missing) -> bool {
         missing.cause != Cause::Failed
@@ -109,22 +98,12 @@ impl Workload {
 
     /// The same, with each subject written as `name` gives it.
     pub fn warnings_naming(&self, name: fn(&str) -> String) -> Vec<String> {
-        let narrow: Vec<(&String, &String)> = self
-            .measurements
-            .iter()
-            .flat_map(|one| {
-                let texts = one
-                    .warnings
-                    .iter()
-                    .chain(one.cells.iter().flat_map(|cell| &cell.warnings));
-                texts.map(|text| (&one.subject, text))
-            })
-            .collect();
-        let attributed = attributed(
-            narrow
-                .into_iter()
-                .map(|(subject, text)| (name(subject), text.clone())),
-        );
+        let narrow = self.measurements.iter().flat_map(|one| {
+            let of_cells = one.cells.iter().flat_map(|cell| &cell.warnings);
+            let texts = one.warnings.iter().chain(of_cells);
+            texts.map(move |text| (name(&one.subject), text.clone()))
+        });
+        let attributed = attributed(narrow);
         self.warnings.iter().cloned().chain(attributed).collect()
     }
 }

@@ -250,82 +250,45 @@ mod tests {
             .collect()
     }
 
+    fn remedy(symptom: Symptom, files: &[(&'static str, &'static str)]) -> String {
+        causes(symptom, files).remove(0).remedy
+    }
+
     #[test]
     fn a_refusal_is_blamed_only_on_what_is_in_force() {
-        assert_eq!(
-            kinds(REFUSED, &[(STATUS, FILTERED), (DISABLED, "0")]),
-            [Kind::Seccomp]
-        );
-        assert_eq!(
-            kinds(REFUSED, &[(STATUS, PLAIN), (DISABLED, "2")]),
-            [Kind::Sysctl]
-        );
-        assert_eq!(
-            kinds(REFUSED, &[(STATUS, FILTERED), (DISABLED, "1")]),
-            [Kind::Sysctl, Kind::Seccomp]
-        );
-        assert_eq!(
-            kinds(REFUSED, &[(STATUS, PLAIN), (DISABLED, "0")]),
-            [Kind::Unknown]
-        );
+        let blamed = |status, sysctl| kinds(REFUSED, &[(STATUS, status), (DISABLED, sysctl)]);
+        assert_eq!(blamed(FILTERED, "0"), [Kind::Seccomp]);
+        assert_eq!(blamed(PLAIN, "2"), [Kind::Sysctl]);
+        assert_eq!(blamed(FILTERED, "1"), [Kind::Sysctl, Kind::Seccomp]);
+        assert_eq!(blamed(PLAIN, "0"), [Kind::Unknown]);
     }
 
     #[test]
     fn the_sysctl_spares_its_group_and_administrators() {
+        let sysctl = |status| [(STATUS, status), (DISABLED, "1")];
         let group = "/proc/sys/kernel/io_uring_group";
-        assert_eq!(
-            kinds(REFUSED, &[(STATUS, PLAIN), (DISABLED, "1"), (group, "27")]),
-            [Kind::Unknown]
-        );
-        assert_eq!(
-            kinds(
-                REFUSED,
-                &[
-                    (STATUS, "CapEff:\t000001ffffffffff\nSeccomp:\t2"),
-                    (DISABLED, "1")
-                ]
-            ),
-            [Kind::Seccomp]
-        );
-        assert!(
-            causes(REFUSED, &[(STATUS, PLAIN), (DISABLED, "1"), (group, "50")])[0]
-                .remedy
-                .contains("--group-add 50")
-        );
-        assert!(
-            causes(REFUSED, &[(STATUS, PLAIN), (DISABLED, "1")])[0]
-                .remedy
-                .contains("kernel.io_uring_group=100")
-        );
+        let for_group = |id| [(STATUS, PLAIN), (DISABLED, "1"), (group, id)];
+        let administrator = "CapEff:\t000001ffffffffff\nSeccomp:\t2";
+        assert_eq!(kinds(REFUSED, &for_group("27")), [Kind::Unknown]);
+        assert_eq!(kinds(REFUSED, &sysctl(administrator)), [Kind::Seccomp]);
+        assert!(remedy(REFUSED, &for_group("50")).contains("--group-add 50"));
+        assert!(remedy(REFUSED, &sysctl(PLAIN)).contains("kernel.io_uring_group=100"));
     }
 
     #[test]
     fn a_missing_call_is_a_filter_an_old_kernel_or_one_built_without_it() {
         let missing = Symptom::Setup(Errno::NoSuchCall);
-        assert_eq!(
-            kinds(
-                missing,
-                &[(STATUS, FILTERED), (RELEASE, "6.8.0-45"), (DISABLED, "0")]
-            ),
-            [Kind::Seccomp]
-        );
-        assert_eq!(
-            kinds(missing, &[(STATUS, FILTERED), (RELEASE, "6.1.0")]),
-            [Kind::Seccomp]
-        );
-        assert_eq!(
-            kinds(missing, &[(STATUS, PLAIN), (RELEASE, "4.18.0-553.el8")]),
-            [Kind::OldKernel]
-        );
-        assert_eq!(
-            kinds(missing, &[(STATUS, PLAIN), (RELEASE, "6.8.0")]),
-            [Kind::NotInKernel]
-        );
+        let with_sysctl = [(STATUS, FILTERED), (RELEASE, "6.8.0-45"), (DISABLED, "0")];
+        assert_eq!(kinds(missing, &with_sysctl), [Kind::Seccomp]);
+        let blamed = |status, release| kinds(missing, &[(STATUS, status), (RELEASE, release)]);
+        assert_eq!(blamed(FILTERED, "6.1.0"), [Kind::Seccomp]);
+        assert_eq!(blamed(PLAIN, "4.18.0-553.el8"), [Kind::OldKernel]);
+        assert_eq!(blamed(PLAIN, "6.8.0"), [Kind::NotInKernel]);
     }
 
     #[test]
     fn the_remedy_fits_the_place() {
-        let docker = &causes(REFUSED, &[(STATUS, FILTERED), ("/.dockerenv", "")])[0].remedy;
+        let docker = remedy(REFUSED, &[(STATUS, FILTERED), ("/.dockerenv", "")]);
         assert!(
             docker.contains("--security-opt seccomp=profile.json") && !docker.contains("systemd")
         );
@@ -333,11 +296,7 @@ mod tests {
             "/proc/self/limits",
             "Max locked memory         65536                65536                bytes",
         );
-        assert!(
-            causes(Symptom::Setup(Errno::NoMemory), &[limits])[0]
-                .remedy
-                .contains("ulimit -l 8192")
-        );
+        assert!(remedy(Symptom::Setup(Errno::NoMemory), &[limits]).contains("ulimit -l 8192"));
         let label = (
             "/proc/self/attr/current",
             "system_u:system_r:container_t:s0",

@@ -34,6 +34,11 @@ impl Workload {
         Metric::ALL.into_iter().filter(measured).collect()
     }
 
+    /// Whether CPU stands in for time on any of its subjects.
+    pub(crate) fn is_judged_by_cpu(&self) -> bool {
+        self.measurements.iter().any(|one| one.judged_by_cpu)
+    }
+
     pub fn measurement(&self, subject: &str) -> Option<&Measurement> {
         self.measurements
             .iter()
@@ -101,11 +106,16 @@ impl Measurement {
 
     /// The cell that says whether this subject is faster.
     pub fn headline(&self) -> Option<&Cell> {
-        self.cell(if self.judged_by_cpu {
-            Metric::CpuPerOp
-        } else {
-            Metric::TimePerOp
-        })
+        self.cell(headline_metric(self.judged_by_cpu))
+    }
+}
+
+/// The metric that says which subject is faster.
+pub(crate) fn headline_metric(by_cpu: bool) -> Metric {
+    if by_cpu {
+        Metric::CpuPerOp
+    } else {
+        Metric::TimePerOp
     }
 }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
+pub(crate) use cell::headline_metric;
 pub use cell::{Cell, Measurement, Moment, Round, Workload};
 pub use gate::{Check, Gate};
 pub use percentiles::Percentiles;

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::parts::{self, Tone};
 use crate::plot::palette::Palette;
-use crate::{Cell, Measurement, Metric, Report, Verdict, Workload, figures, text};
+use crate::{Cell, Measurement, Metric, Report, Verdict, Workload, figures, headline_metric, text};
 
 /// With more columns than this, even a wide screen lists each row's cells instead.
 pub const MOST_COLUMNS: usize = 11;
@@ -143,7 +143,9 @@ pub fn overview(report: &Report, palette: &Palette) -> Option<Markup> {
         };
         Row::new(heading, tiles.collect())
     };
-    let grids = tabs(report.headline_metric(), |metric| Grid {
+    // CPU comes first when no workload's time says anything about its subjects.
+    let by_cpu = report.workloads.iter().all(Workload::is_judged_by_cpu);
+    let grids = tabs(headline_metric(by_cpu), |metric| Grid {
         corner: "Workload",
         columns: subjects
             .iter()

@@ -6,7 +6,7 @@ use super::curves::{Curve, Guide, LABEL_HEIGHT};
 use super::palette::Palette;
 use super::{Figure, time_axis};
 use crate::text;
-use crate::{Cell, Metric, Report, Sweep, SweepPoint, Workload};
+use crate::{Cell, Metric, Report, Sweep, SweepPoint, Workload, headline_metric};
 
 /// Pixels along the horizontal axis.
 const AXIS_WIDTH: f64 = 280.0;
@@ -25,16 +25,8 @@ pub fn figures(report: &Report, sweep: &Sweep, palette: &Palette) -> Vec<Figure>
             plots.values(Metric::CpuPerOp),
         ]
     } else {
-        let by_cpu = plots
-            .points
-            .iter()
-            .flat_map(|(_, workload)| &workload.measurements)
-            .any(|one| one.judged_by_cpu);
-        let metric = if by_cpu {
-            Metric::CpuPerOp
-        } else {
-            Metric::TimePerOp
-        };
+        let by_cpu = plots.points.iter().any(|(_, it)| it.is_judged_by_cpu());
+        let metric = headline_metric(by_cpu);
         [
             plots.ratios(metric),
             plots.values(metric),

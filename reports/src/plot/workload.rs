@@ -7,8 +7,7 @@ use crate::{Metric, Workload, text};
 
 /// Up to three plots: what decides the workload, its latency, and its stalls or else a second ratio.
 pub fn figures(workload: &Workload, palette: &Palette) -> Vec<Figure> {
-    let by_cpu = workload.measurements.iter().any(|one| one.judged_by_cpu);
-    let [first, second] = if by_cpu {
+    let [first, second] = if workload.is_judged_by_cpu() {
         [Metric::CpuPerOp, Metric::P99]
     } else {
         [Metric::TimePerOp, Metric::CpuPerOp]
