@@ -170,18 +170,18 @@ cases!(
     /// A request that ends cancels its own promises, and no others, and does not wait for them.
     #[case(Every)]
     fn ended_request_cancels_only_its_own(subject: &Subject) {
-        let (pool, release) = (pool_of(2), Latch::default());
-        let (workers, jobs) = start(one_worker(subject).offload_pool(pool.clone()));
-        let (latch, counted) = (release.clone(), pool.clone());
+        let (workers, jobs) = start(one_worker(subject).offload_pool(pool_of(2)));
+        let (release, began) = (Latch::default(), [(); 2].map(|()| Latch::default()));
+        let latch = release.clone();
         let flags = submit(&jobs, 2, move |number, report: mpsc::Sender<_>| {
-            let released = latch.clone();
+            let own = began[number as usize].clone();
             let promise = offload(move || {
+                own.open();
                 latch.pass();
                 report.send((number, is_cancelled())).unwrap();
             });
-            // The second request may look only after the first has ended and the tasks were released.
-            let have_run = || counted.counters().running == 2 || released.is_open();
-            sleep_until_true("both tasks run", have_run);
+            // Not the pool's count: a task that it counts as running can still be withdrawn.
+            began.iter().for_each(Latch::pass);
             if number == 1 {
                 promise.unwrap().wait().unwrap();
             }
