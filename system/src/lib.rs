@@ -73,9 +73,17 @@ pub struct Census {
 
 /// What a keeper finds when it looks for an ended process.
 pub enum Collected {
-    Ended(u32, ExitStatus),
+    Ended(u32, ExitStatus, Usage),
     NoneEnded,
     NoneLeft,
+}
+
+/// What an ended process used, with the children that it had waited for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub cpu: Duration,
+    /// The peak of the largest one, in bytes.
+    pub largest: u64,
 }
 
 /// The tightest limit on the number of processes and threads.

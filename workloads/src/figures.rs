@@ -163,6 +163,11 @@ impl Slice {
 }
 
 impl Summary {
+    /// Of operations that have no latency apart from their time.
+    pub fn of_totals(total: Slice) -> Self {
+        Self::new(total, histogram(), &[total.operations])
+    }
+
     /// `served` holds each connection's or task's operations.
     pub(crate) fn new(total: Slice, latency: Histogram, served: &[u64]) -> Self {
         let mean = served.iter().sum::<u64>() as f64 / served.len() as f64;

@@ -42,7 +42,7 @@ pub use planted::Plant;
 pub use runtime::run_with_sqpoll;
 pub use runtime::{probe, run, serve, system_calls};
 pub use spec::{
-    Accepts, Axis, Entry, Load, Needs, Parameter, SliceShape, SpecError, Subject, SubjectKind,
-    Swept, Workload, WorkloadKind,
+    Accepts, Axis, Entry, Load, Needs, Parameter, Program, SliceShape, SpecError, Subject,
+    SubjectKind, Swept, Workload, WorkloadKind,
 };
 pub use turn::{Driver, Ready, Server, Turn};

@@ -59,8 +59,8 @@ enum Command {
     Probe { trial: String },
     #[command(hide = true)]
     Keeper {
-        program: String,
-        arguments: Vec<String>,
+        #[arg(long)]
+        timing: bool,
     },
 }
 
@@ -99,9 +99,7 @@ impl Cli {
             Command::Doctor(args) => doctor::run(args, json),
             Command::Probe { trial } => crate::doctor::probe::serve(&trial).map(|()| Exit::Fine),
             Command::Worker => worker::serve().map(|()| Exit::Fine),
-            Command::Keeper { program, arguments } => {
-                worker::keeper::keep(&program, &arguments).map(|()| Exit::Fine)
-            }
+            Command::Keeper { timing } => worker::keeper::keep(timing).map(|()| Exit::Fine),
         }
     }
 }

@@ -55,7 +55,7 @@ impl Schedule {
         let long = group
             .rounds
             .last()
-            .is_some_and(|it| it.took_s > LONG_ROUND_S);
+            .is_some_and(|it| it.took_s > LONG_ROUND_S && !group.whole_runs);
         let start = if long { Purpose::Start } else { quick };
         let sustained = (judgement.sustained.as_ref())
             .filter(|it| it.is_open())

@@ -30,6 +30,8 @@ const LONGEST_SHARE: Duration = Duration::from_millis(500);
 
 pub struct Length {
     shape: SliceShape,
+    /// Each run of a command is a fresh start, and so evidence of its own.
+    one_turn: bool,
     /// The usual length is multiplied by this.
     scale: f64,
     share: Duration,
@@ -47,6 +49,7 @@ impl Length {
         };
         Self {
             shape: call.contest.workload.needs().slices,
+            one_turn: group.whole_runs,
             scale,
             share,
             ample_share,
@@ -58,6 +61,9 @@ impl Length {
     }
 
     pub fn is_reached(&self, turns: u32, players: &[Player]) -> bool {
+        if self.one_turn {
+            return true;
+        }
         let operations = || players.iter().map(|player| player.operations);
         let times = || players.iter().map(|player| player.on_turn);
         if operations().any(|count| count < self.fewest_operations) {

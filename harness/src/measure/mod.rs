@@ -79,6 +79,16 @@ pub struct Identity {
     pub definition: Option<String>,
 }
 
+impl Identity {
+    /// That of a program of the user's, of which we know nothing.
+    pub fn outside() -> Self {
+        Self {
+            backend: "unknown".into(),
+            ..Self::default()
+        }
+    }
+}
+
 /// Chooses the rounds of a comparison or of a gate.
 trait Agenda {
     fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking>;

@@ -30,19 +30,11 @@ pub fn rank(workload: &Workload) -> u8 {
 
 /// Outside programs get no burst unasked: few listen with a backlog that can hold one.
 pub fn run_workloads(subjects: &[Subject]) -> Vec<Workload> {
-    if any_outside(subjects) {
-        possible_here(&["serve"])
-    } else {
-        possible_here(&RUN.map(|(spec, _)| spec))
-    }
+    possible_here(for_outside(subjects).unwrap_or(&RUN.map(|(spec, _)| spec)))
 }
 
 pub fn gate_workloads(subjects: &[Subject]) -> Vec<Workload> {
-    possible_here(if any_outside(subjects) {
-        &["serve"]
-    } else {
-        &["socket", "pipe"]
-    })
+    possible_here(for_outside(subjects).unwrap_or(&["socket", "pipe"]))
 }
 
 /// On `socket` and `serve` the kernel does most of the work, so a build's layout hardly shows.
@@ -90,10 +82,12 @@ fn possible_here(specs: &[&str]) -> Vec<Workload> {
     workloads.filter(|it| it.check_system().is_ok()).collect()
 }
 
-fn any_outside(subjects: &[Subject]) -> bool {
-    subjects
-        .iter()
-        .any(|subject| subject.kind() == SubjectKind::Exec)
+fn for_outside(subjects: &[Subject]) -> Option<&'static [&'static str]> {
+    subjects.iter().find_map(|subject| match subject.kind() {
+        SubjectKind::Exec => Some(&["serve"][..]),
+        SubjectKind::Cmd => Some(&["command"]),
+        _ => None,
+    })
 }
 
 #[cfg(test)]

@@ -60,6 +60,10 @@ impl Plan {
         self.contests.iter().flat_map(|contest| &contest.subjects)
     }
 
+    pub fn runs_commands(&self) -> bool {
+        (self.contests.iter()).any(|it| it.workload.needs().load == Load::Command)
+    }
+
     /// The groups of a result that has no rounds yet.
     pub fn groups(&self) -> Vec<Group> {
         self.contests.iter().map(Contest::group).collect()
@@ -109,6 +113,7 @@ impl Contest {
             workload: self.workload.to_string(),
             description: self.workload.entry().summary.into(),
             may_be_paced: needs.paced || needs.load == Load::Client,
+            whole_runs: needs.load == Load::Command,
             awaited: self.awaited.clone(),
             subjects: self.subjects.iter().map(entry).collect(),
             ..Group::default()

@@ -1,7 +1,7 @@
 //! Refuses, before anything starts, a plan that cannot be measured here.
 
 use anyhow::{Result, bail, ensure};
-use ringmark_workloads::{SubjectKind, Workload};
+use ringmark_workloads::Workload;
 
 use super::limits::too_few_descriptors;
 use super::{Contest, Plan};
@@ -19,10 +19,13 @@ pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
             setup.dir.display()
         )));
     }
+    if plan.runs_commands() && setup.sustain().is_some_and(|load| !load.is_zero()) {
+        return Err(wrong_call(
+            "a command is run whole, so it has no sustained round; leave out --sustain",
+        ));
+    }
     if let Some(obstacle) = Tree::obstacle()
-        && plan
-            .subjects()
-            .any(|subject| subject.kind() == SubjectKind::Exec)
+        && plan.subjects().any(|subject| subject.kind().is_outside())
     {
         bail!(obstacle);
     }

@@ -111,6 +111,9 @@ pub struct Group {
     pub definition: Option<String>,
     /// Whether a load client or a clock may set the pace.
     pub may_be_paced: bool,
+    /// Its subjects are commands, and a round is one whole run of each.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole_runs: bool,
     /// The metrics whose verdicts a comparison waits for.
     pub awaited: Vec<Metric>,
     pub subjects: Vec<Entry>,

@@ -29,6 +29,9 @@ use crate::terminal::{self, Progress};
 
 /// Saving waits at least this long, and long enough to take no more than 2% of the time.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// A command that needs more of the budget than this for one run can get no verdict in it.
+const WATCH_SHARE: f64 = 0.05;
+const SHORTEST_WATCH: Duration = Duration::from_secs(2);
 
 pub struct Session {
     pub stage: Processes,
@@ -78,6 +81,7 @@ impl Session {
         preflight::check(plan, &result.setup)?;
         budget::check(plan, options.budget)?;
         let mut stage = Processes::new(&result.setup, options.timeout)?;
+        stage.longest_watch = options.budget.mul_f64(WATCH_SHARE).max(SHORTEST_WATCH);
         for contest in &plan.contests {
             // One that may be left out meets the same error in its first round.
             if let (Err(error), false) = (stage.prepare(&contest.workload), contest.optional) {

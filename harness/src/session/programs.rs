@@ -35,9 +35,15 @@ const CODE: [&str; 13] = [
 /// This build, other builds, and the files that outside commands name.
 pub fn named(plan: &Plan) -> Programs {
     let named = plan.subjects().flat_map(|subject| {
-        let words = subject.command().into_iter().flatten().map(PathBuf::from);
+        let words = subject
+            .program()
+            .into_iter()
+            .flat_map(|it| &it.words)
+            .map(PathBuf::from);
         words.chain(subject.binary())
     });
+    let prepares = plan.contests.iter().filter_map(|it| it.workload.prepare());
+    let named = named.chain(prepares.flat_map(|it| &it.words).map(PathBuf::from));
     let named = named.filter_map(|path| std::path::absolute(path).ok());
     let own = path_of(OWN).and_then(|path| Some((OWN.to_owned(), stamp(&path)?)));
     named.filter_map(stamped).chain(own).collect()
@@ -50,11 +56,13 @@ pub fn loaded(plan: &Plan, stage: &mut Processes) -> Programs {
     for subject in &contest.subjects {
         // A build of ringmark is one file, unless that is a wrapper.
         if let Err(error) = watch(stage, &contest.workload, subject, &mut uses)
-            && subject.command().is_some()
+            && subject.kind().is_outside()
         {
             let reason = error.to_string();
             let reason = reason.lines().next().unwrap_or_default();
             programs.insert(subject.to_string(), format!("{UNSEEN}: {reason}"));
+            // One is enough to rule out resuming, and the next may take as long to fail.
+            break;
         }
     }
     programs.extend(code_beside(&uses).filter_map(stamped));

@@ -21,7 +21,12 @@ fn any_outside(plan: &Plan) -> bool {
 
 fn wanted(plan: &Plan, given: Option<Duration>) -> Option<Duration> {
     let by_default = matches!(plan.goal, Goal::Gate { .. }) || any_outside(plan);
-    given.or(by_default.then_some(DEFAULT))
+    let usual = if plan.runs_commands() {
+        Duration::ZERO
+    } else {
+        DEFAULT
+    };
+    given.or(by_default.then_some(usual))
 }
 
 /// A gate's is never shortened, since a pass must mean the same whatever the budget.
@@ -47,7 +52,7 @@ pub fn shortfall(plan: &Plan, given: Option<Duration>, budget: Duration) -> Opti
         ));
     }
     let least = loads + QUICK[usize::from(any_outside(plan))] * plan.contests.len() as u32;
-    (matches!(plan.goal, Goal::Gate { .. }) && budget < least).then(|| {
+    (matches!(plan.goal, Goal::Gate { .. }) && !plan.runs_commands() && budget < least).then(|| {
         format!(
             "this budget can prove a regression, but is too short for a pass, which needs at least {}: \
              quick rounds, many starts, and {} of sustained load a side. Raise --budget, or shorten --sustain",

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ringmark_workloads::{Error, Subject, Turn, Workload};
+use ringmark_workloads::{Error, Load, Program, Subject, Turn, Workload};
 
+use super::command::{Command, Patience};
 use super::process::Process;
 use super::served::Served;
 use super::server::EchoServer;
@@ -30,16 +31,26 @@ impl Processes {
             trace::watch_files(keeper, seen)
                 .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))
         };
-        if let Some(command) = subject.command() {
+        if let (Some(program), Load::Command) = (subject.program(), workload.needs().load) {
+            let timeout = self.longest_watch.min(self.timeout);
+            let patience = Patience {
+                timeout,
+                ..self.patience.clone()
+            };
+            Command::new(workload, program, patience)?.run_after(watch)?;
+        } else if let Some(program) = subject.program() {
             let server =
-                EchoServer::outside_after(watch, &command, self.cpus.clone(), self.timeout)?;
+                EchoServer::outside_after(watch, program, self.cpus.clone(), self.timeout)?;
             Served::connect(workload, server, 0)?.take_turn(Turn::lead_in(SERVING))?;
         } else if let Some(binary) = subject.binary() {
             // A worker that has no input says hello and ends. A bare name is a file here.
             let binary = PathBuf::from(".").join(binary).display().to_string();
-            let mut keeper = Process::keeper(&[binary, "worker".into()], 0, self.timeout)?;
+            let mut keeper = Process::keeper(false, self.timeout)?;
             watch(keeper.id())?;
-            keeper.release();
+            keeper.tell(&Program {
+                variables: Vec::new(),
+                words: vec![binary, "worker".into()],
+            });
             keeper.stirs(self.timeout);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The real stage: pinned processes.
 
+mod command;
 mod inside;
 mod loads;
 pub mod obstacles;
@@ -14,11 +15,13 @@ use ringmark_workloads::{Error, Fixtures, Load, Ready, Subject, Turn, Workload};
 use serde::Serialize;
 
 use crate::measure::{Contender, Identity, Stage};
+use crate::plan::budget::GRACE;
 use crate::result::{Figures, Note, Setup, Trace};
 use crate::sys::affinity;
 use crate::sys::trace::Tracer;
 use crate::sys::tree::Census;
 use crate::worker::protocol::{self, Assignment, Reply};
+use command::{Command, Patience};
 use inside::Inside;
 use process::Process;
 use served::Served;
@@ -35,6 +38,9 @@ pub struct Processes {
     timeout: Duration,
     cut_off: Option<Instant>,
     fixtures: Fixtures,
+    patience: Patience,
+    /// The longest that a command is watched for the files that it uses.
+    pub longest_watch: Duration,
 }
 
 /// Neither list is empty, and they may overlap.
@@ -69,6 +75,12 @@ impl Processes {
             timeout,
             cut_off: None,
             fixtures: Fixtures::new(&setup.dir),
+            patience: Patience {
+                timeout,
+                budget_ends: None,
+                longest: Default::default(),
+            },
+            longest_watch: timeout,
         })
     }
 
@@ -110,8 +122,14 @@ impl Processes {
         let setting = self.fixtures.prepare(workload, seed)?;
         // Children inherit this, so they are pinned from their first instruction.
         pin(&self.cpus.subject)?;
-        if let Some(command) = subject.command() {
-            let server = EchoServer::outside(&command, self.cpus.clone(), self.timeout)?;
+        if let Some(program) = subject.program() {
+            if workload.needs().load == Load::Command {
+                let command = Command::new(workload, program, self.patience.clone())?;
+                let id = command.id();
+                pin(self.cpus.harness())?;
+                return Ok((Box::new(command), id));
+            }
+            let server = EchoServer::outside(program, self.cpus.clone(), self.timeout)?;
             let id = server.id();
             return Ok((Box::new(Served::connect(workload, server, seed)?), id));
         }
@@ -157,7 +175,7 @@ impl Processes {
             process.id(),
         );
         let contender: Box<dyn Contender> = match (workload.needs().load, port) {
-            (Load::Inside, _) => {
+            (Load::Inside | Load::Command, _) => {
                 Box::new(Inside::new(process, identity, self.cpus.subject.clone()))
             }
             (Load::Client, Some(port)) => {
@@ -181,6 +199,9 @@ impl Stage for Processes {
 
     fn cut_off_at(&mut self, time: Option<Duration>) {
         self.cut_off = time.map(|time| self.born + time);
+        // A command gets the grace only where the whole budget is shorter than that.
+        let end = |time: Duration| self.born + time.saturating_sub(GRACE).max(self.now() + GRACE);
+        self.patience.budget_ends = time.map(end);
     }
 
     fn start(

@@ -48,15 +48,12 @@ impl Process {
         Self::spawn(command, Role::Worker, timeout)
     }
 
-    /// It starts the program once it is [released](Self::release).
-    pub fn keeper(words: &[String], port: u16, timeout: Duration) -> Result<Self, Error> {
-        let port = port.to_string();
+    /// It is idle on return, and starts each program that it is [told](Self::tell).
+    pub fn keeper(timing: bool, timeout: Duration) -> Result<Self, Error> {
         let mut command = Command::new(own_binary()?);
-        command
-            .args(["keeper", "--"])
-            .args(words.iter().map(|word| word.replace("{port}", &port)));
-        command.env("PORT", port);
-        Self::spawn(command, Role::Keeper, timeout)
+        command.arg("keeper").args(timing.then_some("--timing"));
+        let mut keeper = Self::spawn(command, Role::Keeper, timeout)?;
+        keeper.receive().map(|_| keeper)
     }
 
     fn spawn(mut command: Command, role: Role, timeout: Duration) -> Result<Self, Error> {
@@ -85,8 +82,14 @@ impl Process {
         self.child.id()
     }
 
-    pub fn release(&mut self) {
-        self.tell(&());
+    /// Keeps only the end of what it has printed.
+    pub fn trim_log(&self) {
+        crate::sys::keeper::trim_log(&self.log);
+    }
+
+    pub fn clear_log(&self) {
+        // At worst, an error shows older lines too.
+        let _ = self.log.set_len(0);
     }
 
     pub fn ask(&mut self, message: &impl Serialize) -> Result<Reply, Error> {
@@ -94,7 +97,7 @@ impl Process {
         self.receive()
     }
 
-    fn tell(&mut self, message: &impl Serialize) {
+    pub fn tell(&mut self, message: &impl Serialize) {
         if let Some(input) = &mut self.child.stdin {
             // If it has gone, its last words or its silence say more than a broken pipe.
             let _ = input.write_all(&protocol::line(message));

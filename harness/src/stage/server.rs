@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use ringmark_workloads::{Error, Server};
+use ringmark_workloads::{Error, Program, Server};
 
 use super::process::Process;
 use super::{Cpus, obstacles, pin};
@@ -50,29 +50,26 @@ impl EchoServer {
     }
 
     /// Starts the program and waits until it listens.
-    pub fn outside(command: &[String], cpus: Cpus, timeout: Duration) -> Result<Self, Error> {
-        Self::outside_after(|_| Ok(()), command, cpus, timeout)
+    pub fn outside(program: &Program, cpus: Cpus, timeout: Duration) -> Result<Self, Error> {
+        Self::outside_after(|_| Ok(()), program, cpus, timeout)
     }
 
     /// `prepare` gets the id of the keeper, before that starts the program.
     pub fn outside_after(
         prepare: impl FnOnce(u32) -> Result<(), Error>,
-        command: &[String],
+        program: &Program,
         cpus: Cpus,
         timeout: Duration,
     ) -> Result<Self, Error> {
         obstacles::require_loopback()?;
         let port = obstacles::free_port()?;
-        let mut process = Process::keeper(command, port, timeout)?;
+        let mut process = Process::keeper(false, timeout)?;
         prepare(process.id())?;
-        process.release();
+        process.tell(&program.on_port(port));
         pin(cpus.harness())?;
         let address = wait_for_listener(&mut process, port, timeout)?;
         let tree = Tree::below(process.id());
-        let identity = Identity {
-            backend: "unknown".into(),
-            ..Identity::default()
-        };
+        let identity = Identity::outside();
         Ok(Self {
             tree,
             address,

@@ -3,6 +3,8 @@
 //! The worker may be another build (`binary=`). It speaks first, with [`Reply::Hello`], whose shape
 //! never changes. Raise [`VERSION`] with any other change that an older build would misread.
 
+use std::time::Duration;
+
 use ringmark_workloads::{Error, Ready, Setting, Slice, Subject, Turn, Workload};
 use serde::{Deserialize, Serialize};
 
@@ -68,10 +70,23 @@ pub enum Reply {
     Slice(Slice),
     Calls(Option<u64>),
     Figures(Box<Figures>),
+    /// From a keeper, once a program and all that it started have ended.
+    Ran(Run),
     /// May come, many times, before any other reply: the work is slow, but it is getting on.
     Working,
     /// May come in place of any other reply.
     Failed(Error),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    pub elapsed: Duration,
+    /// Of all its processes.
+    pub cpu: Duration,
+    /// The peak memory of its largest process, in bytes.
+    pub largest: u64,
+    /// How it ended, unless that was with 0.
+    pub failure: Option<String>,
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

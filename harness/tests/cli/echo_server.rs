@@ -3,6 +3,8 @@
 use std::io::{Read, Write};
 use std::mem::MaybeUninit;
 use std::net::{TcpListener, TcpStream};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{env, thread};
@@ -36,7 +38,28 @@ fn serve() {
         })),
         _ => {}
     }
-    let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT").unwrap())).unwrap();
+    let address = |ip: &str| format!("{ip}:{}", env::var("PORT").unwrap());
+    let listener = match habit.as_str() {
+        "v6" => TcpListener::bind(address("[::1]")).unwrap(),
+        "worker" => {
+            let mut everywhere = rustix::thread::CpuSet::new();
+            (0..rustix::thread::CpuSet::MAX_CPU).for_each(|cpu| everywhere.set(cpu));
+            rustix::thread::sched_setaffinity(None, &everywhere).unwrap();
+            std::io::stdin()
+                .as_fd()
+                .try_clone_to_owned()
+                .unwrap()
+                .into()
+        }
+        _ => TcpListener::bind(address("127.0.0.1")).unwrap(),
+    };
+    if habit == "master" {
+        let mut worker = Command::new("sh");
+        worker
+            .args(["-c", &command("worker")])
+            .stdin(OwnedFd::from(listener));
+        return drop(worker.status());
+    }
     for stream in listener.incoming() {
         let habit = habit.clone();
         thread::spawn(move || echo(stream?, &habit));
@@ -57,6 +80,10 @@ fn echo(mut stream: TcpStream, habit: &str) -> std::io::Result<()> {
             ("crashing", 20) => {
                 eprintln!("out of cheese");
                 std::process::exit(7);
+            }
+            ("worker", _) => {
+                let cpus = crate::support::cpus().len();
+                std::fs::write(format!("on-{cpus}"), "")?;
             }
             ("lazy", 0) => drop(std::fs::read("first-request")),
             ("chatty", _) => println!("{}", "chatter ".repeat(10_000)),

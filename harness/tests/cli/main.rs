@@ -3,6 +3,7 @@
 
 mod advise;
 mod bad_input;
+mod command;
 mod conform;
 mod doctor;
 mod echo_server;

@@ -65,6 +65,19 @@ fn a_server_that_a_wrapper_leaves_behind_is_pinned_counted_and_ended() {
     );
 }
 
+/// As nginx's do, its worker takes over a socket that already listens. It also leaves its CPU.
+#[test]
+fn a_masters_worker_is_pinned_paused_counted_and_ended() {
+    for workload in ["-w serve:conns=2", "-w accept-burst:conns=20"] {
+        let sandbox = Sandbox::new();
+        let Some(ran) = serve(&sandbox, &command("master"), workload) else {
+            return;
+        };
+        let cpu = ran.exits(0).cells("cpu_per_op")[0]["value"].as_f64();
+        assert!(cpu > Some(1000.0) && sandbox.path("on-1").exists());
+    }
+}
+
 /// A pipe would wake its reader for every line, on the server's CPU.
 #[test]
 fn a_server_prints_into_a_file_that_does_not_grow() {

@@ -1,9 +1,11 @@
 //! The few system calls that have no safe wrapper in our dependencies.
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 use std::{io, mem};
+
+use crate::{Collected, Usage};
 
 /// The CPU time of all threads of a process, ended ones too.
 pub fn cpu_time(process: u32) -> Option<Duration> {
@@ -20,6 +22,27 @@ pub fn cpu_time(process: u32) -> Option<Duration> {
 pub fn tie_to_parent(command: &mut Command) {
     // SAFETY: the hook makes one system call and neither allocates nor locks.
     unsafe { command.pre_exec(crate::child::die_with_parent) };
+}
+
+/// Collects any one child that has ended.
+pub fn collect(options: i32) -> Collected {
+    let (mut status, mut usage) = (0, libc::rusage::default());
+    let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    // SAFETY: the call writes only to those two.
+    match unsafe { libc::wait4(-1, &mut status, options, &mut usage) } {
+        0 => Collected::NoneEnded,
+        -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {
+            Collected::NoneEnded
+        }
+        -1 => Collected::NoneLeft,
+        id => {
+            let usage = Usage {
+                cpu: time(usage.ru_utime) + time(usage.ru_stime),
+                largest: (usage.ru_maxrss as u64) << 10,
+            };
+            Collected::Ended(id.cast_unsigned(), ExitStatus::from_raw(status), usage)
+        }
+    }
 }
 
 /// A request that takes a number and touches none of our memory.

@@ -46,7 +46,7 @@ impl Tree {
     pub fn obstacle() -> Option<&'static str> {
         read("/proc/thread-self/children").is_none().then_some(
             "this kernel does not list a process's children in /proc (CONFIG_PROC_CHILDREN), so the \
-             CPU of an exec: subject cannot be counted",
+             CPU of an outside program cannot be counted",
         )
     }
 

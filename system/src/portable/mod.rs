@@ -7,8 +7,7 @@ pub use storage::*;
 
 pub(crate) use crate::file::named_draft as draft;
 
-const NO_OUTSIDE_PROGRAMS: &str =
-    "exec: subjects need Linux: elsewhere we cannot count the CPU of all of a program's processes";
+const NO_OUTSIDE_PROGRAMS: &str = "exec: and cmd: subjects need Linux: elsewhere we cannot count the CPU of all of a program's processes";
 
 impl crate::tree::Tree {
     pub fn below(_root: u32) -> Self {
@@ -49,11 +48,19 @@ pub mod keeper {
 
     pub fn end_descendants() {}
 
-    pub fn input_closes(_within: Duration) -> bool {
+    pub struct Bell(());
+
+    impl Bell {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self(()))
+        }
+    }
+
+    pub fn input_closes(_within: Duration, _bell: Option<&Bell>) -> bool {
         true
     }
 
-    pub fn trim_log() {}
+    pub fn trim_log<Log>(_log: Log) {}
 }
 
 pub mod trace {

@@ -36,7 +36,7 @@ fn launch(subject: &Subject, shape: Shape, duty: Duty<'_>) -> Result<Outcome, Er
         | SubjectKind::Monoio
         | SubjectKind::RawEpoll
         | SubjectKind::RawUring => peers::launch(subject, job),
-        SubjectKind::Exec => Err(Error::Unsupported(format!(
+        SubjectKind::Exec | SubjectKind::Cmd => Err(Error::Unsupported(format!(
             "{subject} is a program of its own"
         ))),
         SubjectKind::Ours(_) => fibers::launch(subject, job),

@@ -2,6 +2,7 @@
 
 mod needs;
 mod parameter;
+mod program;
 mod queue;
 pub(crate) mod subject;
 mod sweep;
@@ -11,6 +12,7 @@ mod workload;
 pub use needs::{Load, Needs, SliceShape, WorkloadKind};
 pub(crate) use parameter::Value;
 pub use parameter::{Accepts, Parameter};
+pub use program::Program;
 pub use subject::{Subject, SubjectKind};
 pub use sweep::Swept;
 pub(crate) use values::Values;

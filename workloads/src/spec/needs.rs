@@ -32,6 +32,8 @@ pub enum Load {
     Inside,
     /// From a [`Client`](crate::Client) on another CPU; the subject is a server.
     Client,
+    /// From nowhere: the subject is a command, and one whole run of it is an operation.
+    Command,
 }
 
 /// How a round may be cut into slices.
@@ -134,7 +136,7 @@ impl Needs {
     /// The subject's CPU, and the client's if there is one.
     pub fn cpus(&self) -> usize {
         match self.load {
-            Load::Inside => 1,
+            Load::Inside | Load::Command => 1,
             Load::Client => 2,
         }
     }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use ringmark_engine::spec::{Capability, QueueKind, QueueSpec};
 
 use super::{
-    Accepts, Entry, Parameter, SpecError, Value, Values, name_and_rest, queue, unknown_name,
+    Accepts, Entry, Parameter, Program, SpecError, Value, Values, name_and_rest, queue,
+    unknown_name,
 };
 use crate::Plant;
 
@@ -24,7 +25,10 @@ pub enum SubjectKind {
     Monoio,
     RawEpoll,
     RawUring,
+    /// An outside server.
     Exec,
+    /// An outside command, which is run whole.
+    Cmd,
 }
 
 pub const CALLS: Parameter = Parameter::new(
@@ -84,7 +88,7 @@ pub const BUNDLES: Parameter = switch(
 .implied("off");
 
 #[rustfmt::skip]
-static CATALOGUE: LazyLock<[(SubjectKind, Entry); 12]> = LazyLock::new(|| {
+static CATALOGUE: LazyLock<[(SubjectKind, Entry); 13]> = LazyLock::new(|| {
     let entry = |name, summary, parameters| Entry { name, summary, parameters };
     let ours = |kind, summary| {
         let parameters = [&queue::parameters(kind), MEASURING].concat().leak();
@@ -108,6 +112,7 @@ static CATALOGUE: LazyLock<[(SubjectKind, Entry); 12]> = LazyLock::new(|| {
         (SubjectKind::RawUring, entry("raw-uring", "A hand-written io_uring loop (cargo feature `peers`)",
             &[&MULTISHOT_RECV, &FIXED_FILES, &FIXED_BUFFERS, &BUNDLES, &SLOW, &BINARY])),
         (SubjectKind::Exec, entry("exec", "exec:COMMAND, any program that echoes bytes on 127.0.0.1 at $PORT", &[])),
+        (SubjectKind::Cmd, entry("cmd", "cmd:COMMAND, any command, run whole", &[])),
     ]
 });
 
@@ -126,13 +131,18 @@ impl SubjectKind {
         matches!(self, Self::Ours(_))
     }
 
+    /// Whether it is a program of the user's.
+    pub fn is_outside(self) -> bool {
+        matches!(self, Self::Exec | Self::Cmd)
+    }
+
     fn entry(self) -> &'static Entry {
         let row = CATALOGUE.iter().find(|(kind, _)| *kind == self);
         &row.expect("every kind is in the catalogue").1
     }
 }
 
-/// A subject with its options, parsed from `name:key=value,…` or `exec:COMMAND`.
+/// A subject with its options, parsed from `name:key=value,…`, `exec:COMMAND` or `cmd:COMMAND`.
 ///
 /// `Display` spells every option that was given, in a fixed order.
 #[derive(Clone, Debug, PartialEq)]
@@ -146,8 +156,8 @@ pub struct Subject {
 enum Runner {
     Ours(QueueSpec),
     Peer(SubjectKind),
-    /// An outside program, by its command as typed.
-    Outside(SubjectKind, String),
+    /// An outside program, with its command as typed.
+    Outside(SubjectKind, String, Program),
 }
 
 impl Subject {
@@ -159,7 +169,7 @@ impl Subject {
     pub fn kind(&self) -> SubjectKind {
         match self.runner {
             Runner::Ours(queue) => SubjectKind::Ours(queue.kind),
-            Runner::Peer(kind) | Runner::Outside(kind, _) => kind,
+            Runner::Peer(kind) | Runner::Outside(kind, ..) => kind,
         }
     }
 
@@ -175,10 +185,10 @@ impl Subject {
         }
     }
 
-    /// The program and arguments of an `exec:` subject, with `{port}` still in them.
-    pub fn command(&self) -> Option<Vec<String>> {
+    /// That of an `exec:` or a `cmd:` subject.
+    pub fn program(&self) -> Option<&Program> {
         match &self.runner {
-            Runner::Outside(_, command) => shell_words::split(command).ok(),
+            Runner::Outside(.., program) => Some(program),
             _ => None,
         }
     }
@@ -248,13 +258,20 @@ impl Subject {
                 let (queue, values) = queue::parse(kind, entry, rest)?;
                 (Runner::Ours(queue), values.only(MEASURING))
             }
-            SubjectKind::Exec => match shell_words::split(rest) {
-                Ok(words) if !words.is_empty() => {
-                    (Runner::Outside(kind, rest.into()), Values::none(&[]))
+            SubjectKind::Exec | SubjectKind::Cmd => {
+                let program: Program = rest
+                    .parse()
+                    .map_err(|why| format!("{}: {why}", entry.name))?;
+                if let (SubjectKind::Exec, Some(port)) = (kind, program.own_port()) {
+                    return Err(format!(
+                        "exec: several servers run at once, so ringmark chooses their ports; leave out PORT={port}"
+                    ));
                 }
-                Ok(_) => return Err("exec needs a command, as in `exec:node echo.js`".into()),
-                Err(error) => return Err(format!("cannot split `{rest}` into words: {error}")),
-            },
+                (
+                    Runner::Outside(kind, rest.into(), program),
+                    Values::none(&[]),
+                )
+            }
             _ => (
                 Runner::Peer(kind),
                 Values::parse(entry.name, entry.parameters, rest)?,
@@ -287,7 +304,7 @@ impl fmt::Display for Subject {
             Runner::Ours(queue) if *queue != QueueSpec::new(queue.kind) => {
                 write!(f, "{queue}{:#}", self.values)
             }
-            Runner::Outside(_, command) => write!(f, "{}:{command}", self.name()),
+            Runner::Outside(_, command, _) => write!(f, "{}:{command}", self.name()),
             _ => write!(f, "{}{}", self.name(), self.values),
         }
     }

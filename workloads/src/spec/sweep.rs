@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::values::items;
-use super::{SpecError, Subject, Workload, normal_name};
+use super::{SpecError, Subject, SubjectKind, Workload, normal_name};
 
 /// More could not each get a verdict within any usual budget.
 const MOST_SPECS: usize = 256;
@@ -21,6 +21,7 @@ impl<T: FromStr<Err = SpecError>> FromStr for Swept<T> {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // In a command or a path a slash means something else, and such a spec parses as it is.
+        let is_command = SubjectKind::named_in(text).is_some_and(SubjectKind::is_outside);
         let (name, rest) = match (text.parse(), text.split_once(':')) {
             (Ok(spec), _) => {
                 return Ok(Self {
@@ -28,7 +29,7 @@ impl<T: FromStr<Err = SpecError>> FromStr for Swept<T> {
                     keys: Vec::new(),
                 });
             }
-            (Err(_), Some(parts)) if text.contains('/') => parts,
+            (Err(_), Some(parts)) if text.contains('/') && !is_command => parts,
             (Err(error), _) => return Err(error.to_string()),
         };
         let mut spellings = vec![format!("{name}:")];

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{
-    Entry, Load, Needs, Parameter, SpecError, Value, Values, WorkloadKind, name_and_rest,
+    Entry, Load, Needs, Parameter, Program, SpecError, Value, Values, WorkloadKind, name_and_rest,
     unknown_name,
 };
 use crate::workload::{CATALOGUE, Definition, FILE, Plan, SHARED_SOURCES};
@@ -129,6 +129,14 @@ impl Workload {
         self.plan.needs()
     }
 
+    /// What runs, untimed, before each run of a command.
+    pub fn prepare(&self) -> Option<&Program> {
+        match &self.plan {
+            Plan::Command(command) => command.prepare.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Says whether this operating system has what the workload is made of.
     pub fn check_system(&self) -> Result<(), Error> {
         if self.needs().local_endpoints && !sys::HAS_LOCAL_ENDPOINTS {
@@ -145,6 +153,15 @@ impl Workload {
         let needs = self.needs();
         let is_plain = matches!(&self.plan, Plan::RoundTrips(trips) if !trips.deadlines);
         let only = match subject.kind() {
+            SubjectKind::Cmd if needs.load == Load::Command => return Ok(()),
+            SubjectKind::Cmd => "the workload `command`; a server is written `exec:COMMAND`",
+            _ if needs.load == Load::Command => {
+                let subject = subject.name();
+                let why = format!(
+                    "{subject} cannot run {self}, whose subjects are written `cmd:COMMAND`"
+                );
+                return Err(Error::Unsupported(why));
+            }
             SubjectKind::Exec if needs.load == Load::Inside => "serve and accept-burst",
             SubjectKind::RawEpoll | SubjectKind::RawUring if !is_plain => {
                 "socket and pipe, without deadlines"

@@ -66,6 +66,7 @@ catalogue! {
     resolve::Resolve,
     timers::Timers,
     multiplex::Multiplex,
+    command::Command,
 }
 
 /// The code that every fingerprint covers. The client is none of it: one build's drives every subject.

@@ -51,7 +51,7 @@ fn paths_and_commands_are_kept_as_typed() {
         "exec:Node 'my echo.js' --port={port},x"
     );
     assert_eq!(
-        outside.command().unwrap(),
+        outside.program().unwrap().words,
         ["Node", "my echo.js", "--port={port},x"]
     );
     assert!(outside.with_slow(3.0).is_err());

@@ -24,21 +24,26 @@ pub fn starts(check: &StartCheck) -> (String, String) {
         ..
     } = *check;
     let limit = change(check.limit);
+    let (start, worse) = match check.metric {
+        Metric::TimePerOp => ("run", "slower"),
+        Metric::PeakMemory => ("run", "larger in memory"),
+        _ => ("start", "slower"),
+    };
     let counts = format!(
-        "of {}, {head} of the head's and {base} of the base's were over {limit} slower than the other side",
-        count(starts, "start")
+        "of {}, {head} of the head's and {base} of the base's were over {limit} {worse} than the other side",
+        count(starts, start)
     );
     let sentence = match (check.verdict, check.factor) {
         (GateVerdict::Regression, Some(factor)) => format!(
-            "About 1 start in {:.0} is {} slower: {counts}.",
+            "About 1 {start} in {:.0} is {} {worse}: {counts}.",
             (starts as f64 / head as f64).max(2.0),
             change(factor),
         ),
-        (GateVerdict::Pass, _) => format!("One bad start in {ONE_IN} is ruled out: {counts}."),
-        _ => format!("It takes more starts to rule out a bad one in {ONE_IN}: {counts}."),
+        (GateVerdict::Pass, _) => format!("One bad {start} in {ONE_IN} is ruled out: {counts}."),
+        _ => format!("It takes more {start}s to rule out a bad one in {ONE_IN}: {counts}."),
     };
     (
-        format!("1 start in {ONE_IN} that is {limit} slower"),
+        format!("1 {start} in {ONE_IN} that is {limit} {worse}"),
         sentence,
     )
 }

@@ -7,7 +7,7 @@ mod quick;
 use ringmark_reports::figures::duration;
 use ringmark_reports::{Check, Gate, GateVerdict, Metric, Report};
 
-use super::gate::{BASE, HEAD, Judgement, Terms, is_of_format_1, worst};
+use super::gate::{BASE, HEAD, Judgement, Terms, is_of_format_1, starts, worst};
 use super::{Comparison, Rule, list};
 use crate::result::{Ending, Group, RunResult};
 
@@ -77,6 +77,9 @@ fn headline(
 
 /// What a pass looked at, and what it did not.
 fn coverage(result: &RunResult, terms: Terms) -> [String; 2] {
+    if result.groups.iter().all(|group| group.whole_runs) {
+        return coverage_of_commands(result, terms);
+    }
     let loads = result.groups.iter().map(|group| {
         let starts = group.rounds.len() + group.starts.len();
         format!("{starts} starts of each side under `{}`", group.workload)
@@ -113,6 +116,28 @@ fn coverage(result: &RunResult, terms: Terms) -> [String; 2] {
                 .into(),
         ],
     }
+}
+
+fn coverage_of_commands(result: &RunResult, terms: Terms) -> [String; 2] {
+    let runs = result.groups.iter().map(|group| {
+        format!(
+            "{} whole runs of each side under `{}`",
+            group.rounds.len(),
+            group.workload
+        )
+    });
+    [
+        format!(
+            "It covered the time and the peak memory of {}.",
+            list(&Vec::from_iter(runs))
+        ),
+        format!(
+            "It did not cover other input, a rise in CPU that costs no time, or occasional bad runs \
+             that are rarer than 1 in {}, less than {} worse, or like the base's own.",
+            starts::ONE_IN,
+            super::change(starts::limit(terms.rule)),
+        ),
+    ]
 }
 
 fn checks(group: &Group, terms: Terms) -> Vec<Check> {

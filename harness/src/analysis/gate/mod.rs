@@ -2,6 +2,7 @@
 //! quick rounds, many starts and a sustained round.
 
 pub mod quick;
+mod runs;
 pub mod starts;
 pub mod sustained;
 
@@ -44,7 +45,12 @@ impl Terms {
 pub fn rule(result: &RunResult, tolerance: Tolerance) -> GateRule {
     let checks = result.groups.iter().map(|group| {
         // Time, p99 and stalls; then p50, memory, starts and the sustained round.
-        let always = if is_of_format_1(group) { 3 } else { 7 };
+        let always = match (is_of_format_1(group), group.whole_runs) {
+            (true, _) => 3,
+            // A command has time and memory, and its bad runs.
+            (_, true) => 2 + runs::LEVELS.len(),
+            _ => 7,
+        };
         always + usize::from(group.may_be_paced)
     });
     GateRule {
@@ -83,7 +89,9 @@ impl Judgement {
             metrics.push(time);
         }
         let current = !is_of_format_1(group);
-        if current {
+        if group.whole_runs {
+            metrics.push(check(Metric::PeakMemory));
+        } else if current {
             metrics.extend([Metric::P50, Metric::P99, Metric::PeakMemory].map(check));
         }
         let pilot = group.pilot.as_ref().filter(|_| group.rounds.is_empty());
@@ -91,7 +99,10 @@ impl Judgement {
         Self {
             metrics,
             stalls: StallCheck::new(group, rule).filter(|_| current),
-            starts: terms.sustain.map(|_| StartCheck::new(group, rule)),
+            starts: terms.sustain.map(|_| match group.whole_runs {
+                true => runs::check(group, rule),
+                false => StartCheck::new(group, rule),
+            }),
             sustained: (terms.sustain.filter(|load| !load.is_zero()))
                 .map(|load| SustainedCheck::new(group, rule, load)),
             gross_pilot: (pilot_time(BASE).zip(pilot_time(HEAD)))
@@ -139,14 +150,17 @@ impl Judgement {
     }
 }
 
-/// Judging nothing proves nothing.
-pub fn worst(verdicts: impl Iterator<Item = GateVerdict>) -> GateVerdict {
-    let gravity = |verdict: &GateVerdict| match verdict {
+pub fn gravity(verdict: &GateVerdict) -> u8 {
+    match verdict {
         GateVerdict::Pass => 0,
         GateVerdict::Inconclusive => 1,
         GateVerdict::Regression => 2,
         GateVerdict::Error => 3,
-    };
+    }
+}
+
+/// Judging nothing proves nothing.
+pub fn worst(verdicts: impl Iterator<Item = GateVerdict>) -> GateVerdict {
     verdicts
         .max_by_key(gravity)
         .unwrap_or(GateVerdict::Inconclusive)

@@ -21,6 +21,8 @@ const FEWEST_BRIEF: usize = 5;
 pub const OPENING_TURNS: usize = 5;
 
 pub struct StartCheck {
+    /// What a start is judged by.
+    pub metric: Metric,
     pub starts: usize,
     /// The bad starts of the base and of the head.
     pub bad: [usize; 2],
@@ -52,6 +54,7 @@ impl StartCheck {
         }
         let (starts, bad) = (full.len() + brief.len(), [bad_bases, bad_heads.len()]);
         Self {
+            metric: Metric::P50,
             starts,
             bad,
             factor: median(bad_heads),
@@ -70,7 +73,8 @@ impl StartCheck {
     }
 }
 
-fn limit(rule: GateRule) -> f64 {
+/// The ratio from which a start is bad.
+pub fn limit(rule: GateRule) -> f64 {
     1.0 + (rule.tolerance.limit() - 1.0) * TOLERANCES
 }
 
@@ -86,7 +90,7 @@ fn ratios(rounds: &[Round]) -> Vec<f64> {
     rounds.iter().filter_map(ratio).collect()
 }
 
-fn verdict(starts: usize, [base, head]: [usize; 2], rule: GateRule) -> GateVerdict {
+pub(super) fn verdict(starts: usize, [base, head]: [usize; 2], rule: GateRule) -> GateVerdict {
     // A head that is nearly always slower has a steady cost, which the quick rounds will name.
     let sometimes = 4 * head <= 3 * starts;
     if sometimes && evidence(base + head, head) >= 1.0 / rule.alarm_alpha {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ringmark_reports::GateVerdict;
-use ringmark_workloads::{Subject, SubjectKind};
+use ringmark_workloads::Subject;
 
 use crate::analysis::gate::{Judgement, Terms};
 use crate::exit::Exit;
@@ -102,8 +102,7 @@ fn trace_regressions(plan: &Plan, result: &mut RunResult, session: &mut Session)
     let Some(terms) = Terms::of(result) else {
         return;
     };
-    if result.ending != Ending::Finished || plan.subjects().any(|it| it.kind() == SubjectKind::Exec)
-    {
+    if result.ending != Ending::Finished || plan.subjects().any(|it| it.kind().is_outside()) {
         return;
     }
     for (contest, group) in plan.contests.iter().zip(&mut result.groups) {

@@ -1,0 +1,120 @@
+//! Whether some of a command's runs are bad. Each is a fresh start, judged by its time and its memory.
+
+use ringmark_reports::Metric;
+
+use super::starts::{StartCheck, limit, verdict};
+use super::{BASE, HEAD, gravity};
+use crate::result::Group;
+use crate::stats::{GateRule, median};
+
+/// Each metric, and how many times the usual limit makes a run bad. Where both sides often pass the
+/// lowest, that noise would hide the head's far slower runs.
+pub const LEVELS: [(Metric, f64); 4] = [
+    (Metric::TimePerOp, 1.0),
+    (Metric::TimePerOp, 4.0),
+    (Metric::TimePerOp, 16.0),
+    (Metric::PeakMemory, 1.0),
+];
+/// A run whose memory differs by less than this is not bad for it.
+const NOTABLE_BYTES: f64 = (4 << 20) as f64;
+
+/// The level that looks worst for the head.
+pub fn check(group: &Group, rule: GateRule) -> StartCheck {
+    let checks = LEVELS.map(|(metric, times)| {
+        let pairs = group.pairs(BASE, HEAD);
+        let pairs =
+            pairs.filter_map(|(base, head)| Some([base.value(metric)?, head.value(metric)?]));
+        at_level(
+            &Vec::from_iter(pairs),
+            metric,
+            1.0 + (limit(rule) - 1.0) * times,
+            rule,
+        )
+    });
+    let worst = checks.into_iter().rev();
+    (worst.max_by_key(|check| (gravity(&check.verdict), check.leans()))).expect("there are levels")
+}
+
+/// A run is bad beside both the other side's and the usual one, so a lucky run blames nobody.
+fn at_level(pairs: &[[f64; 2]], metric: Metric, limit: f64, rule: GateRule) -> StartCheck {
+    let usual = median(pairs.iter().flatten().copied()).unwrap_or(0.0);
+    let least = if metric == Metric::PeakMemory {
+        NOTABLE_BYTES
+    } else {
+        0.0
+    };
+    let bad_runs = |side: usize| {
+        let beside = pairs
+            .iter()
+            .map(move |pair| (pair[side], pair[1 - side].max(usual)));
+        let bad = beside.filter(move |&(own, other)| own > limit * other && own - other >= least);
+        bad.map(|(own, other)| own / other)
+    };
+    let bad = [BASE, HEAD].map(|side| bad_runs(side).count());
+    StartCheck {
+        metric,
+        starts: pairs.len(),
+        bad,
+        factor: median(bad_runs(HEAD)),
+        limit,
+        verdict: verdict(pairs.len(), bad, rule),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ringmark_reports::GateVerdict;
+    use ringmark_workloads::{Slice, Summary};
+
+    use super::*;
+    use crate::result::{Figures, Round};
+    use crate::stats::Tolerance;
+
+    const RULE: GateRule = GateRule {
+        tolerance: Tolerance::DEFAULT,
+        alarm_alpha: GateRule::JOB_ALPHA / 6.0,
+    };
+
+    /// Of 20 gates whose runs take from 1 to `1 + noise` times as long as they must.
+    fn count(noise: f64, head: fn(usize) -> f64, wanted: GateVerdict) -> usize {
+        let gate = |seed| {
+            let (mut rng, mut group) = (fastrand::Rng::with_seed(seed), Group::default());
+            (0..300).find_map(|run| {
+                let figures = [1.0, head(run)].map(|seconds| {
+                    let elapsed =
+                        std::time::Duration::from_secs_f64(seconds * (1.0 + noise * rng.f64()));
+                    let total = Slice {
+                        operations: 1,
+                        elapsed,
+                        ..Slice::default()
+                    };
+                    let figures = Figures::new(&Summary::of_totals(total), elapsed).unwrap();
+                    Some(Figures {
+                        peak_memory: Some(1),
+                        ..figures
+                    })
+                });
+                group.rounds.push(Round {
+                    figures: figures.into(),
+                    ..Round::default()
+                });
+                Some(check(&group, RULE).verdict).filter(|it| *it != GateVerdict::Inconclusive)
+            })
+        };
+        (0..20).filter(|&seed| gate(seed) == Some(wanted)).count()
+    }
+
+    #[test]
+    fn noise_on_both_sides_passes_and_hides_no_far_slower_run() {
+        assert_eq!(count(0.6, |_| 1.0, GateVerdict::Pass), 20);
+        let sometimes = |run| if run % 6 == 5 { 3.0 } else { 1.0 };
+        assert_eq!(count(0.6, sometimes, GateVerdict::Regression), 20);
+    }
+
+    #[test]
+    fn a_head_that_is_usually_far_faster_is_still_held_to_the_base() {
+        assert_eq!(count(0.6, |_| 0.05, GateVerdict::Pass), 20);
+        let sometimes = |run| if run % 3 == 2 { 1.4 } else { 0.05 };
+        assert_eq!(count(0.1, sometimes, GateVerdict::Regression), 20);
+    }
+}
