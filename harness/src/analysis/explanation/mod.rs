@@ -179,9 +179,17 @@ fn checks(group: &Group, terms: Terms) -> Vec<Check> {
     let mut steady = judgement.metrics.iter().zip(&mut checks);
     let failed = steady
         .find(|(it, _)| it.verdict() == GateVerdict::Regression && it.metric != Metric::PeakMemory);
-    if let Some((_, failed)) = failed {
-        failed.explanation.extend(causes::system_calls(comparison));
-        (failed.explanation).extend(causes::work_or_waiting(comparison, terms.rule.tolerance));
+    match failed {
+        Some((it, failed)) if group.whole_runs && it.metric == Metric::CpuPerOp => {
+            let why =
+                "That alone takes longer than the base's whole run, when nothing holds it up.";
+            failed.explanation.push(why.into());
+        }
+        Some((_, failed)) => {
+            failed.explanation.extend(causes::system_calls(comparison));
+            (failed.explanation).extend(causes::work_or_waiting(comparison, terms.rule.tolerance));
+        }
+        None => {}
     }
     if is_of_format_1(group) && super::gate::old_latencies_rose(group, terms.rule) {
         let sentence = "Its slowest operations rose, but were measured the old way and get no verdict. \

@@ -47,8 +47,8 @@ pub fn rule(result: &RunResult, tolerance: Tolerance) -> GateRule {
         // Time, p99 and stalls; then p50, memory, starts and the sustained round.
         let always = match (is_of_format_1(group), group.whole_runs) {
             (true, _) => 3,
-            // A command has time and memory, and its bad runs.
-            (_, true) => 2 + runs::LEVELS.len(),
+            // A command has time, CPU and memory, and its bad runs.
+            (_, true) => 3 + runs::LEVELS.len(),
             _ => 7,
         };
         always + usize::from(group.may_be_paced)
@@ -90,6 +90,11 @@ impl Judgement {
         }
         let current = !is_of_format_1(group);
         if group.whole_runs {
+            // CPU can fail a command whose time is still open, but never pass one: it may wait more.
+            if metrics[0].verdict() == GateVerdict::Inconclusive {
+                let cpu = check(Metric::CpuPerOp);
+                metrics.extend(runs::cpu_proves_it_slower(group, &cpu).then_some(cpu));
+            }
             metrics.push(check(Metric::PeakMemory));
         } else if current {
             metrics.extend([Metric::P50, Metric::P99, Metric::PeakMemory].map(check));

@@ -1,7 +1,8 @@
 //! Whether some of a command's runs are bad. Each is a fresh start, judged by its time and its memory.
 
-use ringmark_reports::Metric;
+use ringmark_reports::{GateVerdict, Metric};
 
+use super::quick::MetricCheck;
 use super::starts::{StartCheck, limit, verdict};
 use super::{BASE, HEAD, gravity};
 use crate::result::Group;
@@ -9,14 +10,29 @@ use crate::stats::{GateRule, median};
 
 /// Each metric, and how many times the usual limit makes a run bad. Where both sides often pass the
 /// lowest, that noise would hide the head's far slower runs.
-pub const LEVELS: [(Metric, f64); 4] = [
+pub const LEVELS: [(Metric, f64); 3] = [
     (Metric::TimePerOp, 1.0),
-    (Metric::TimePerOp, 4.0),
-    (Metric::TimePerOp, 16.0),
+    (Metric::TimePerOp, 6.0),
     (Metric::PeakMemory, 1.0),
 ];
 /// A run whose memory differs by less than this is not bad for it.
 const NOTABLE_BYTES: f64 = (4 << 20) as f64;
+/// CPU beyond this share of a run's time was used in parallel.
+const ONE_CPU: f64 = 1.01;
+
+/// Whether the head's CPU alone takes longer than the base's whole run, when nothing holds that up.
+/// A busy neighbour blurs the time of a run, but hardly its CPU.
+pub fn cpu_proves_it_slower(group: &Group, cpu: &MetricCheck) -> bool {
+    let [base, head] = [BASE, HEAD].map(|side| {
+        let shares = group
+            .figures(side)
+            .map(|it| it.cpu_ns as f64 / it.elapsed_ns.get() as f64);
+        shares.fold(0.0, f64::max)
+    });
+    cpu.verdict() == GateVerdict::Regression
+        && base.max(head) <= ONE_CPU
+        && cpu.interval.low * base > 1.0
+}
 
 /// The level that looks worst for the head.
 pub fn check(group: &Group, rule: GateRule) -> StartCheck {
@@ -63,10 +79,12 @@ fn at_level(pairs: &[[f64; 2]], metric: Metric, limit: f64, rule: GateRule) -> S
 
 #[cfg(test)]
 mod tests {
-    use ringmark_reports::GateVerdict;
+    use std::time::Duration;
+
     use ringmark_workloads::{Slice, Summary};
 
     use super::*;
+    use crate::analysis::gate::{Judgement, Terms};
     use crate::result::{Figures, Round};
     use crate::stats::Tolerance;
 
@@ -75,25 +93,27 @@ mod tests {
         alarm_alpha: GateRule::JOB_ALPHA / 6.0,
     };
 
+    fn figures(seconds: f64, cpu_seconds: f64) -> Option<Figures> {
+        let [elapsed, cpu] = [seconds, cpu_seconds].map(Duration::from_secs_f64);
+        let total = Slice {
+            operations: 1,
+            elapsed,
+            ..Slice::default()
+        };
+        let figures = Figures::new(&Summary::of_totals(total), cpu).unwrap();
+        Some(Figures {
+            peak_memory: Some(1),
+            ..figures
+        })
+    }
+
     /// Of 20 gates whose runs take from 1 to `1 + noise` times as long as they must.
     fn count(noise: f64, head: fn(usize) -> f64, wanted: GateVerdict) -> usize {
         let gate = |seed| {
             let (mut rng, mut group) = (fastrand::Rng::with_seed(seed), Group::default());
             (0..300).find_map(|run| {
-                let figures = [1.0, head(run)].map(|seconds| {
-                    let elapsed =
-                        std::time::Duration::from_secs_f64(seconds * (1.0 + noise * rng.f64()));
-                    let total = Slice {
-                        operations: 1,
-                        elapsed,
-                        ..Slice::default()
-                    };
-                    let figures = Figures::new(&Summary::of_totals(total), elapsed).unwrap();
-                    Some(Figures {
-                        peak_memory: Some(1),
-                        ..figures
-                    })
-                });
+                let times = [1.0, head(run)].map(|time| time * (1.0 + noise * rng.f64()));
+                let figures = times.map(|time| figures(time, time));
                 group.rounds.push(Round {
                     figures: figures.into(),
                     ..Round::default()
@@ -102,6 +122,44 @@ mod tests {
             })
         };
         (0..20).filter(|&seed| gate(seed) == Some(wanted)).count()
+    }
+
+    /// Each side is its CPU and its time when left alone. A neighbour holds up nine runs in ten.
+    fn fails_beside_a_neighbour(sides: [(f64, f64); 2]) -> bool {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut round = |run: usize| {
+            let figures = sides.map(|(cpu, alone)| {
+                let held_up = if run.is_multiple_of(10) {
+                    0.0
+                } else {
+                    rng.f64()
+                };
+                figures(alone * (1.0 + held_up), cpu)
+            });
+            Round {
+                figures: figures.into(),
+                ..Round::default()
+            }
+        };
+        let rounds = (0..20).map(&mut round).collect();
+        let group = Group {
+            whole_runs: true,
+            rounds,
+            ..Group::default()
+        };
+        let terms = Terms {
+            rule: RULE,
+            sustain: Some(Duration::ZERO),
+        };
+        Judgement::new(&group, terms).has_failed()
+    }
+
+    #[test]
+    fn cpu_proves_a_slowdown_only_where_it_must_cost_time() {
+        assert!(fails_beside_a_neighbour([(1.0, 1.0), (1.04, 1.04)]));
+        assert!(!fails_beside_a_neighbour([(1.0, 1.0), (1.0, 1.0)]));
+        assert!(!fails_beside_a_neighbour([(0.5, 1.0), (0.6, 1.0)]));
+        assert!(!fails_beside_a_neighbour([(1.0, 1.0), (1.2, 1.0)]));
     }
 
     #[test]
