@@ -2,7 +2,7 @@
 # Lints and type-checks the Python scripts that are named here. Add each new one.
 set -euo pipefail
 
-scripts=(scripts/uninterrupted.py)
+scripts=(scripts/other-clients.py scripts/uninterrupted.py)
 
 ci/install.sh python3-venv shellcheck
 shellcheck "$0"

@@ -65,18 +65,26 @@ pub fn kind_and_parameters(spelling: &str) -> (&str, &str) {
     spelling.split_once(':').unwrap_or((spelling, ""))
 }
 
+/// Splits a workload's parameters at the commas outside double quotes.
+pub fn each_parameter(parameters: &str) -> impl Iterator<Item = &str> {
+    let mut quoted = false;
+    parameters.split(move |letter| {
+        quoted ^= letter == '"';
+        letter == ',' && !quoted
+    })
+}
+
 /// Workloads' names without the parameters that all of their kind share, apart from the first `kept`.
 pub fn shortened(names: &[&str], kept: usize) -> Vec<String> {
     let spellings = || names.iter().map(|name| kind_and_parameters(name));
     let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
     for (kind, parameters) in spellings() {
-        for parameter in parameters.split(',').map(Some).chain([None]) {
+        for parameter in each_parameter(parameters).map(Some).chain([None]) {
             *uses.entry((kind, parameter)).or_default() += 1;
         }
     }
     let short = |(kind, parameters): (&str, &str)| {
-        let telling = parameters
-            .split(',')
+        let telling = each_parameter(parameters)
             .enumerate()
             .filter(|(index, parameter)| {
                 *index < kept || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
@@ -126,4 +134,16 @@ pub fn named(workload: &Workload) -> Vec<(String, &Measurement)> {
         .iter()
         .map(|one| (namer.distinct(&one.subject), one))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_quoted_comma_does_not_split_a_parameter() {
+        let names = [
+            "http:path=/,header=\"A: b, c\"",
+            "http:path=/,header=\"A: b, d\"",
+        ];
+        assert_eq!(super::shortened(&names, 0)[1], "http:header=\"A: b, d\"");
+    }
 }

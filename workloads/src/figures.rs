@@ -77,6 +77,10 @@ pub struct Summary {
 pub struct ClientFigures {
     /// The share of the time that it spent working, not waiting for the server: 0 to 1.
     pub busy: f64,
+    /// The CPU time that its threads spent on the measured slices, apart from spinning while they waited.
+    pub cpu: Duration,
+    /// The mean size of a reply's body, where the server chooses it.
+    pub body_bytes: Option<f64>,
     /// In an open loop, how long after its scheduled time each request was first offered.
     pub lateness: Option<Histogram>,
 }
@@ -91,6 +95,8 @@ pub enum Warning {
     Overloaded { offered: f64, achieved: f64 },
     /// The open loop's own sends ran late, which inflates latency.
     ClientLate { p99: Duration },
+    /// The server closed connections unannounced while a request was out, once in this many replies.
+    Resent { replies_between: u64 },
     /// One connection or task got less than a tenth of its share.
     Starved { least_served: f64 },
     /// The file system does not do the work that the workload is meant to measure.
@@ -119,6 +125,11 @@ impl fmt::Display for Warning {
                     "the client sent late (p99 {p99:.1?}), and latency includes that"
                 )
             }
+            Self::Resent { replies_between } => write!(
+                f,
+                "once in {replies_between} replies the server closed a connection with a request \
+                 unanswered, and the client sent that again"
+            ),
             Self::Starved { least_served } => write!(
                 f,
                 "the least-served connection or task got {:.1}% of a fair share",

@@ -4,7 +4,8 @@
 //!
 //! - [`Load::Inside`]: [`run`] sets it up, warms it up and runs a slice whenever a [`Driver`] asks.
 //! - [`Load::Client`]: [`serve`] makes the subject an echo server, and a [`Client`] in another
-//!   process drives it. Any other program that echoes bytes can stand in for the subject.
+//!   process drives it. Any other program that echoes bytes, or that speaks HTTP or the Redis
+//!   protocol, can stand in for the subject.
 //!
 //! Either way a round is one call or one client, and ends in a [`Summary`]. Nothing here pins
 //! threads, starts processes or draws conclusions.
@@ -33,7 +34,7 @@ mod workload;
 
 use ringmark_system as sys;
 
-pub use client::Client;
+pub use client::{Client, Placement};
 pub use error::Error;
 pub use figures::{ClientFigures, Histogram, Slice, Summary, Warning};
 pub use fixtures::{Fixtures, Setting};

@@ -1,5 +1,6 @@
 //! Planted slowdowns: real work, in an exact proportion.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::sys;
@@ -38,6 +39,9 @@ impl Spender {
     }
 }
 
+/// The servers in this process, which have equal loads and one CPU clock.
+pub static SERVERS: AtomicU32 = AtomicU32::new(0);
+
 /// `slow=` for a server, which knows nothing of slices: each request pays its share of the CPU
 /// time that the previous window of requests took.
 pub struct Drag {
@@ -72,13 +76,13 @@ impl Drag {
         self.requests += 1;
         if self.requests == Self::WINDOW {
             self.share = share();
-            self.close_window(sys::cpu_time());
+            self.close_window(sys::cpu_time(), SERVERS.load(Ordering::Relaxed).max(1));
         }
     }
 
-    fn close_window(&mut self, cpu_time: Duration) {
-        let own_work =
-            ((cpu_time - self.window_began) / Self::WINDOW).saturating_sub(self.per_request);
+    fn close_window(&mut self, cpu_time: Duration, servers: u32) {
+        let own_work = ((cpu_time - self.window_began) / (Self::WINDOW * servers))
+            .saturating_sub(self.per_request);
         self.per_request = own_work.mul_f64(self.share);
         self.window_began = cpu_time;
         self.requests = 0;
@@ -99,9 +103,9 @@ mod tests {
     #[test]
     fn a_drag_does_not_charge_for_its_own_spinning() {
         let mut drag = Drag::new(0.03);
-        for _ in 0..3 {
+        for servers in 1..4 {
             let window = (Duration::from_micros(10) + drag.per_request) * Drag::WINDOW;
-            drag.close_window(drag.window_began + window);
+            drag.close_window(drag.window_began + window * servers, servers);
             assert_eq!(drag.per_request, Duration::from_nanos(300));
         }
     }

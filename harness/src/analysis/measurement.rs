@@ -105,6 +105,7 @@ fn warnings(comparison: Comparison) -> Vec<String> {
     if let Some(doubt @ Doubt::BreaksLaw { .. }) = comparison.own_doubt() {
         warnings.push(doubt.to_string());
     }
+    warnings.extend(super::replies::different_bodies(comparison));
     let mut kinds: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for note in comparison.figures().flat_map(|figures| &figures.notes) {
         kinds.entry(&note.kind).or_default().push(&note.text);

@@ -8,6 +8,7 @@ mod doubt;
 mod explanation;
 pub mod gate;
 mod measurement;
+mod replies;
 mod summary;
 mod sustained;
 mod sweep;

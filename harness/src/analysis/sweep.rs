@@ -71,11 +71,12 @@ fn families(workloads: &[Workload]) -> Vec<(String, &'static str, Vec<Point<'_>>
     families
 }
 
-fn unit(key: &str) -> &str {
+fn unit<'a>(key: &'a str, label: &str) -> &'a str {
     match key {
         "conns" => "connections",
         "fds" => "sockets",
         "pipeline" => "requests in a pipeline",
+        RATE if label.ends_with('%') => "per cent of the baseline's most",
         RATE => "requests per second",
         "size" => "size in bytes",
         "file" => "file size in bytes",
@@ -89,9 +90,9 @@ fn sweep(pattern: &str, key: &str, points: &[Point], groups: &[Group]) -> Sweep 
         .map(|(point, _)| point.label.as_str())
         .collect();
     let mut sweep = Sweep {
-        name: pattern.replace('*', &labels.join("/")),
+        name: pattern.replace(&format!("{key}=*"), &format!("{key}={}", labels.join("/"))),
         parameter: key.into(),
-        unit: unit(key).into(),
+        unit: unit(key, labels[0]).into(),
         points: points.iter().map(|(point, _)| point.clone()).collect(),
         crossovers: Vec::new(),
         findings: Vec::new(),

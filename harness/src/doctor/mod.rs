@@ -4,7 +4,7 @@ mod causes;
 mod distortions;
 mod host;
 pub mod probe;
-mod trials;
+pub mod trials;
 
 use anyhow::Result;
 use serde::Serialize;

@@ -1,6 +1,7 @@
 //! Rounds, slices and the choice of what to measure next. Processes and the clock are behind
 //! [`Stage`], so that all of this also runs on scripted subjects.
 
+mod capacity;
 #[cfg(test)]
 mod fake;
 mod faults;

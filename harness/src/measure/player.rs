@@ -34,6 +34,7 @@ pub fn start_all(
     stage: &mut dyn Stage,
     rng: &mut Rng,
 ) -> Result<Vec<Player>, Fault> {
+    super::capacity::settle_rate(call, group, stage)?;
     let mut order = call.subjects.clone();
     rng.shuffle(&mut order);
     let start = |subject| Player::start(call, subject, group, stage);
@@ -54,7 +55,7 @@ pub fn restless(players: &mut [Player], turns: u32) -> Vec<usize> {
         .collect()
 }
 
-fn blame(subject: usize) -> impl Fn(Error) -> Fault {
+pub fn blame(subject: usize) -> impl Fn(Error) -> Fault {
     move |error| Fault {
         subject: Some(subject).filter(|_| !matches!(error, Error::MachineLimit(_))),
         error,
@@ -72,7 +73,8 @@ impl Player {
         // With one seed, subjects would read the same blocks in step and warm the cache for each other.
         let seed = Rng::with_seed(call.seed.wrapping_add(1 + index as u64)).u64(..);
         call.check_grace(stage)?;
-        let born = stage.now();
+        let at_rate = group.rate.map(|rate| workload.at_rate(rate));
+        let (workload, born) = (at_rate.as_ref().unwrap_or(workload), stage.now());
         let contender = stage.start(workload, subject, seed).map_err(blame(index))?;
         let identity = contender.identity();
         if let Some(own) = &identity.definition

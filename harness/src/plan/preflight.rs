@@ -1,7 +1,7 @@
 //! Refuses, before anything starts, a plan that cannot be measured here.
 
 use anyhow::{Result, bail, ensure};
-use ringmark_workloads::Workload;
+use ringmark_workloads::{Client, Load, Workload};
 
 use super::limits::too_few_descriptors;
 use super::{Contest, Plan};
@@ -32,6 +32,9 @@ pub fn check(plan: &Plan, setup: &Setup) -> Result<()> {
     for contest in &plan.contests {
         cpus(&contest.workload, &setup.placement.cpus)?;
         descriptors(contest)?;
+        if contest.workload.needs().load == Load::Client {
+            Client::check(&contest.workload).map_err(|error| wrong_call(error.to_string()))?;
+        }
     }
     Ok(())
 }

@@ -38,6 +38,12 @@ pub struct Figures {
     /// The share of the time that the load client spent working.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_busy: Option<f64>,
+    /// The load client's CPU time for the operations, apart from spinning while it waited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_cpu_ns: Option<u64>,
+    /// The mean size of a reply's body, where the server chooses it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body_bytes: Option<f64>,
     /// How late an open loop sent its requests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_lateness: Option<Distribution>,
@@ -84,6 +90,9 @@ impl Figures {
             stalls: summary.stalls.as_ref().and_then(Distribution::of),
             least_served: Some(summary.least_served),
             client_busy: summary.client.as_ref().map(|client| client.busy),
+            client_cpu_ns: (summary.client.as_ref())
+                .map(|client| counted(client.cpu.as_nanos() as u64)),
+            body_bytes: summary.client.as_ref().and_then(|client| client.body_bytes),
             client_lateness: lateness.and_then(Distribution::of),
             paced: keeps_rate || warned(|warning| matches!(warning, Warning::ClientBound { .. })),
             threads: 0,

@@ -111,6 +111,9 @@ pub struct Group {
     pub definition: Option<String>,
     /// Whether a load client or a clock may set the pace.
     pub may_be_paced: bool,
+    /// The requests a second that a `rate` in per cent came to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate: Option<u64>,
     /// Its subjects are commands, and a round is one whole run of each.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub whole_runs: bool,

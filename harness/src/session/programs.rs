@@ -44,7 +44,10 @@ pub fn named(plan: &Plan) -> Programs {
     });
     let prepares = plan.contests.iter().filter_map(|it| it.workload.prepare());
     let named = named.chain(prepares.flat_map(|it| &it.words).map(PathBuf::from));
-    let named = named.filter_map(|path| std::path::absolute(path).ok());
+    let sent = (plan.contests.iter()).filter_map(|it| Some(it.workload.sent_file()?.to_owned()));
+    let named = named
+        .chain(sent)
+        .filter_map(|path| std::path::absolute(path).ok());
     let own = path_of(OWN).and_then(|path| Some((OWN.to_owned(), stamp(&path)?)));
     named.filter_map(stamped).chain(own).collect()
 }

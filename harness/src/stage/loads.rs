@@ -41,7 +41,7 @@ impl Processes {
         } else if let Some(program) = subject.program() {
             let server =
                 EchoServer::outside_after(watch, program, self.cpus.clone(), self.timeout)?;
-            Served::connect(workload, server, 0)?.take_turn(Turn::lead_in(SERVING))?;
+            Served::connect(workload, server, &[], 0)?.take_turn(Turn::lead_in(SERVING))?;
         } else if let Some(binary) = subject.binary() {
             // A worker that has no input says hello and ends. A bare name is a file here.
             let binary = PathBuf::from(".").join(binary).display().to_string();

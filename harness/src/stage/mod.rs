@@ -131,7 +131,7 @@ impl Processes {
             }
             let server = EchoServer::outside(program, self.cpus.clone(), self.timeout)?;
             let id = server.id();
-            return Ok((Box::new(Served::connect(workload, server, seed)?), id));
+            return Ok((Box::new(Served::connect(workload, server, &[], seed)?), id));
         }
         let mut process = Process::worker(subject.binary(), self.timeout)?;
         process.cut_off = self.cut_off;
@@ -162,8 +162,13 @@ impl Processes {
                 fallback,
                 port,
             },
+            more_ports,
         ) = match ask_patiently(&mut process, &assignment)? {
-            Reply::Ready { definition, ready } => (Some(definition), ready),
+            Reply::Ready {
+                definition,
+                ready,
+                more_ports,
+            } => (Some(definition), ready, more_ports),
             other => return Err(process.unexpected(&other)),
         };
         let (identity, id) = (
@@ -180,7 +185,7 @@ impl Processes {
             }
             (Load::Client, Some(port)) => {
                 let server = EchoServer::built_in(process, identity, port, self.cpus.clone());
-                Box::new(Served::connect(workload, server, seed)?)
+                Box::new(Served::connect(workload, server, &more_ports, seed)?)
             }
             (Load::Client, None) => return Err(process.failure("it named no port")),
         };

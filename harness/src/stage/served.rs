@@ -1,17 +1,26 @@
-//! An echo server with the load client that drives it. The client runs here, on its own CPU.
+//! A server with the load client that drives it. The client runs in this process, on its own CPUs.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use ringmark_workloads::{Client, Error, Slice, SliceShape, Turn, Workload};
+use ringmark_workloads::{Client, Error, Placement, Slice, SliceShape, Turn, Workload};
 
 use super::server::EchoServer;
 use super::{note_threads, pin};
+use crate::doctor::probe::{self, Outcome};
+use crate::doctor::trials::{IO_URING, TRIALS};
 use crate::measure::{Contender, Identity};
 use crate::result::Figures;
 use crate::sys::tree::{Census, Memory};
 
 /// After a burst a server has connections to close, for at most this many milliseconds.
 const MOST_SETTLING: usize = 100;
+
+/// Tried in another process, since a seccomp filter may kill whoever calls it.
+static IO_URING_WORKS: LazyLock<bool> = LazyLock::new(|| {
+    let trial = TRIALS.iter().find(|trial| trial.name == IO_URING);
+    matches!(trial.map(probe::in_own_process), Some(Ok(Outcome::Works)))
+});
 
 pub struct Served {
     server: EchoServer,
@@ -26,10 +35,26 @@ pub struct Served {
 }
 
 impl Served {
-    pub fn connect(workload: &Workload, mut server: EchoServer, seed: u64) -> Result<Self, Error> {
+    /// The server may listen on `more_ports` too.
+    pub fn connect(
+        workload: &Workload,
+        mut server: EchoServer,
+        more_ports: &[u16],
+        seed: u64,
+    ) -> Result<Self, Error> {
         server.tree.census(&server.cpus.subject);
         pin(server.cpus.harness())?;
-        let client = Client::connect(workload, server.address.port(), seed, &mut server);
+        let cpus = server.cpus.clone();
+        let placement = Placement {
+            more_cpus: &cpus.client[1..],
+            shares_a_cpu: cpus.client.iter().any(|cpu| cpus.subject.contains(cpu)),
+            io_uring: *IO_URING_WORKS,
+        };
+        let ports = [server.address.port()]
+            .into_iter()
+            .chain(more_ports.iter().copied());
+        let addresses = Vec::from_iter(ports.map(|port| (server.address.ip(), port).into()));
+        let client = Client::connect(workload, &addresses, placement, seed, &mut server);
         let mut served = Self {
             client: client.map_err(|error| server.explain(error))?,
             server,

@@ -3,13 +3,14 @@
 
 pub mod keeper;
 pub mod protocol;
+mod servers;
 
 use std::io::{self, Write};
 use std::process;
 use std::time::Duration;
 
 use anyhow::Result;
-use ringmark_workloads::{Driver, Error, Load, Ready, Slice, Subject, Turn, Workload};
+use ringmark_workloads::{Driver, Error, Load, Ready, Slice, Turn, Workload};
 
 use crate::result::Figures;
 use crate::sys;
@@ -32,32 +33,24 @@ fn assignment() -> Result<Assignment, Error> {
         .map_err(|error| Error::Unavailable(format!("that build cannot run this: {error}")))
 }
 
-fn work(
-    Assignment {
+fn work(assignment: &Assignment) -> Result<(), Error> {
+    let Assignment {
         subject,
         workload,
         setting,
         cpus,
-    }: &Assignment,
-) -> Result<(), Error> {
-    sys::affinity::pin(cpus)
-        .map_err(|error| Error::MachineLimit(format!("pinning to CPUs {cpus:?}: {error}")))?;
+    } = assignment;
+    pin(cpus)?;
     sys::limits::make_room_for_descriptors(workload.needs().descriptors);
+    if workload.needs().load == Load::Client {
+        return servers::run(assignment);
+    }
     let mut driver = PipeDriver {
         workload,
         lead_in: false,
         cpu_before: Duration::ZERO,
         cpu: Duration::ZERO,
     };
-    if workload.needs().load == Load::Client {
-        answer_beside(subject)?;
-        return Err(ringmark_workloads::serve(
-            subject,
-            workload,
-            setting,
-            &mut driver,
-        ));
-    }
     let summary = ringmark_workloads::run(subject, workload, setting, &mut driver)?;
     let figures = Figures {
         paced: workload.needs().paced,
@@ -67,17 +60,17 @@ fn work(
     Ok(())
 }
 
-/// A server never returns, so a second thread answers the harness.
-fn answer_beside(subject: &Subject) -> Result<(), Error> {
-    let counted = subject.clone();
-    let answering = std::thread::Builder::new().spawn(move || {
-        while let Request::CountCalls = receive() {
-            send(&Reply::Calls(ringmark_workloads::system_calls(&counted)));
-        }
-        process::exit(0);
+fn pin(cpus: &[usize]) -> Result<(), Error> {
+    sys::affinity::pin(cpus)
+        .map_err(|error| Error::MachineLimit(format!("pinning to CPUs {cpus:?}: {error}")))
+}
+
+fn announce(workload: &Workload, ready: Ready, more_ports: Vec<u16>) {
+    send(&Reply::Ready {
+        definition: format!("{:016x}", workload.fingerprint()),
+        ready,
+        more_ports,
     });
-    answering.map_err(|error| crate::stage::obstacles::cannot_start("a thread", &error))?;
-    Ok(())
 }
 
 struct PipeDriver<'a> {
@@ -90,8 +83,7 @@ struct PipeDriver<'a> {
 
 impl Driver for PipeDriver<'_> {
     fn ready(&mut self, ready: Ready) {
-        let definition = format!("{:016x}", self.workload.fingerprint());
-        send(&Reply::Ready { definition, ready });
+        announce(self.workload, ready, Vec::new());
     }
 
     fn next_turn(&mut self) -> Option<Turn> {

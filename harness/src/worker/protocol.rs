@@ -13,7 +13,7 @@ use crate::result::Figures;
 pub const VERSION: u32 = 2;
 
 /// The harness's first line.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     pub subject: Subject,
     pub workload: Workload,
@@ -66,6 +66,9 @@ pub enum Reply {
         definition: String,
         #[serde(flatten)]
         ready: Ready,
+        /// Those of a server's other threads.
+        #[serde(default)]
+        more_ports: Vec<u16>,
     },
     Slice(Slice),
     Calls(Option<u64>),

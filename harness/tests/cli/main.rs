@@ -3,6 +3,7 @@
 
 mod advise;
 mod bad_input;
+mod client;
 mod command;
 mod conform;
 mod doctor;

@@ -10,7 +10,7 @@ pub mod junit;
 pub mod markdown;
 
 use crate::figures::finite;
-use crate::text::{Namer, kind_and_parameters, one_line};
+use crate::text::{Namer, each_parameter, kind_and_parameters, one_line};
 use crate::{Cell, Measurement, Report, Verdict, Workload};
 
 /// A comment for the formats that have no field for it.
@@ -47,9 +47,7 @@ impl Series<'_> {
         let (kind, parameters) = kind_and_parameters(&self.workload.name);
         (
             kind,
-            parameters
-                .split(',')
-                .filter_map(|parameter| parameter.split_once('=')),
+            each_parameter(parameters).filter_map(|parameter| parameter.split_once('=')),
         )
     }
 }

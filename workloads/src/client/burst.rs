@@ -4,59 +4,63 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::connection::Connection;
-use super::watch::{LONGEST_SILENCE, Pace, Watch};
-use super::{Client, Driven};
+use super::connection::{Connection, dial};
+use super::lane::{Lane, Watch};
+use super::pace::{Effort, LONGEST_SILENCE, Pace};
+use super::wire::Wire;
 use crate::error::{Doing, Result};
 use crate::figures::nanoseconds;
-use crate::workload::read_capacity;
-use crate::{Error, Server, Turn};
+use crate::{Error, Server, Slice, Turn};
 
 /// On loopback a connect that has room completes at once. One that has none is retried after a second.
 const QUEUE_PATIENCE: Duration = Duration::from_millis(500);
+/// How long a client that sleeps waits for first replies, before it attends to the busy traffic.
+const BETWEEN_LOOKS: Duration = Duration::from_micros(100);
 
-impl Client {
+impl Lane {
     pub(super) fn burst(
         &mut self,
         turn: Turn,
         busy: bool,
         server: &mut dyn Server,
-    ) -> Result<Driven> {
+    ) -> Result<(Slice, Vec<Effort>)> {
         // First replies have a poller of their own, so that noticing one never waits for the busy traffic.
-        let mut waiting = Watch::new(1024, read_capacity(self.plan.size))?;
+        let mut waiting = Watch::new(Wire::polling(1024)?);
         server.pause().doing("pausing the server")?;
         let mut connections = self
-            .queue(&waiting)
+            .queue(&mut waiting.wire)
             .inspect_err(|_| drop(server.resume()))?;
 
         server.slice_begins();
         let mut pace = Pace::new();
-        self.tally.ledger.begin(!turn.lead_in);
+        let ledger = &mut self.shared.score().tally.ledger;
+        let patience = self.patience(BETWEEN_LOOKS);
+        ledger.begin(!turn.lead_in);
         let began = Instant::now();
         server.resume().doing("resuming the server")?;
         let (mut unserved, mut served) = (connections.len(), Vec::with_capacity(connections.len()));
-        let (mut moved, mut ended) = (0, began);
+        let (mut moved, mut ended, mut answered) = (0, began, Vec::new());
         while unserved > 0 {
-            let mut worked = waiting.pass(&mut connections, |index, _| {
-                let (ledger, last) = (&mut self.tally.ledger, ended);
-                ended = Instant::now();
+            let mut worked = waiting.pass(&mut connections, patience, |index| {
+                let last = std::mem::replace(&mut ended, Instant::now());
                 ledger.note_silence(nanoseconds(ended - last));
                 ledger.count(index, 1, nanoseconds(ended - began));
                 served.push(index);
                 unserved -= 1;
-                Ok(())
             })?;
             if busy && unserved > 0 {
                 for &index in served[moved..].iter().take(16) {
-                    self.adopt(&waiting, &mut connections[index])?;
-                    connections[index].send(began)?;
+                    connections[index].change_wires(&mut waiting.wire, &mut self.watch.wire)?;
+                    answered.push(index);
                     (moved, worked) = (moved + 1, true);
                 }
-                worked |= self
-                    .watch
-                    .pass(&mut connections, |_, connection| connection.send(began))?;
+                worked |= (self.watch).pass(&mut connections, Duration::ZERO, |index| {
+                    answered.push(index)
+                })?;
+                (answered.drain(..))
+                    .try_for_each(|index| connections[index].send(1, &mut self.watch.wire))?;
             }
-            pace.note(worked)?;
+            pace.note(worked);
             // The busy traffic may flow while the listener is neglected.
             if pace.now - ended > LONGEST_SILENCE {
                 return Err(Error::Failed(format!(
@@ -66,38 +70,36 @@ impl Client {
         }
         server.slice_ends();
 
-        served[moved..]
-            .iter()
-            .try_for_each(|&index| self.adopt(&waiting, &mut connections[index]))?;
-        self.watch.collect(&mut connections, moved)?;
+        for &index in &served[moved..] {
+            connections[index].change_wires(&mut waiting.wire, &mut self.watch.wire)?;
+        }
+        self.watch.collect(&mut connections, moved, patience)?;
         // Paused, it cannot close its end between the end of a stream and the reset.
         server.pause().doing("pausing the server")?;
-        let closed = self.watch.close(connections);
+        let closed = self.watch.close(&mut connections);
         server.resume().doing("resuming the server")?;
         closed?;
-        Ok(pace.driven(self.tally.ledger.end(ended - began)))
+        Ok((ledger.end(ended - began), vec![pace.effort]))
     }
 
-    fn queue(&self, waiting: &Watch) -> Result<Vec<Connection>> {
-        let wanted = self.plan.connections;
-        let open = |index| {
-            let mut connection =
-                match Connection::open(self.port, QUEUE_PATIENCE, &self.pattern, index) {
-                    Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-                        return Err(overflow(index, wanted));
-                    }
-                    outcome => outcome.doing("connecting to the server")?,
-                };
-            connection.register(waiting.registry())?;
-            connection.send(Instant::now())?;
+    fn queue(&self, waiting: &mut Wire) -> Result<Vec<Connection>> {
+        let wanted = self.shared.demand.connections;
+        let open = |number| {
+            let socket = match dial(self.shared.address(number), Some(QUEUE_PATIENCE)) {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                    return Err(overflow(number, wanted));
+                }
+                outcome => outcome.doing("connecting to the server")?,
+            };
+            let mut connection = self.shared.connection(number, number);
+            connection.attach(socket, waiting)?;
+            connection.send(1, waiting)?;
             Ok(connection)
         };
-        (0..wanted).map(open).collect()
-    }
-
-    fn adopt(&self, waiting: &Watch, connection: &mut Connection) -> Result<()> {
-        connection.deregister(waiting.registry())?;
-        connection.register(self.watch.registry())
+        let connections = (0..wanted).map(open).collect::<Result<_>>()?;
+        // Whatever the poller has put off is done now, and not on the burst's clock.
+        waiting.wait(Duration::ZERO)?;
+        Ok(connections)
     }
 }
 

@@ -1,165 +1,187 @@
 //! The load client: one fixed, verifying client for every server, built in or not.
+//!
+//! A `lane` is one thread's loop over its `connection`s. Their bytes move on a `wire`, and only
+//! what the bytes say depends on the `protocol`.
 
 mod burst;
 mod connection;
+pub(crate) mod demand;
+mod flow;
+mod lane;
+mod lanes;
 mod open_loop;
-mod watch;
+mod pace;
+mod protocol;
+mod wire;
 
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use connection::Connection;
+use demand::Traffic;
+use lane::{Lane, Score, Shared};
+use lanes::Lanes;
 use open_loop::Schedule;
-use watch::{Pace, Watch};
+use pace::Effort;
+use protocol::Protocol;
 
-use crate::error::Doing;
 use crate::heartbeat::Heartbeat;
-use crate::payload::Pattern;
 use crate::tally::Tally;
 use crate::window::Rest;
-use crate::workload::{Plan, Serve, Traffic, read_capacity};
 use crate::{ClientFigures, Error, Server, Slice, Summary, Turn, Warning, Workload};
 
 const WARM_UP: Duration = Duration::from_millis(5);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 /// Busier than this, the client is as much the limit as the server.
 const BOUND: f64 = 0.9;
 
-/// One round of `serve` or `accept-burst` against the echo server at a port of 127.0.0.1.
-///
-/// It polls without sleeping during a slice, so give its thread a CPU that the server does not use.
-pub struct Client {
-    plan: Serve,
-    port: u16,
-    pattern: Pattern,
-    watch: Watch,
-    connections: Vec<Connection>,
-    schedule: Option<Schedule>,
-    tally: Tally,
-    total: Slice,
-    busy: Duration,
-    watched: Duration,
+/// Where a client runs. It always has the calling thread, wherever that is pinned.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement<'a> {
+    /// It starts a thread on each of these too.
+    pub more_cpus: &'a [usize],
+    /// The server runs on one of its CPUs, so it must sleep while it waits. Otherwise it spins.
+    pub shares_a_cpu: bool,
+    /// io_uring works here. The client never falls back, as all subjects must meet the same one.
+    pub io_uring: bool,
 }
 
-/// A slice, and for how much of the time that it was watched the client worked.
-struct Driven {
-    slice: Slice,
-    busy: Duration,
-    watched: Duration,
+/// One round of a [`Load::Client`](crate::Load::Client) workload against a server on loopback.
+pub struct Client {
+    shared: Arc<Shared>,
+    lanes: Lanes,
+    in_flight: Option<u64>,
+    total: Slice,
+    /// Of each lane, in the measured slices.
+    efforts: Vec<Effort>,
 }
 
 impl Client {
-    /// Connects to a server that is already listening, and warms it up.
+    /// Says, before any server starts, whether the workload's requests can be made.
+    pub fn check(workload: &Workload) -> Result<(), Error> {
+        Protocol::of(workload, SocketAddr::from(([127, 0, 0, 1], 0)), 0).map(drop)
+    }
+
+    /// Connects to a server that is already listening, and warms it up. A server with several
+    /// addresses gets as many connections at each.
     pub fn connect(
         workload: &Workload,
-        port: u16,
+        addresses: &[SocketAddr],
+        placement: Placement<'_>,
         seed: u64,
         server: &mut dyn Server,
     ) -> Result<Self, Error> {
-        let Plan::Serve(plan) = workload.plan else {
-            return Err(Error::Unsupported(format!("{workload} has no client")));
-        };
+        let (protocol, needs) = (
+            Protocol::of(workload, addresses[0], seed)?,
+            workload.needs(),
+        );
+        let demand = needs
+            .demand
+            .expect("a workload with a protocol has a demand");
+        let shared = Arc::new(Shared {
+            demand,
+            protocol,
+            addresses: addresses.to_vec(),
+            sleeps: placement.shares_a_cpu,
+            io_uring: placement.io_uring,
+            failed: false.into(),
+            score: Mutex::new(Score {
+                tally: Tally::new(demand.connections, Rest::Drained, Heartbeat::new(|| {})),
+                last_reply: Instant::now(),
+                schedule: Schedule::of(&demand),
+                traces: Default::default(),
+            }),
+        });
+        let is_burst = matches!(demand.traffic, Traffic::Burst { .. });
         let mut client = Self {
-            plan,
-            port,
-            pattern: Pattern::new(plan.size, seed),
-            watch: Watch::new(16, read_capacity(plan.size))?,
-            connections: Vec::new(),
-            schedule: match plan.traffic {
-                Traffic::OpenLoop { rate } => Some(Schedule::new(rate, plan.connections)),
-                _ => None,
-            },
-            tally: Tally::new(plan.connections, Rest::Drained, Heartbeat::new(|| {})),
+            lanes: Lanes::open(&shared, if is_burst { &[] } else { placement.more_cpus })?,
+            shared,
+            in_flight: needs.in_flight,
             total: Slice::default(),
-            busy: Duration::ZERO,
-            watched: Duration::ZERO,
+            efforts: Vec::new(),
         };
         let warm_up = Turn::lead_in(WARM_UP);
-        if let Traffic::Burst { .. } = plan.traffic {
-            client.burst(warm_up, false, &mut burst::Unobserved(server))?;
+        if is_burst {
+            (client.lanes.first).burst(warm_up, false, &mut burst::Unobserved(server))?;
         } else {
-            client.open_connections()?;
             client.closed_loop(warm_up)?;
         }
         Ok(client)
     }
 
-    /// Each is answered before the next is opened, so that the shortest backlog will do.
-    fn open_connections(&mut self) -> Result<(), Error> {
-        for index in 0..self.plan.connections {
-            let connection = Connection::open(self.port, CONNECT_PATIENCE, &self.pattern, index);
-            let mut connection = connection.doing("connecting to the server")?;
-            connection.register(self.watch.registry())?;
-            connection.send(Instant::now())?;
-            self.connections.push(connection);
-            self.watch.collect(&mut self.connections, 1)?;
-        }
-        Ok(())
-    }
-
     /// Runs one slice. It ends with no request out.
     pub fn slice(&mut self, turn: Turn, server: &mut dyn Server) -> Result<Slice, Error> {
-        let driven = if let Traffic::Burst { busy } = self.plan.traffic {
-            self.burst(turn, busy, server)?
-        } else {
-            server.slice_begins();
-            let driven = match &mut self.schedule {
-                Some(schedule) => schedule.run(
-                    turn,
-                    &mut self.watch,
-                    &mut self.connections,
-                    &mut self.tally.ledger,
-                ),
-                None => self.closed_loop(turn),
-            };
-            server.slice_ends();
-            driven?
+        let (began, cpu_before) = (Instant::now(), self.cpu_if_sleeping());
+        let (slice, mut efforts) = match self.shared.demand.traffic {
+            Traffic::Burst { busy } => self.lanes.first.burst(turn, busy, server)?,
+            traffic => {
+                server.slice_begins();
+                let driven = match traffic {
+                    Traffic::OpenLoop { .. } => self.open_loop(turn),
+                    _ => self.closed_loop(turn),
+                };
+                server.slice_ends();
+                driven?
+            }
         };
-        if !turn.lead_in {
-            self.total.add(driven.slice);
-            self.busy += driven.busy;
-            self.watched += driven.watched;
+        if turn.lead_in {
+            return Ok(slice);
         }
-        Ok(driven.slice)
+        if let Some((before, after)) = cpu_before.zip(self.cpu_if_sleeping()) {
+            let working = after.saturating_sub(before) / efforts.len() as u32;
+            efforts.fill(Effort {
+                working,
+                busy: working,
+                watched: began.elapsed(),
+            });
+        }
+        self.total.add(slice);
+        self.efforts.resize(efforts.len(), Effort::default());
+        (self.efforts.iter_mut().zip(efforts)).for_each(|(all, effort)| all.add(effort));
+        Ok(slice)
     }
 
-    fn closed_loop(&mut self, turn: Turn) -> Result<Driven, Error> {
-        let began = Instant::now();
-        self.tally.begin(turn, began);
-        for connection in &mut self.connections {
-            connection.send(began)?;
-        }
-        let (mut pace, mut working) = (Pace::new(), self.connections.len());
-        while working > 0 {
-            pace.counting = self.tally.is_counting();
-            let worked = self
-                .watch
-                .pass(&mut self.connections, |index, connection| {
-                    let now = Instant::now();
-                    self.tally.record(index, 1, None, now);
-                    if !self.tally.is_over() {
-                        return connection.send(now);
-                    }
-                    working -= 1;
-                    Ok(())
-                })?;
-            pace.note(worked)?;
-        }
-        Ok(pace.driven(self.tally.end(pace.now)))
+    /// A pass that sleeps is longer than its work, so there the CPU clock tells instead.
+    fn cpu_if_sleeping(&self) -> Option<Duration> {
+        self.shared.sleeps.then(ringmark_system::cpu_time)
+    }
+
+    fn closed_loop(&mut self, turn: Turn) -> Result<(Slice, Vec<Effort>), Error> {
+        self.shared.score().tally.begin(turn, Instant::now());
+        let efforts = self.lanes.all(Lane::closed_loop)?;
+        let score = &mut *self.shared.score();
+        Ok((score.tally.end(score.last_reply), efforts))
+    }
+
+    fn open_loop(&mut self, turn: Turn) -> Result<(Slice, Vec<Effort>), Error> {
+        (self.shared).with_schedule(|schedule, ledger| schedule.begin(turn, ledger));
+        let efforts = self.lanes.all(Lane::open_loop)?;
+        Ok((self.shared.with_schedule(Schedule::end), efforts))
     }
 
     /// Closes the connections, checking that the server sent nothing more.
     pub fn finish(mut self) -> Result<Summary, Error> {
-        self.watch.close(self.connections)?;
-        let mut summary = self.tally.ledger.summary(self.total);
-        let busy = (self.busy).div_duration_f64(self.watched.max(Duration::from_nanos(1)));
+        self.lanes.all(Lane::close)?;
+        let mut score = self.shared.score();
+        let mut summary = score.tally.ledger.summary(self.total);
+        let busy = (self.efforts.iter().map(Effort::busy_share)).fold(0.0, f64::max);
         // A burst is timed by its first replies, which the client attends to before anything else.
-        if busy > BOUND && !matches!(self.plan.traffic, Traffic::Burst { .. }) {
+        if busy > BOUND && !matches!(self.shared.demand.traffic, Traffic::Burst { .. }) {
             summary.warnings.push(Warning::ClientBound { busy });
         }
-        let lateness = self.schedule.map(|schedule| schedule.finish(&mut summary));
+        let traces = score.traces;
+        if let Some(replies_between) = traces.replies.checked_div(traces.cuts) {
+            summary.warnings.push(Warning::Resent { replies_between });
+        }
+        let has_bodies = matches!(self.shared.protocol, Protocol::Http(_));
+        let client = ClientFigures {
+            busy,
+            cpu: self.efforts.iter().map(|effort| effort.working).sum(),
+            lateness: (score.schedule.take()).map(|schedule| schedule.finish(&mut summary)),
+            body_bytes: has_bodies.then(|| traces.body_bytes as f64 / traces.replies as f64),
+        };
         Ok(Summary {
-            in_flight: self.plan.needs().in_flight,
-            client: Some(ClientFigures { busy, lateness }),
+            in_flight: self.in_flight,
+            client: Some(client),
             ..summary
         })
     }

@@ -15,7 +15,7 @@ pub use parameter::{Accepts, Parameter};
 pub use program::Program;
 pub use subject::{Subject, SubjectKind};
 pub use sweep::Swept;
-pub(crate) use values::Values;
+pub(crate) use values::{FromValue, Values};
 pub use workload::{Axis, Workload};
 
 /// A subject or a workload as `ringmark list` shows it.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Subject;
+use crate::client::demand::Demand;
 use crate::data_file::DataFile;
 use crate::runtime::Shape;
 
@@ -73,6 +74,9 @@ pub struct Needs {
     pub(crate) least_blocking_lap: Duration,
     pub(crate) data_file: Option<DataFile>,
     pub(crate) shape: Shape,
+    pub(crate) demand: Option<Demand>,
+    /// No built-in subject speaks its protocol.
+    pub(crate) outside_only: bool,
     /// What only some subjects or systems have.
     pub(crate) select: bool,
     pub(crate) thread_pool: bool,

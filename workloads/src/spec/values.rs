@@ -87,6 +87,13 @@ impl Values {
         Some(T::from_value(value).expect("a parameter is read as the type that it accepts"))
     }
 
+    /// Every value of a parameter that may be repeated.
+    pub fn all<T: FromValue>(&self, parameter: &Parameter) -> Vec<T> {
+        let rows = self.0.iter().filter(|row| row.0.key == parameter.key);
+        rows.filter_map(|row| T::from_value(row.1.clone()?))
+            .collect()
+    }
+
     pub fn get<T: FromValue>(&self, parameter: &Parameter) -> T {
         self.optional(parameter)
             .expect("the parameter has a default")

@@ -1,12 +1,14 @@
 //! Workloads: each is parsed here once, and is typed from then on.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use super::{
     Entry, Load, Needs, Parameter, Program, SpecError, Value, Values, WorkloadKind, name_and_rest,
     unknown_name,
 };
+use crate::client::demand::{MOST_RATE, RATE, Traffic};
 use crate::workload::{CATALOGUE, Definition, FILE, Plan, SHARED_SOURCES};
 use crate::{Error, Subject, SubjectKind, sys};
 
@@ -105,6 +107,30 @@ impl Workload {
         Self::new(self.definition, self.source, values).ok()
     }
 
+    /// The share of the baseline's closed-loop throughput that `rate=` asks for. Until
+    /// [`Self::at_rate`] settles that, a client runs the workload as a closed loop.
+    pub fn share_of_capacity(&self) -> Option<f64> {
+        match self.needs().demand?.traffic {
+            Traffic::Share(share) => Some(share),
+            _ => None,
+        }
+    }
+
+    /// The same load as an open loop of that many requests a second, within the limits of `rate`.
+    pub fn at_rate(&self, rate: u64) -> Self {
+        let rate = Value::Count(rate.clamp(1, MOST_RATE));
+        let values = self.values.clone().replacing(&RATE, rate);
+        Self::new(self.definition, self.source, values).expect("no rate is impossible")
+    }
+
+    /// The user's file that it sends, if it sends one.
+    pub fn sent_file(&self) -> Option<&Path> {
+        match &self.plan {
+            Plan::Http(http) => http.body.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Where it lies along each of its numeric parameters.
     pub fn axes(&self) -> impl Iterator<Item = Axis> {
         self.entry().parameters.iter().filter_map(|parameter| {
@@ -162,7 +188,15 @@ impl Workload {
                 );
                 return Err(Error::Unsupported(why));
             }
-            SubjectKind::Exec if needs.load == Load::Inside => "serve and accept-burst",
+            SubjectKind::Exec if needs.load == Load::Inside => {
+                "serve, accept-burst, http and redis"
+            }
+            kind if needs.outside_only && kind != SubjectKind::Exec => {
+                return Err(Error::Unsupported(format!(
+                    "{} cannot run {self}, which measures a server of yours: name that as 'exec:COMMAND'",
+                    subject.name()
+                )));
+            }
             SubjectKind::RawEpoll | SubjectKind::RawUring if !is_plain => {
                 "socket and pipe, without deadlines"
             }

@@ -1,10 +1,11 @@
 //! The workloads, one to a file. A file has `DEFINITIONS` and a type with `needs` and `run`, and one
 //! line in the catalogue below names both.
 
+pub use http::Http;
+pub use redis::Redis;
 pub use resolve::SlowResolver;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use round_trips::RoundTrips;
-pub use serve::{Serve, Traffic};
 
 pub use crate::buffer::read_capacity;
 use crate::error::Result;
@@ -60,6 +61,8 @@ catalogue! {
     fsync::Fsync,
     cached_read::CachedRead,
     serve::Serve,
+    http::Http,
+    redis::Redis,
     stream::Bulk,
     cold_read::ColdRead,
     select::Select,

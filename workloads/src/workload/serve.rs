@@ -2,25 +2,21 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use super::{Definition, Plan, connections, read_capacity, size};
 use crate::buffer::Buffer;
+use crate::client::demand::{Demand, RATE, Traffic};
 use crate::error::{Doing, Result};
 use crate::planted::Planted;
 use crate::round::Round;
 use crate::runtime::{Runtime, Stream};
-use crate::slow::Drag;
-use crate::{Accepts, Entry, Load, Needs, Parameter, Ready, SliceShape, Summary, WorkloadKind};
+use crate::slow::{Drag, SERVERS};
+use crate::{Accepts, Entry, Needs, Parameter, Ready, Summary, WorkloadKind};
 
 const CONNS: Parameter =
     connections("conns", "Connections, each with one request at a time").spelled("64");
 const SIZE: Parameter = size("The size of a request, and of its reply").spelled("64");
-const RATE: Parameter = Parameter::new(
-    "rate",
-    Accepts::Count(10_000_000),
-    "Requests a second, over all connections; without it, each follows the last reply",
-);
 const BURST: Parameter = connections("conns", "Connections in the burst").spelled("1000");
 const BUSY: Parameter = Parameter::new(
     "busy",
@@ -41,13 +37,9 @@ const SERVE: Definition = Definition {
     unit: "requests/s",
     concurrency: Some(&CONNS),
     plan: |values| {
-        let traffic = values
-            .optional(&RATE)
-            .map_or(Traffic::ClosedLoop, |rate| Traffic::OpenLoop { rate });
         Ok(Plan::Serve(Serve {
-            connections: values.get(&CONNS),
+            demand: Demand::steady(values, &CONNS),
             size: values.get(&SIZE),
-            traffic,
         }))
     },
 };
@@ -62,56 +54,33 @@ const ACCEPT_BURST: Definition = Definition {
     unit: "connections/s",
     concurrency: Some(&BURST),
     plan: |values| {
-        let traffic = Traffic::Burst {
-            busy: values.get(&BUSY),
+        let busy = values.get(&BUSY);
+        let demand = Demand {
+            traffic: Traffic::Burst { busy },
+            ..Demand::steady(values, &BURST)
         };
-        Ok(Plan::Serve(Serve {
-            connections: values.get(&BURST),
-            size: 64,
-            traffic,
-        }))
+        Ok(Plan::Serve(Serve { demand, size: 64 }))
     },
 };
 
 #[derive(Clone, Copy, Debug)]
-pub enum Traffic {
-    ClosedLoop,
-    OpenLoop { rate: u64 },
-    Burst { busy: bool },
-}
-
-#[derive(Clone, Copy, Debug)]
 pub struct Serve {
-    pub connections: usize,
+    demand: Demand,
     pub size: usize,
-    pub traffic: Traffic,
 }
 
 impl Serve {
     pub fn needs(&self) -> Needs {
-        let memory = self.connections as u64 * read_capacity(self.size) as u64;
-        let slices = match self.traffic {
-            Traffic::ClosedLoop => SliceShape::Short,
-            Traffic::OpenLoop { rate } => {
-                SliceShape::AtLeast(Duration::from_millis(1000_u64.div_ceil(rate).max(20)))
-            }
-            Traffic::Burst { .. } => SliceShape::Burst,
-        };
-        Needs {
-            load: Load::Client,
-            slices,
-            client_descriptors: self.connections as u64 + 8,
-            paced: matches!(self.traffic, Traffic::OpenLoop { .. }),
-            in_flight: matches!(self.traffic, Traffic::ClosedLoop)
-                .then_some(self.connections as u64),
-            ..Needs::inside(self.connections, memory)
-                .reading(self.connections, read_capacity(self.size))
-        }
+        let (connections, capacity) = (self.demand.connections, read_capacity(self.size));
+        // The client copies each request, and one read holds all but the largest.
+        let memory = connections as u64 * capacity.max(self.size) as u64;
+        self.demand.needs(memory).reading(connections, capacity)
     }
 
     /// Serves until it fails, since the client takes the turns.
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let (listener, port) = runtime.listen().doing("listening")?;
+        SERVERS.fetch_add(1, Ordering::Relaxed);
         round.driver.ready(Ready {
             port: Some(port),
             ..round.ready

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use ringmark_workloads::{
-    Client, Driver, Error, Fixtures, Ready, Server, Slice, Summary, Turn, Warning,
+    Client, Driver, Error, Fixtures, Placement, Ready, Server, Slice, Summary, Turn, Warning,
 };
 
 use crate::steady::assert_steady;
@@ -18,7 +18,7 @@ const FREEZE: Duration = Duration::from_millis(200);
 
 /// Notes what it is told. A server on a thread cannot really be paused.
 #[derive(Default)]
-struct Log(Vec<&'static str>);
+pub struct Log(Vec<&'static str>);
 
 impl Server for Log {
     fn pause(&mut self) -> io::Result<()> {
@@ -57,9 +57,33 @@ impl Driver for Listening {
     fn slice_ends(&mut self, _: Slice) {}
 }
 
-fn drive(spec: &str, port: u16, turns: &[Turn]) -> Result<(Summary, Log), Error> {
-    let mut log = Log::default();
-    let mut client = Client::connect(&workload(spec), port, 5, &mut log)?;
+pub fn at(port: u16) -> std::net::SocketAddr {
+    (Ipv4Addr::LOCALHOST, port).into()
+}
+
+/// On io_uring, where that works.
+pub fn placement() -> Placement<'static> {
+    Placement {
+        io_uring: ringmark_workloads::probe(&crate::support::subject("uring")).is_ok(),
+        ..Placement::default()
+    }
+}
+
+pub fn drive(spec: &str, port: u16, turns: &[Turn]) -> Result<(Summary, Log), Error> {
+    drive_from(placement(), spec, &[port], turns)
+}
+
+pub fn drive_from(
+    placement: Placement,
+    spec: &str,
+    ports: &[u16],
+    turns: &[Turn],
+) -> Result<(Summary, Log), Error> {
+    let (mut log, addresses) = (
+        Log::default(),
+        Vec::from_iter(ports.iter().copied().map(at)),
+    );
+    let mut client = Client::connect(&workload(spec), &addresses, placement, 5, &mut log)?;
     for &turn in turns {
         assert!(client.slice(turn, &mut log)?.operations > 0);
     }
@@ -67,7 +91,7 @@ fn drive(spec: &str, port: u16, turns: &[Turn]) -> Result<(Summary, Log), Error>
 }
 
 /// A server that answers each read with `answer`, on a thread for each connection.
-fn outside(
+pub fn outside(
     answer: impl Fn(&mut TcpStream, &mut [u8]) -> io::Result<()> + Send + Sync + 'static,
 ) -> u16 {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
@@ -154,9 +178,27 @@ fn a_burst_that_overflows_the_backlog_is_refused() {
     listener.listen(4).unwrap();
     let port = listener.local_addr().unwrap().as_socket().unwrap().port();
     let mut log = Log::default();
-    let outcome = Client::connect(&workload("accept-burst:conns=20"), port, 0, &mut log);
+    let outcome = Client::connect(
+        &workload("accept-burst:conns=20"),
+        &[at(port)],
+        placement(),
+        0,
+        &mut log,
+    );
     assert!(matches!(outcome, Err(Error::MachineLimit(text)) if text.contains("backlog holds 5")));
     assert_eq!(log.0, ["pause", "resume"]);
+}
+
+#[test]
+fn a_request_may_outgrow_the_sockets_without_io_uring() {
+    let port = outside(|socket, bytes| socket.write_all(bytes));
+    drive_from(
+        Placement::default(),
+        "serve:conns=1,size=8MiB",
+        &[port],
+        &[],
+    )
+    .unwrap();
 }
 
 #[test]
@@ -216,7 +258,8 @@ fn slice_with_a_freeze(spec: &str, turn: Turn, freeze: Duration) -> (Slice, Summ
         socket.write_all(bytes)
     });
     let mut log = Log::default();
-    let mut client = Client::connect(&workload(spec), port, 0, &mut log).unwrap();
+    let mut client =
+        Client::connect(&workload(spec), &[at(port)], placement(), 0, &mut log).unwrap();
     stall.store(true, Ordering::Relaxed);
     let slice = client.slice(turn, &mut log).unwrap();
     (slice, client.finish().unwrap())
@@ -302,6 +345,13 @@ fn a_burst_ends_its_streams_in_order_and_leaves_no_port_waiting() {
         table.matches(&format!(" 0100007F:{port:04X} 06 ")).count()
     };
     let (before, mut server) = (sockets(), Stepped(listener, Vec::new()));
-    Client::connect(&workload("accept-burst:conns=40"), port, 0, &mut server).unwrap();
+    Client::connect(
+        &workload("accept-burst:conns=40"),
+        &[at(port)],
+        placement(),
+        0,
+        &mut server,
+    )
+    .unwrap();
     assert!(sockets() < before + 10);
 }

@@ -1,6 +1,7 @@
 //! The crate as the harness uses it.
 
 mod client;
+mod protocols;
 mod rounds;
 mod specs;
 mod steady;

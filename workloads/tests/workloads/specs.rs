@@ -1,7 +1,7 @@
 //! The grammar, as people type it.
 
 use ringmark_engine::spec::{Capability, QueueKind, QueueSpec};
-use ringmark_workloads::{Accepts, Entry, Load, Subject, Workload};
+use ringmark_workloads::{Accepts, Entry, Load, Subject, Swept, Workload};
 
 use crate::support::{subject, workload};
 
@@ -81,6 +81,25 @@ fn a_bad_workload_is_refused_by_name() {
             "`size` is larger than `file`",
         ),
         ("cold-read:file=8k", "two reads for each task"),
+        ("http:path=a/b", "`path` must begin with a slash"),
+        ("http:path=/a b", "write %20"),
+        ("http:path=/a\r\nB: c", "`path` cannot hold '\\r'"),
+        ("http:path=/?a=b,c", "goes in double quotes"),
+        (
+            "http:header=A: b\nC: d",
+            "`header` \"A: b\\nC: d\" cannot be sent",
+        ),
+        ("http:header=A b", "`Name: value`"),
+        ("http:header=A b: c", "one word"),
+        ("http:header=content-LENGTH: 1", "that of `body`"),
+        ("http:header=Connection: close", "keep-alive=off"),
+        ("http:header=Upgrade: h2c", "only HTTP/1.1"),
+        ("http:status=199", "`status` takes"),
+        ("http:status=6xx", "`status` takes"),
+        ("http:keep-alive=off,pipeline=2", "needs keep-alive=on"),
+        ("http:method=head,expect=a", "HEAD has none"),
+        ("http:rate=0%", "`rate` takes"),
+        ("redis:keys=1M,size=2k", "limit of 1GiB"),
         ("resolve:delay=5", "a time with its unit"),
     ] {
         let error = typed.parse::<Workload>().unwrap_err().to_string();
@@ -224,4 +243,22 @@ fn a_workload_is_halved_by_what_it_declares() {
     assert_eq!(smaller.file_size(), Some(4096));
     assert_eq!(smaller.with_half_the_file(), None);
     assert_eq!(workload("pipe").with_half_the_file(), None);
+}
+
+#[test]
+fn text_is_kept_as_typed_and_is_never_a_sweep() {
+    let typed = r#"HTTP:Method=post,path=/A/b,header="Accept: a/b, */*",header=ETag: "1",expect="a":"b",conns=1/2"#;
+    let swept: Swept<Workload> = typed.parse().unwrap();
+    assert_eq!((swept.specs.len(), swept.keys), (2, vec!["conns".into()]));
+    let spelling = r#"http:conns=1,path=/A/b,method=POST,header="Accept: a/b, */*",header="ETag: ""1""",expect="""a"":""b""",pipeline=1"#;
+    assert_eq!(swept.specs[0].to_string(), spelling);
+    assert_eq!(workload(spelling), swept.specs[0]);
+}
+
+#[test]
+fn a_share_of_the_capacity_becomes_a_rate() {
+    let half = workload("redis:rate=50%");
+    assert_eq!(half.share_of_capacity(), Some(0.5));
+    assert_eq!(half.at_rate(7000), workload("redis:rate=7k"));
+    assert_eq!(half.at_rate(7000).share_of_capacity(), None);
 }

@@ -205,3 +205,36 @@ fn another_baseline_inverts_the_ratio() {
         .rebase(&"poll".parse().unwrap());
     assert!(gate.unwrap_err().contains("only to a result of `run`"));
 }
+
+#[test]
+fn a_rate_in_per_cent_is_a_share_of_the_warm_baseline() {
+    let baseline = Script {
+        ageing: std::rc::Rc::new(|age_s, _| (3.0 - age_s).max(1.0)),
+        ..Script::default()
+    };
+    let scene = Scene {
+        workloads: vec!["serve:rate=50%"],
+        ..Scene::run([baseline, costing(1.5)])
+    };
+    let rate = scene.result().groups[0].rate.unwrap();
+    assert!((47_000..53_000).contains(&rate), "{rate}");
+}
+
+#[test]
+fn bodies_of_another_size_are_pointed_out_unless_their_sizes_only_vary() {
+    let mut result = Scene::run([Script::default(), costing(0.5)]).result();
+    let mut report_with = |size: fn(usize, usize) -> usize| {
+        for (number, round) in result.groups[0].rounds.iter_mut().enumerate() {
+            for (subject, figures) in round.figures.iter_mut().flatten().enumerate() {
+                figures.body_bytes = Some(size(subject, number) as f64);
+            }
+        }
+        analysis::report(&result)
+    };
+    assert_says(
+        &report_with(|subject, _| 615 - 3 * subject),
+        "bodies of 612 bytes and the baseline's of 615",
+    );
+    let varying = report_with(|subject, round| 600 + subject + round % 3);
+    assert!(!crate::terminal::text(&varying).contains("bodies"));
+}
