@@ -29,14 +29,15 @@ pub fn finding(comparison: Comparison, check: &MetricCheck) -> String {
     let (Some(ratio), Some((base, head))) = (paired.ratio(), values(comparison, *metric)) else {
         return lack(comparison, *metric);
     };
-    let moved = format!(
-        "The {} {} {}, from {} to {}",
-        metric.words(),
-        if ratio < 1.0 { "fell" } else { "rose" },
-        change(ratio),
-        value(*metric, base),
-        value(*metric, head),
-    );
+    let words = metric.words();
+    let from_to = format!("from {} to {}", value(*metric, base), value(*metric, head));
+    let moved = match metric {
+        Metric::PeakMemory if ratio == 1.0 => {
+            format!("The {words} went {from_to}, which is too little to count")
+        }
+        _ if ratio < 1.0 => format!("The {words} fell {}, {from_to}", change(ratio)),
+        _ => format!("The {words} rose {}, {from_to}", change(ratio)),
+    };
     let ruled_out = match interval.high {
         f64::INFINITY => "no rise is ruled out yet".into(),
         ..=1.0 => "any rise is ruled out".into(),
