@@ -4,10 +4,12 @@ mod causes;
 pub mod lasting;
 mod quick;
 
+use std::cmp::Reverse;
+
 use ringmark_reports::figures::duration;
 use ringmark_reports::{Check, Gate, GateVerdict, Metric, Report};
 
-use super::gate::{BASE, HEAD, Judgement, Terms, is_of_format_1, starts, worst};
+use super::gate::{BASE, HEAD, Judgement, Terms, gravity, is_of_format_1, starts, worst};
 use super::{Comparison, Rule, list};
 use crate::result::{Ending, Group, RunResult};
 
@@ -33,6 +35,8 @@ pub fn add_to(report: &mut Report, result: &RunResult) {
             explanation: vec!["The gate did not finish, so it cannot pass.".into()],
         });
     }
+    // What decided the verdict comes first.
+    checks.sort_by_key(|check| Reverse(gravity(&check.verdict)));
     let subjects = &result.groups[0].subjects;
     let gate = Gate {
         verdict: worst(checks.iter().map(|check| check.verdict)),
