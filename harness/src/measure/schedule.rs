@@ -81,7 +81,8 @@ impl Agenda for Schedule {
     }
 
     /// First every workload gets a round. Then the verdicts that can be afforded share the time, those
-    /// without an interval first; then the other open ones; and then the widest intervals.
+    /// without an interval first; then the other open ones, those that cannot even reach an interval
+    /// last; and then the widest intervals.
     fn next(&mut self, result: &RunResult, elapsed: Duration) -> Option<Booking> {
         let left_s = self.end.saturating_sub(elapsed).as_secs_f64();
         let neediest = |chosen: &dyn Fn(usize, &Want) -> bool| {
@@ -100,6 +101,7 @@ impl Agenda for Schedule {
         let heat = (unmeasured.into_iter().next())
             .or_else(|| neediest(&|group, want| is_paid(group, want) && is_new(group, want)))
             .or_else(|| neediest(&is_paid))
+            .or_else(|| neediest(&|group, want| is_open(want) && !is_new(group, want)))
             .or_else(|| neediest(&|_, want| is_open(want)))
             .or_else(|| neediest(&|_, want| !is_open(want)))?;
         let rivals = heat.wants.iter().map(|want| want.subject);

@@ -136,3 +136,14 @@ fn a_dear_subject_gets_its_interval_before_a_near_tie_gets_more() {
     };
     assert!(nth(2, fewest - 1).at_s < nth(1, fewest).at_s);
 }
+
+#[test]
+fn a_subject_that_cannot_reach_an_interval_takes_no_time_from_a_near_tie() {
+    let scene = Scene {
+        budget: Duration::from_secs(8),
+        ..Scene::run([costing(1.0), costing(1.02), costing(100_000.0)]).noise(0.5)
+    };
+    let group = scene.result().groups.remove(0);
+    assert_eq!(group.figures(2).count(), 1);
+    assert!(group.figures(1).count() > analysis::Rule::fewest_rounds(3));
+}
