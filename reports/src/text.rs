@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use ringmark_schema::spelling::Spelling;
+
 use crate::{Measurement, Workload};
 
 pub enum Span<'a> {
@@ -60,35 +62,20 @@ pub fn capitalized(text: &str) -> String {
         .collect()
 }
 
-/// Splits a workload's spelling at its colon.
-pub fn kind_and_parameters(spelling: &str) -> (&str, &str) {
-    spelling.split_once(':').unwrap_or((spelling, ""))
-}
-
-/// Splits a workload's parameters at the commas outside double quotes.
-pub fn each_parameter(parameters: &str) -> impl Iterator<Item = &str> {
-    let mut quoted = false;
-    parameters.split(move |letter| {
-        quoted ^= letter == '"';
-        letter == ',' && !quoted
-    })
-}
-
 /// Workloads' names without the parameters that all of their kind share, apart from the first `kept`.
 pub fn shortened(names: &[&str], kept: usize) -> Vec<String> {
-    let spellings = || names.iter().map(|name| kind_and_parameters(name));
+    let spellings = || names.iter().map(|name| Spelling::parse(name));
     let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
-    for (kind, parameters) in spellings() {
-        for parameter in each_parameter(parameters).map(Some).chain([None]) {
-            *uses.entry((kind, parameter)).or_default() += 1;
+    for spelling in spellings() {
+        for parameter in spelling.items().map(Some).chain([None]) {
+            *uses.entry((spelling.kind, parameter)).or_default() += 1;
         }
     }
-    let short = |(kind, parameters): (&str, &str)| {
-        let telling = each_parameter(parameters)
-            .enumerate()
-            .filter(|(index, parameter)| {
-                *index < kept || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
-            });
+    let short = |spelling: Spelling| {
+        let kind = spelling.kind;
+        let telling = spelling.items().enumerate().filter(|(index, parameter)| {
+            *index < kept || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
+        });
         match telling
             .map(|(_, parameter)| parameter)
             .collect::<Vec<_>>()

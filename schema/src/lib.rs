@@ -3,6 +3,7 @@
 
 mod conformance;
 mod metric;
+pub mod spelling;
 
 pub use conformance::{CaseOutcome, CaseStatus, Failure, Tally};
 pub use metric::{Metric, Verdict};

@@ -4,7 +4,7 @@ use ringmark_reports::figures::duration;
 use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload, shortened};
 
 use super::change;
-use crate::result::{Entry, RunResult};
+use crate::result::{RunResult, SubjectRecord};
 
 /// A tail gets a sentence when it is this many times the baseline's.
 const NOTABLE_TAIL: f64 = 3.0;
@@ -130,7 +130,7 @@ fn blocked_loop(result: &RunResult, report: &Report) -> Option<String> {
             .workloads
             .iter()
             .find(|workload| workload.name == group.workload)?;
-        let stall = |entry: &Entry| {
+        let stall = |entry: &SubjectRecord| {
             Some(
                 workload
                     .measurement(entry.subject.as_str())?

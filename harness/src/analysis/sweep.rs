@@ -263,7 +263,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::result::{Entry, Round};
+    use crate::result::{Round, SubjectRecord};
     use Verdict::{Faster, Same, Slower, Undecided};
 
     fn report(workloads: &[(&str, Verdict)], asked: &[&str]) -> Report {
@@ -383,9 +383,9 @@ mod tests {
                     ..Round::default()
                 }
             };
-            let subjects = vec![Entry {
+            let subjects = vec![SubjectRecord {
                 subject: crate::result::Stored::spelled("poll"),
-                ..Entry::default()
+                ..SubjectRecord::default()
             }];
             Group {
                 workload: workload.into(),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use ringmark_workloads::{Error, Turn};
 
-use super::player::blame;
-use super::{Call, Fault, Stage};
+use super::instance::blame;
+use super::{Fault, RoundPlan, Stage};
 use crate::result::Group;
 use crate::stats::median;
 
@@ -16,19 +16,23 @@ const SHORTEST_LOAD: Duration = Duration::from_millis(1200);
 const STILL_RISING: f64 = 1.05;
 
 /// Gives the group its rate, if its workload asks for a share and it has none yet.
-pub fn settle_rate(call: &Call, group: &mut Group, stage: &mut dyn Stage) -> Result<(), Fault> {
-    if let (Some(share), None) = (call.contest.workload.share_of_capacity(), group.rate) {
-        let capacity = capacity(call, stage).map_err(blame(0))?;
+pub fn settle_rate(
+    plan: &RoundPlan,
+    group: &mut Group,
+    stage: &mut dyn Stage,
+) -> Result<(), Fault> {
+    if let (Some(share), None) = (plan.contest.workload.share_of_capacity(), group.rate) {
+        let capacity = capacity(plan, stage).map_err(blame(0))?;
         group.rate = Some(((capacity * share).round() as u64).max(1));
     }
     Ok(())
 }
 
 /// Requests a second.
-fn capacity(call: &Call, stage: &mut dyn Stage) -> Result<f64, Error> {
-    let contest = call.contest;
-    let mut baseline = stage.start(&contest.workload, &contest.subjects[0], call.seed)?;
-    let warm_up = Duration::try_from_secs_f64(call.setup.warm_up_s.unwrap_or(0.0));
+fn capacity(plan: &RoundPlan, stage: &mut dyn Stage) -> Result<f64, Error> {
+    let contest = plan.contest;
+    let mut baseline = stage.start(&contest.workload, &contest.subjects[0], plan.seed)?;
+    let warm_up = Duration::try_from_secs_f64(plan.setup.warm_up_s.unwrap_or(0.0));
     let least = SHORTEST_LOAD.max(warm_up.unwrap_or_default().mul_f64(1.5));
     let (mut rates, mut load) = (Vec::new(), Duration::ZERO);
     loop {
@@ -39,8 +43,8 @@ fn capacity(call: &Call, stage: &mut dyn Stage) -> Result<f64, Error> {
             let turns = &rates[rates.len() * nth / 3..rates.len() * (nth + 1) / 3];
             median(turns.iter().copied()).unwrap_or(0.0)
         };
-        let is_warm = third(2) < third(1) * STILL_RISING || load > 4 * call.longest_warm_up;
-        if (load >= least && is_warm) || call.is_over(stage) {
+        let is_warm = third(2) < third(1) * STILL_RISING || load > 4 * plan.longest_warm_up;
+        if (load >= least && is_warm) || plan.is_over(stage) {
             return Ok(third(2));
         }
     }

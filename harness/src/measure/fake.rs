@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use ringmark_workloads::{Error, Histogram, Slice, Subject, Summary, Turn, Workload};
 
-use super::{Contender, Identity, Stage};
+use super::{Control, Identity, Stage};
 use crate::result::Figures;
 use crate::sys::Memory;
 
@@ -158,7 +158,7 @@ impl Stage for FakeStage {
         workload: &Workload,
         subject: &Subject,
         _: u64,
-    ) -> Result<Box<dyn Contender>, Error> {
+    ) -> Result<Box<dyn Control>, Error> {
         let (_, script) = self
             .scripts
             .iter()
@@ -233,7 +233,7 @@ impl Fake {
     }
 }
 
-impl Contender for Fake {
+impl Control for Fake {
     fn identity(&self) -> &Identity {
         &self.identity
     }

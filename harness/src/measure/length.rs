@@ -6,8 +6,8 @@ use std::time::Duration;
 use ringmark_reports::Metric;
 use ringmark_workloads::{SliceShape, SubjectKind};
 
-use super::player::Player;
-use super::{Call, Purpose};
+use super::instance::Instance;
+use super::{Purpose, RoundPlan};
 use crate::analysis::Rule;
 use crate::result::{Figures, Goal, Group};
 use crate::stats::Paired;
@@ -41,31 +41,31 @@ pub struct Length {
 }
 
 impl Length {
-    pub fn new(call: &Call, group: &Group) -> Self {
-        let scale = scale(call, group);
-        let (share, ample_share) = match call.goal {
+    pub fn new(plan: &RoundPlan, group: &Group) -> Self {
+        let scale = scale(plan, group);
+        let (share, ample_share) = match plan.goal {
             Goal::Compare { .. } => (COMPARISON_SHARE, LONGEST_SHARE.mul_f64(scale / 2.0)),
             Goal::Gate { .. } => (GATE_SHARE, LONGEST_SHARE),
         };
         Self {
-            shape: call.contest.workload.needs().slices,
+            shape: plan.contest.workload.needs().slices,
             one_turn: group.whole_runs,
             scale,
             share,
             ample_share,
-            fewest_operations: match call.purpose {
+            fewest_operations: match plan.purpose {
                 Purpose::Quick { operations } => operations,
                 Purpose::Start | Purpose::Sustained(_) => 0,
             },
         }
     }
 
-    pub fn is_reached(&self, turns: u32, players: &[Player]) -> bool {
+    pub fn is_reached(&self, turns: u32, instances: &[Instance]) -> bool {
         if self.one_turn {
             return true;
         }
-        let operations = || players.iter().map(|player| player.operations);
-        let times = || players.iter().map(|player| player.on_turn);
+        let operations = || instances.iter().map(|instance| instance.operations);
+        let times = || instances.iter().map(|instance| instance.on_turn);
         if operations().any(|count| count < self.fewest_operations) {
             return false;
         }
@@ -92,10 +92,10 @@ impl Length {
 
 /// Subjects that are far apart only need many rounds, and near-ties need precise ones. An outside
 /// program's round is mostly warm-up, so its length is left alone.
-fn scale(call: &Call, group: &Group) -> f64 {
-    let outside = (call.contest.subjects.iter()).any(|it| it.kind() == SubjectKind::Exec);
-    let rivals = || call.subjects.iter().skip(1);
-    if outside || matches!(call.goal, Goal::Gate { .. }) || rivals().next().is_none() {
+fn scale(plan: &RoundPlan, group: &Group) -> f64 {
+    let outside = (plan.contest.subjects.iter()).any(|it| it.kind() == SubjectKind::Exec);
+    let rivals = || plan.subjects.iter().skip(1);
+    if outside || matches!(plan.goal, Goal::Gate { .. }) || rivals().next().is_none() {
         return 1.0;
     }
     let is_far = |&subject: &usize| {

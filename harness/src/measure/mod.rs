@@ -6,8 +6,8 @@ mod capacity;
 mod fake;
 mod faults;
 mod gate;
+mod instance;
 mod length;
-mod player;
 mod round;
 mod rounds;
 mod schedule;
@@ -45,11 +45,11 @@ pub trait Stage {
         workload: &Workload,
         subject: &Subject,
         seed: u64,
-    ) -> Result<Box<dyn Contender>, Error>;
+    ) -> Result<Box<dyn Control>, Error>;
 }
 
-/// A subject that is set up for one round. Dropping it ends all its processes.
-pub trait Contender {
+/// The hold on an instance, which is a subject that is set up for one round. Dropping it ends all its processes.
+pub trait Control {
     fn identity(&self) -> &Identity;
 
     /// The warm-up is over.
@@ -119,7 +119,7 @@ enum Purpose {
 }
 
 /// All that one round needs to know.
-struct Call<'a> {
+struct RoundPlan<'a> {
     contest: &'a Contest,
     goal: Goal,
     setup: &'a Setup,
@@ -132,7 +132,7 @@ struct Call<'a> {
     deadline: Duration,
 }
 
-impl Call<'_> {
+impl RoundPlan<'_> {
     fn is_over(&self, stage: &dyn Stage) -> bool {
         stage.interrupted() || stage.now() >= self.deadline
     }

@@ -8,7 +8,7 @@ use ringmark_workloads::SubjectKind;
 use super::round::Outcome;
 use super::sustained::Review;
 use super::{
-    Agenda, Booking, Call, Fault, Purpose, Stage, faults, gate, round, schedule, sustained,
+    Agenda, Booking, Fault, Purpose, RoundPlan, Stage, faults, gate, round, schedule, sustained,
 };
 use crate::analysis::gate::Terms;
 use crate::plan::Plan;
@@ -45,7 +45,7 @@ pub fn add(
     let mut streaks = vec![Streaks::default(); plan.contests.len()];
     while let Some(booking) = (first.next()).or_else(|| agenda.next(result, stage.now() - began)) {
         let index = booking.group;
-        let call = Call {
+        let round_plan = RoundPlan {
             contest: &plan.contests[index],
             goal: plan.goal,
             setup: &result.setup,
@@ -57,11 +57,11 @@ pub fn add(
             deadline: began + budget,
         };
         let (group, streaks) = (&mut result.groups[index], &mut streaks[index]);
-        let outcome = match call.purpose {
-            Purpose::Sustained(load) => sustain(&call, load, terms, group, streaks, stage),
-            Purpose::Quick { .. } | Purpose::Start => quick(&call, group, streaks, stage),
+        let outcome = match round_plan.purpose {
+            Purpose::Sustained(load) => sustain(&round_plan, load, terms, group, streaks, stage),
+            Purpose::Quick { .. } | Purpose::Start => quick(&round_plan, group, streaks, stage),
         };
-        if call.is_over(stage) {
+        if round_plan.is_over(stage) {
             agenda.out_of_time();
         }
         result.elapsed_s = earlier_s + (stage.now() - began).as_secs_f64();
@@ -105,13 +105,13 @@ fn longest_warm_up(plan: &Plan, budget: Duration) -> Duration {
 }
 
 fn quick(
-    call: &Call,
+    round_plan: &RoundPlan,
     group: &mut Group,
     streaks: &mut Streaks,
     stage: &mut dyn Stage,
 ) -> Result<(), Fault> {
     let restless_before = std::mem::take(&mut streaks.restless);
-    match round::run(call, group, stage)? {
+    match round::run(round_plan, group, stage)? {
         _ if stage.interrupted() => {}
         Outcome::OutOfTime => {}
         Outcome::Restless(subjects) => {
@@ -126,7 +126,7 @@ fn quick(
             group.repeated += 1;
             streaks.restless = subjects;
         }
-        Outcome::Measured(round) => match (call.goal, call.purpose) {
+        Outcome::Measured(round) => match (round_plan.goal, round_plan.purpose) {
             (Goal::Gate { .. }, _) if group.pilot.is_none() => group.pilot = Some(round),
             (_, Purpose::Start) => group.starts.push(round),
             _ => group.rounds.push(round),
@@ -136,7 +136,7 @@ fn quick(
 }
 
 fn sustain(
-    call: &Call,
+    round_plan: &RoundPlan,
     load: Duration,
     terms: Option<Terms>,
     group: &mut Group,
@@ -144,10 +144,16 @@ fn sustain(
     stage: &mut dyn Stage,
 ) -> Result<(), Fault> {
     let discards = streaks.discards;
-    let cut = sustained::run(call, load, group, stage, &|group, timelines| match terms {
-        Some(terms) => gate::review(group, timelines, terms, discards),
-        None => Review::GoOn,
-    })?;
+    let cut = sustained::run(
+        round_plan,
+        load,
+        group,
+        stage,
+        &|group, timelines| match terms {
+            Some(terms) => gate::review(group, timelines, terms, discards),
+            None => Review::GoOn,
+        },
+    )?;
     streaks.discards = match cut {
         Some(Review::Discard) => discards + 1,
         _ => 0,

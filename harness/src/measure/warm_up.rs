@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use ringmark_workloads::{SubjectKind, Turn};
 
-use super::player::Player;
-use super::{Call, Fault, Purpose, Stage};
+use super::instance::Instance;
+use super::{Fault, Purpose, RoundPlan, Stage};
 use crate::analysis::gate::{BASE, HEAD};
 use crate::result::{Goal, Group};
 use crate::stats::median;
@@ -28,86 +28,86 @@ const FOR_A_START: Duration = Duration::from_millis(200);
 pub type History = Vec<Vec<f64>>;
 
 pub fn run(
-    call: &Call,
-    players: &mut [Player],
+    plan: &RoundPlan,
+    instances: &mut [Instance],
     group: &mut Group,
     stage: &dyn Stage,
 ) -> Result<History, Fault> {
-    let outside = Vec::from_iter(call.subjects.iter().copied().filter(|&subject| {
-        call.contest.subjects[subject].kind() == SubjectKind::Exec && call.setup.warm_up_s.is_none()
+    let outside = Vec::from_iter(plan.subjects.iter().copied().filter(|&subject| {
+        plan.contest.subjects[subject].kind() == SubjectKind::Exec && plan.setup.warm_up_s.is_none()
     }));
     let finding_out = (outside.iter()).any(|&it| group.subjects[it].warm_up_s.is_none());
-    let need = |player: &Player| match finding_out {
-        true => 2 * call.longest_warm_up,
-        false => need(call, group, player.subject),
+    let need = |instance: &Instance| match finding_out {
+        true => 2 * plan.longest_warm_up,
+        false => need(plan, group, instance.subject),
     };
-    let mut left: Vec<Duration> = players.iter().map(need).collect();
+    let mut left: Vec<Duration> = instances.iter().map(need).collect();
     let mut history = vec![Vec::new(); group.subjects.len()];
-    while !call.is_over(stage) && left.iter().any(|left| !left.is_zero()) {
-        for (player, left) in players.iter_mut().zip(&mut left) {
+    while !plan.is_over(stage) && left.iter().any(|left| !left.is_zero()) {
+        for (instance, left) in instances.iter_mut().zip(&mut left) {
             if !left.is_zero() {
-                let slice = player.play(None, Turn::lead_in(TURN.min(*left)))?;
+                let slice = instance.play(None, Turn::lead_in(TURN.min(*left)))?;
                 *left = left.saturating_sub(slice.elapsed);
-                history[player.subject].push(slice.mean_latency.as_nanos() as f64);
+                history[instance.subject].push(slice.mean_latency.as_nanos() as f64);
             }
         }
-        if finding_out && all_are_warm(call, &history) {
+        if finding_out && all_are_warm(plan, &history) {
             break;
         }
     }
     for subject in outside.into_iter().filter(|_| finding_out) {
-        lengthen(call, group, subject, settling(&history[subject], NEAR));
+        lengthen(plan, group, subject, settling(&history[subject], NEAR));
     }
     Ok(history)
 }
 
 /// Our own workers need none: they warm up as part of their set-up.
-fn need(call: &Call, group: &Group, subject: usize) -> Duration {
+fn need(plan: &RoundPlan, group: &Group, subject: usize) -> Duration {
     let found = |subject: usize| group.subjects[subject].warm_up_s.unwrap_or(0.0);
-    let seconds = call.setup.warm_up_s.unwrap_or(match call.goal {
+    let seconds = plan.setup.warm_up_s.unwrap_or(match plan.goal {
         // A gate compares processes of one age.
         Goal::Gate { .. } => found(BASE).max(found(HEAD)),
         Goal::Compare { .. } => found(subject),
     });
     let need = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-    match call.purpose {
-        Purpose::Start if call.setup.warm_up_s.is_none() => need.min(FOR_A_START),
+    match plan.purpose {
+        Purpose::Start if plan.setup.warm_up_s.is_none() => need.min(FOR_A_START),
         _ => need,
     }
 }
 
 /// Each has kept its level for three times as long as it took to reach it.
-fn all_are_warm(call: &Call, history: &History) -> bool {
+fn all_are_warm(plan: &RoundPlan, history: &History) -> bool {
     let load = |subject: usize| TURN * history[subject].len() as u32;
     // A head that lags may only be slower to warm up, and its speed can rise in one step.
-    let lags = matches!(call.goal, Goal::Gate { .. })
-        && load(HEAD) < call.longest_warm_up
+    let lags = matches!(plan.goal, Goal::Gate { .. })
+        && load(HEAD) < plan.longest_warm_up
         && last_block(&history[HEAD]) > NEAR * last_block(&history[BASE]);
     let warm = |&it: &usize| {
         let just_fell = NEAR * last_block(&history[it]) < level(&history[it]);
         !just_fell && load(it) >= SHORTEST_WATCH.max(4 * settling(&history[it], NEAR))
     };
-    !lags && call.subjects.iter().all(warm)
+    !lags && plan.subjects.iter().all(warm)
 }
 
 /// A compiler may go on for longer than the first round watched it. A sustained round shows that,
 /// but the machine's speed drifts meanwhile, so only a clear gain counts.
-pub fn revise(call: &Call, group: &mut Group, subject: usize, latencies: &[f64]) {
+pub fn revise(plan: &RoundPlan, group: &mut Group, subject: usize, latencies: &[f64]) {
     let had_s = group.subjects[subject].warm_up_s;
     if had_s.is_some_and(|had_s| settling(latencies, CLEARLY_SLOWER).as_secs_f64() > had_s) {
-        lengthen(call, group, subject, settling(latencies, NEAR));
+        lengthen(plan, group, subject, settling(latencies, NEAR));
     }
 }
 
 /// Gives a subject's later rounds the time to settle, as far as the budget allows.
-fn lengthen(call: &Call, group: &mut Group, subject: usize, settling: Duration) {
+fn lengthen(plan: &RoundPlan, group: &mut Group, subject: usize, settling: Duration) {
     let entry = &mut group.subjects[subject];
     entry.warm_up_s = Some(
         (settling.mul_f64(MARGIN) + BLOCK)
-            .min(call.longest_warm_up)
+            .min(plan.longest_warm_up)
             .as_secs_f64(),
     );
-    entry.still_warming = settling > call.longest_warm_up;
+    entry.still_warming = settling > plan.longest_warm_up;
 }
 
 /// The load after which a program first came this near to its final level.

@@ -17,7 +17,7 @@ pub use cpus::{CpuList, CpuOptions};
 pub use limits::Limits;
 pub use ringmark_workloads::Swept;
 
-use crate::result::{Absence, Entry, Goal, Group};
+use crate::result::{Absence, Goal, Group, SubjectRecord};
 use crate::stats::Tolerance;
 
 #[derive(Clone, Debug)]
@@ -98,7 +98,7 @@ impl Contest {
 
     fn group(&self) -> Group {
         let needs = self.workload.needs();
-        let entry = |subject: &Subject| Entry {
+        let entry = |subject: &Subject| SubjectRecord {
             subject: subject.into(),
             peer: !subject.kind().is_ours(),
             blocks_loop: needs.disk > 0 && subject.blocks_on_files(),
@@ -107,7 +107,7 @@ impl Contest {
                 cause: Cause::Unsupported,
                 reason: error.to_string(),
             }),
-            ..Entry::default()
+            ..SubjectRecord::default()
         };
         Group {
             workload: self.workload.to_string(),

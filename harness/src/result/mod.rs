@@ -119,7 +119,7 @@ pub struct Group {
     pub whole_runs: bool,
     /// The metrics whose verdicts a comparison waits for.
     pub awaited: Vec<Metric>,
-    pub subjects: Vec<Entry>,
+    pub subjects: Vec<SubjectRecord>,
     /// A gate's first, uncounted round, which finds the warm-up and the length that the others need.
     pub pilot: Option<Round>,
     pub rounds: Vec<Round>,
@@ -132,7 +132,7 @@ pub struct Group {
 
 /// A subject in a group.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Entry {
+pub struct SubjectRecord {
     pub subject: Stored<Subject>,
     /// The interface that really ran.
     pub backend: String,

@@ -11,7 +11,7 @@ use ringmark_workloads::{Error, Program, Slice, Summary, Turn, Workload};
 use super::obstacles;
 use super::process::Process;
 use crate::exit::interrupted;
-use crate::measure::{Contender, Identity};
+use crate::measure::{Control, Identity};
 use crate::result::Figures;
 use crate::sys::tree::{Memory, Tree};
 use crate::worker::protocol::{Reply, Run};
@@ -145,7 +145,7 @@ impl Patience {
     }
 }
 
-impl Contender for Command {
+impl Control for Command {
     fn identity(&self) -> &Identity {
         &self.identity
     }

@@ -6,7 +6,7 @@ use ringmark_workloads::{Error, Slice, Turn};
 
 use super::process::Process;
 use super::{ask_patiently, note_threads};
-use crate::measure::{Contender, Identity};
+use crate::measure::{Control, Identity};
 use crate::result::Figures;
 use crate::sys::tree::{Census, Memory, Tree};
 use crate::worker::protocol::{Reply, Request};
@@ -31,7 +31,7 @@ impl Inside {
     }
 }
 
-impl Contender for Inside {
+impl Control for Inside {
     fn identity(&self) -> &Identity {
         &self.identity
     }

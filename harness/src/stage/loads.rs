@@ -10,7 +10,7 @@ use super::process::Process;
 use super::served::Served;
 use super::server::EchoServer;
 use super::{Processes, pin};
-use crate::measure::Contender;
+use crate::measure::Control;
 use crate::sys::{Access, trace};
 
 /// For what a server loads only at its first request.

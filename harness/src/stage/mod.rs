@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use ringmark_workloads::{Error, Fixtures, Load, Ready, Subject, Turn, Workload};
 use serde::Serialize;
 
-use crate::measure::{Contender, Identity, Stage};
+use crate::measure::{Control, Identity, Stage};
 use crate::plan::budget::GRACE;
 use crate::result::{Figures, Note, Setup, Trace};
 use crate::sys::affinity;
@@ -92,16 +92,16 @@ impl Processes {
     /// Counts a built-in subject's system calls from outside, over one untimed slice.
     pub fn trace(&mut self, workload: &Workload, subject: &Subject) -> Trace {
         let mut count = || {
-            let (mut contender, process) = self.launch(workload, subject, 0)?;
+            let (mut control, process) = self.launch(workload, subject, 0)?;
             // The tracer wakes at every call, which is much cheaper on the same CPU.
             pin(&self.cpus.subject)?;
             let tracer = Tracer::attach(process)
                 .map_err(|error| Error::Failed(format!("ptrace was refused ({error})")))?;
             pin(self.cpus.harness())?;
             // The first slice lets the tracer catch up with every thread.
-            contender.take_turn(Turn::lead_in(Duration::ZERO))?;
+            control.take_turn(Turn::lead_in(Duration::ZERO))?;
             tracer.take();
-            let slice = contender.take_turn(Turn::lead_in(TRACED_SLICE))?;
+            let slice = control.take_turn(Turn::lead_in(TRACED_SLICE))?;
             let operations = NonZeroU64::new(slice.operations).unwrap_or(NonZeroU64::MIN);
             Ok(Trace::Counted {
                 operations,
@@ -118,7 +118,7 @@ impl Processes {
         workload: &Workload,
         subject: &Subject,
         seed: u64,
-    ) -> Result<(Box<dyn Contender>, u32), Error> {
+    ) -> Result<(Box<dyn Control>, u32), Error> {
         let setting = self.fixtures.prepare(workload, seed)?;
         // Children inherit this, so they are pinned from their first instruction.
         pin(&self.cpus.subject)?;
@@ -179,7 +179,7 @@ impl Processes {
             },
             process.id(),
         );
-        let contender: Box<dyn Contender> = match (workload.needs().load, port) {
+        let control: Box<dyn Control> = match (workload.needs().load, port) {
             (Load::Inside | Load::Command, _) => {
                 Box::new(Inside::new(process, identity, self.cpus.subject.clone()))
             }
@@ -189,7 +189,7 @@ impl Processes {
             }
             (Load::Client, None) => return Err(process.failure("it named no port")),
         };
-        Ok((contender, id))
+        Ok((control, id))
     }
 }
 
@@ -214,7 +214,7 @@ impl Stage for Processes {
         workload: &Workload,
         subject: &Subject,
         seed: u64,
-    ) -> Result<Box<dyn Contender>, Error> {
+    ) -> Result<Box<dyn Control>, Error> {
         Ok(self.launch(workload, subject, seed)?.0)
     }
 }

@@ -9,7 +9,7 @@ use super::server::EchoServer;
 use super::{note_threads, pin};
 use crate::doctor::probe::{self, Outcome};
 use crate::doctor::trials::{IO_URING, TRIALS};
-use crate::measure::{Contender, Identity};
+use crate::measure::{Control, Identity};
 use crate::result::Figures;
 use crate::sys::tree::{Census, Memory};
 
@@ -81,7 +81,7 @@ impl Served {
     }
 }
 
-impl Contender for Served {
+impl Control for Served {
     fn identity(&self) -> &Identity {
         &self.server.identity
     }

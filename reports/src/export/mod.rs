@@ -9,8 +9,10 @@ pub mod json;
 pub mod junit;
 pub mod markdown;
 
+use ringmark_schema::spelling::Spelling;
+
 use crate::figures::finite;
-use crate::text::{Namer, each_parameter, kind_and_parameters, one_line};
+use crate::text::{Namer, one_line};
 use crate::{Cell, Measurement, Report, Verdict, Workload};
 
 /// A comment for the formats that have no field for it.
@@ -44,11 +46,8 @@ impl Series<'_> {
 
     /// The workload's kind and its parameters.
     fn parameters(&self) -> (&str, impl Iterator<Item = (&str, &str)>) {
-        let (kind, parameters) = kind_and_parameters(&self.workload.name);
-        (
-            kind,
-            each_parameter(parameters).filter_map(|parameter| parameter.split_once('=')),
-        )
+        let spelling = Spelling::parse(&self.workload.name);
+        (spelling.kind, spelling.parameters())
     }
 }
 

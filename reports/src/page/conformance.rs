@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use maud::{Markup, html};
+use ringmark_schema::spelling::Spelling;
 
 use super::matrix::{Grid, MOST_COLUMNS, Row};
 use super::parts::{Tone, name};
-use crate::text::{capitalized, kind_and_parameters, unique};
+use crate::text::{capitalized, unique};
 use crate::{CaseOutcome, CaseStatus, Tally};
 
 pub fn matrix<'a>(cases: &'a [CaseOutcome]) -> Option<Markup> {
@@ -14,7 +15,7 @@ pub fn matrix<'a>(cases: &'a [CaseOutcome]) -> Option<Markup> {
     let merged = unique(cases.iter().map(|case| &case.subject)).len() > MOST_COLUMNS;
     let column = |case: &'a CaseOutcome| {
         if merged {
-            kind_and_parameters(&case.subject).0
+            Spelling::parse(&case.subject).kind
         } else {
             &case.subject
         }

@@ -1,10 +1,11 @@
 //! Small pieces of markup that every section uses.
 
 use maud::{Markup, PreEscaped, html};
+use ringmark_schema::spelling::Spelling;
 
 use crate::plot::Figure;
 use crate::plot::palette::Look;
-use crate::text::{Span, kind_and_parameters, spans};
+use crate::text::{Span, spans};
 use crate::{Cell, Verdict};
 
 /// A sentence, with its backticked parts as code.
@@ -36,8 +37,8 @@ pub fn workload_name(spelling: &str) -> Markup {
 }
 
 pub fn flagged_workload_name(spelling: &str, warnings: &[String]) -> Markup {
-    let (kind, parameters) = kind_and_parameters(spelling);
-    html! { b { (kind) } (flag(warnings)) " " span.parameters { (name(parameters)) } }
+    let Spelling { kind, rest } = Spelling::parse(spelling);
+    html! { b { (kind) } (flag(warnings)) " " span.parameters { (name(rest)) } }
 }
 
 /// A subject's name after its marker.

@@ -34,8 +34,8 @@ pub struct SpecError(String);
 
 /// Splits a spec into its name, in normal form, and the rest as typed.
 fn name_and_rest(text: &str) -> (String, &str) {
-    let (name, rest) = text.split_once(':').unwrap_or((text, ""));
-    (normal_name(name), rest)
+    let spelling = ringmark_schema::spelling::Spelling::parse(text);
+    (normal_name(spelling.kind), spelling.rest)
 }
 
 fn normal_name(text: &str) -> String {

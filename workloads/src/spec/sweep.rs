@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use super::values::items;
+use ringmark_schema::spelling::items;
+
 use super::{SpecError, Subject, SubjectKind, Workload, normal_name};
 
 /// More could not each get a verdict within any usual budget.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use ringmark_schema::spelling::items;
+
 use super::parameter::{Accepts, Parameter, Value};
 use super::{normal_name, suggest};
 
@@ -98,17 +100,6 @@ impl Values {
         self.optional(parameter)
             .expect("the parameter has a default")
     }
-}
-
-/// Splits at the commas outside double quotes.
-pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
-    let mut quoted = false;
-    text.split(move |character| {
-        quoted ^= character == '"';
-        character == ',' && !quoted
-    })
-    .map(str::trim)
-    .filter(|item| !item.is_empty())
 }
 
 /// Inside quotes, a quote is doubled. Text that breaks that rule, such as `"a":"b"`, is not quoted.

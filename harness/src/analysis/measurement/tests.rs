@@ -5,7 +5,7 @@ use ringmark_reports::{Cell, Format, Metric, Report, Verdict};
 use serde_json::{Value, json};
 
 use crate::analysis::{self, Comparison, Rule};
-use crate::result::{Distribution, Entry, Figures, Goal, Group, Round, RunResult, Setup};
+use crate::result::{Distribution, Figures, Goal, Group, Round, RunResult, Setup, SubjectRecord};
 use crate::stats::{GateRule, Tolerance};
 
 const LATENCIES: [Metric; 4] = [Metric::Mean, Metric::P50, Metric::P99, Metric::P999];
@@ -38,9 +38,9 @@ fn in_flight(in_flight: f64) -> Figures {
 }
 
 fn group(workload: &str, round: impl Fn(usize) -> [Figures; 2]) -> Group {
-    let entry = |subject: &str| Entry {
+    let entry = |subject: &str| SubjectRecord {
         subject: crate::result::Stored::spelled(subject),
-        ..Entry::default()
+        ..SubjectRecord::default()
     };
     let rounds = (0..15).map(|index| Round {
         figures: round(index).map(Some).into(),

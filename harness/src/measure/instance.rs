@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use ringmark_workloads::{Error, Slice, Turn};
 
-use super::{Call, Contender, Fault, Stage};
+use super::{Control, Fault, RoundPlan, Stage};
 use crate::result::{Figures, Group};
 
 /// A subject needs a moment after its turn to go back to sleep.
@@ -13,9 +13,9 @@ const HAND_OVER: Duration = Duration::from_micros(30);
 /// The share of the others' time that a subject may use beyond that.
 const STILLNESS: f64 = 0.005;
 
-pub struct Player {
+pub struct Instance {
     pub subject: usize,
-    pub contender: Box<dyn Contender>,
+    pub control: Box<dyn Control>,
     /// On the stage's clock.
     pub born: Duration,
     /// It is stopped between its turns.
@@ -27,30 +27,30 @@ pub struct Player {
     cpu_off_turn: Duration,
 }
 
-/// Starts a fresh process for each subject of the call, in random order.
+/// Starts a fresh process for each subject of the round, in random order.
 pub fn start_all(
-    call: &Call,
+    plan: &RoundPlan,
     group: &mut Group,
     stage: &mut dyn Stage,
     rng: &mut Rng,
-) -> Result<Vec<Player>, Fault> {
-    super::capacity::settle_rate(call, group, stage)?;
-    let mut order = call.subjects.clone();
+) -> Result<Vec<Instance>, Fault> {
+    super::capacity::settle_rate(plan, group, stage)?;
+    let mut order = plan.subjects.clone();
     rng.shuffle(&mut order);
-    let start = |subject| Player::start(call, subject, group, stage);
+    let start = |subject| Instance::start(plan, subject, group, stage);
     order.into_iter().map(start).collect()
 }
 
 /// The subjects that have used CPU during the turns of others.
-pub fn restless(players: &mut [Player], turns: u32) -> Vec<usize> {
-    let total: Duration = players.iter().map(|player| player.on_turn).sum();
-    let unsuspended = players.iter_mut().filter(|player| !player.suspended);
+pub fn restless(instances: &mut [Instance], turns: u32) -> Vec<usize> {
+    let total: Duration = instances.iter().map(|instance| instance.on_turn).sum();
+    let unsuspended = instances.iter_mut().filter(|instance| !instance.suspended);
     unsuspended
-        .filter_map(|player| {
-            player.count_off_turn();
-            let others = total - player.on_turn;
+        .filter_map(|instance| {
+            instance.count_off_turn();
+            let others = total - instance.on_turn;
             let allowed = HAND_OVER * (turns + 2) + others.mul_f64(STILLNESS);
-            (!others.is_zero() && player.cpu_off_turn > allowed).then_some(player.subject)
+            (!others.is_zero() && instance.cpu_off_turn > allowed).then_some(instance.subject)
         })
         .collect()
 }
@@ -62,21 +62,21 @@ pub fn blame(subject: usize) -> impl Fn(Error) -> Fault {
     }
 }
 
-impl Player {
+impl Instance {
     fn start(
-        call: &Call,
+        plan: &RoundPlan,
         index: usize,
         group: &mut Group,
         stage: &mut dyn Stage,
     ) -> Result<Self, Fault> {
-        let (workload, subject) = (&call.contest.workload, &call.contest.subjects[index]);
+        let (workload, subject) = (&plan.contest.workload, &plan.contest.subjects[index]);
         // With one seed, subjects would read the same blocks in step and warm the cache for each other.
-        let seed = Rng::with_seed(call.seed.wrapping_add(1 + index as u64)).u64(..);
-        call.check_grace(stage)?;
+        let seed = Rng::with_seed(plan.seed.wrapping_add(1 + index as u64)).u64(..);
+        plan.check_grace(stage)?;
         let at_rate = group.rate.map(|rate| workload.at_rate(rate));
         let (workload, born) = (at_rate.as_ref().unwrap_or(workload), stage.now());
-        let contender = stage.start(workload, subject, seed).map_err(blame(index))?;
-        let identity = contender.identity();
+        let control = stage.start(workload, subject, seed).map_err(blame(index))?;
+        let identity = control.identity();
         if let Some(own) = &identity.definition
             && own != group.definition.get_or_insert_with(|| own.clone())
         {
@@ -97,9 +97,9 @@ impl Player {
         }
         entry.backend.clone_from(&identity.backend);
         entry.fallback.clone_from(&identity.fallback);
-        let mut player = Self {
+        let mut instance = Self {
             subject: index,
-            contender,
+            control,
             born,
             suspended: false,
             on_turn: Duration::ZERO,
@@ -108,20 +108,20 @@ impl Player {
             cpu_off_turn: Duration::ZERO,
         };
         if entry.suspended {
-            player.suspend_between_turns();
+            instance.suspend_between_turns();
         }
-        Ok(player)
+        Ok(instance)
     }
 
     pub fn suspend_between_turns(&mut self) {
         self.suspended = true;
-        self.contender.suspend();
+        self.control.suspend();
     }
 
     /// The warm-up is over.
     pub fn begin(&mut self) -> Result<(), Fault> {
         self.wake();
-        self.contender.begin().map_err(blame(self.subject))?;
+        self.control.begin().map_err(blame(self.subject))?;
         self.rest();
         self.cpu_off_turn = Duration::ZERO;
         Ok(())
@@ -132,14 +132,11 @@ impl Player {
         self.count_off_turn();
         self.wake();
         if let Some(lead_in) = lead_in {
-            self.contender
+            self.control
                 .take_turn(lead_in)
                 .map_err(blame(self.subject))?;
         }
-        let slice = self
-            .contender
-            .take_turn(turn)
-            .map_err(blame(self.subject))?;
+        let slice = self.control.take_turn(turn).map_err(blame(self.subject))?;
         self.rest();
         if slice.operations == 0 || slice.elapsed.is_zero() {
             return Err(blame(self.subject)(Error::Failed(
@@ -155,8 +152,8 @@ impl Player {
 
     pub fn finish(mut self) -> Result<Figures, Fault> {
         self.wake();
-        let peak_memory = self.contender.memory().map(|memory| memory.peak);
-        let figures = self.contender.finish().map_err(blame(self.subject))?;
+        let peak_memory = self.control.memory().map(|memory| memory.peak);
+        let figures = self.control.finish().map_err(blame(self.subject))?;
         Ok(Figures {
             peak_memory,
             ..figures
@@ -165,20 +162,20 @@ impl Player {
 
     fn wake(&mut self) {
         if self.suspended {
-            self.contender.resume();
+            self.control.resume();
         }
     }
 
     fn rest(&mut self) {
         if self.suspended {
-            self.contender.suspend();
+            self.control.suspend();
         }
-        self.cpu_after_turn = Some(self.contender.cpu());
+        self.cpu_after_turn = Some(self.control.cpu());
     }
 
     fn count_off_turn(&mut self) {
         if let Some(before) = self.cpu_after_turn {
-            let now = self.contender.cpu();
+            let now = self.control.cpu();
             self.cpu_off_turn += now.saturating_sub(before);
             self.cpu_after_turn = Some(now);
         }
