@@ -78,6 +78,23 @@ fn a_masters_worker_is_pinned_paused_counted_and_ended() {
     }
 }
 
+#[test]
+fn a_server_is_found_on_ipv6_with_its_port_in_a_variable() {
+    if skipped(
+        std::net::TcpListener::bind("[::1]:0").is_err(),
+        "loopback has no IPv6",
+    ) {
+        return;
+    }
+    let subject = format!(
+        r#"AT=$PORT sh -c "test \$AT = $PORT && exec {}""#,
+        command("v6")
+    );
+    if let Some(ran) = serve(&Sandbox::new(), &subject, "") {
+        ran.exits(0);
+    }
+}
+
 /// A pipe would wake its reader for every line, on the server's CPU.
 #[test]
 fn a_server_prints_into_a_file_that_does_not_grow() {
