@@ -139,7 +139,7 @@ fn coverage_of_commands(result: &RunResult, terms: Terms) -> [String; 2] {
             "It did not cover other input, a rise in CPU that costs no time, or occasional bad runs \
              that are rarer than 1 in {}, less than {} worse, or like the base's own.",
             starts::ONE_IN,
-            super::change(starts::limit(terms.rule)),
+            super::change(starts::limit(terms.rule, starts::LEVELS[0])),
         ),
     ]
 }

@@ -49,7 +49,7 @@ pub fn rule(result: &RunResult, tolerance: Tolerance) -> GateRule {
             (true, _) => 3,
             // A command has time, CPU and memory, and its bad runs.
             (_, true) => 3 + runs::LEVELS.len(),
-            _ => 7,
+            _ => 6 + starts::LEVELS.len(),
         };
         always + usize::from(group.may_be_paced)
     });

@@ -3,17 +3,16 @@
 use ringmark_reports::{GateVerdict, Metric};
 
 use super::quick::MetricCheck;
-use super::starts::{StartCheck, limit, verdict};
-use super::{BASE, HEAD, gravity};
+use super::starts::{self, StartCheck, limit, verdict};
+use super::{BASE, HEAD};
 use crate::result::Group;
 use crate::stats::{GateRule, median};
 
-/// Each metric, and how many times the usual limit makes a run bad. Where both sides often pass the
-/// lowest, that noise would hide the head's far slower runs.
+/// Each metric, and the level at which it makes a run bad.
 pub const LEVELS: [(Metric, f64); 3] = [
-    (Metric::TimePerOp, 1.0),
-    (Metric::TimePerOp, 6.0),
-    (Metric::PeakMemory, 1.0),
+    (Metric::TimePerOp, starts::LEVELS[0]),
+    (Metric::TimePerOp, starts::LEVELS[1]),
+    (Metric::PeakMemory, starts::LEVELS[0]),
 ];
 /// A run whose memory differs by less than this is not bad for it.
 const NOTABLE_BYTES: f64 = (4 << 20) as f64;
@@ -40,15 +39,9 @@ pub fn check(group: &Group, rule: GateRule) -> StartCheck {
         let pairs = group.pairs(BASE, HEAD);
         let pairs =
             pairs.filter_map(|(base, head)| Some([base.value(metric)?, head.value(metric)?]));
-        at_level(
-            &Vec::from_iter(pairs),
-            metric,
-            1.0 + (limit(rule) - 1.0) * times,
-            rule,
-        )
+        at_level(&Vec::from_iter(pairs), metric, limit(rule, times), rule)
     });
-    let worst = checks.into_iter().rev();
-    (worst.max_by_key(|check| (gravity(&check.verdict), check.leans()))).expect("there are levels")
+    StartCheck::worst(checks)
 }
 
 /// A run is bad beside both the other side's and the usual one, so a lucky run blames nobody.

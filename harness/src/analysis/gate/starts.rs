@@ -5,7 +5,7 @@
 
 use ringmark_reports::{GateVerdict, Metric};
 
-use super::{BASE, HEAD, Terms};
+use super::{BASE, HEAD, Terms, gravity};
 use crate::result::{Figures, Group, Round, Timeline};
 use crate::stats::{GateRule, evidence, median};
 
@@ -15,6 +15,9 @@ pub const ONE_IN: f64 = 7.0;
 const MISS: f64 = 0.02;
 /// A bad start is slower than the other side's by this many times the tolerance.
 const TOLERANCES: f64 = 5.0;
+/// Bad starts are counted at these multiples of the limit. A head's lucky starts look like bad ones of
+/// the base, and at the lowest level they would hide its far slower ones.
+pub const LEVELS: [f64; 2] = [1.0, 6.0];
 /// Brief rounds are compared with their own median, which takes this many.
 const FEWEST_BRIEF: usize = 5;
 /// A sustained round's first turns, which show how its processes started.
@@ -35,7 +38,16 @@ pub struct StartCheck {
 
 impl StartCheck {
     pub(super) fn new(group: &Group, rule: GateRule) -> Self {
-        let limit = limit(rule);
+        Self::worst(LEVELS.map(|times| Self::at_limit(group, limit(rule, times), rule)))
+    }
+
+    /// The check that looks worst for the head. Of equal ones, the first.
+    pub(super) fn worst<const N: usize>(checks: [Self; N]) -> Self {
+        let last_first = checks.into_iter().rev();
+        (last_first.max_by_key(|it| (gravity(&it.verdict), it.leans()))).expect("there are levels")
+    }
+
+    fn at_limit(group: &Group, limit: f64, rule: GateRule) -> Self {
         let (full, mut brief) = (ratios(&group.rounds), ratios(&group.starts));
         if brief.len() < FEWEST_BRIEF {
             brief.clear();
@@ -73,9 +85,9 @@ impl StartCheck {
     }
 }
 
-/// The ratio from which a start is bad.
-pub fn limit(rule: GateRule) -> f64 {
-    1.0 + (rule.tolerance.limit() - 1.0) * TOLERANCES
+/// The ratio from which a start is bad, at one of the [`LEVELS`].
+pub fn limit(rule: GateRule, level: f64) -> f64 {
+    1.0 + (rule.tolerance.limit() - 1.0) * TOLERANCES * level
 }
 
 fn ratios(rounds: &[Round]) -> Vec<f64> {
@@ -132,11 +144,17 @@ pub fn began_badly(group: &Group, [base, head]: [&Timeline; 2], terms: Terms) ->
     let opening =
         turns.map(|(base, head)| head.mean_latency_ns as f64 / base.mean_latency_ns as f64);
     let apart = median(opening).zip(median(ratios(&group.rounds)));
-    apart.is_some_and(|(opening, usual)| (opening / usual).ln().abs() > limit(terms.rule).ln())
+    apart.is_some_and(|(opening, usual)| {
+        (opening / usual).ln().abs() > limit(terms.rule, LEVELS[0]).ln()
+    })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
+    use ringmark_workloads::{Slice, Summary};
+
     use super::*;
     use crate::stats::Tolerance;
 
@@ -169,6 +187,37 @@ mod tests {
     #[test]
     fn one_bad_start_in_seven_is_caught_19_times_in_20() {
         assert!(count([0.0, 1.0 / 7.0], GateVerdict::Regression) >= 285);
+    }
+
+    #[test]
+    fn lucky_starts_hide_no_far_slower_ones() {
+        let round = |start: usize| {
+            let p50s = [1000, [1000, 750, 1000, 3000][start % 4]];
+            Round {
+                figures: p50s.map(figures_with_p50).into(),
+                ..Round::default()
+            }
+        };
+        let group = Group {
+            rounds: (0..80).map(round).collect(),
+            ..Group::default()
+        };
+        let check = StartCheck::new(&group, RULE);
+        assert_eq!(
+            (check.verdict, check.bad),
+            (GateVerdict::Regression, [0, 20])
+        );
+    }
+
+    fn figures_with_p50(nanoseconds: u64) -> Option<Figures> {
+        let total = Slice {
+            operations: 100,
+            elapsed: Duration::from_millis(1),
+            ..Slice::default()
+        };
+        let mut summary = Summary::of_totals(total);
+        summary.latency.record_n(nanoseconds, 100).unwrap();
+        Figures::new(&summary, total.elapsed).ok()
     }
 
     #[test]
