@@ -15,7 +15,8 @@ fn a_slowdown_proved_small_passes_and_is_mentioned() {
     })
     .noise(0.0)
     .report();
-    let time = &report.gate.as_ref().unwrap().checks[0];
+    let mut checks = report.gate.as_ref().unwrap().checks.iter();
+    let time = checks.find(|it| it.name == "time_per_op").unwrap();
     assert_eq!(time.verdict, Pass);
     assert!(time.explanation[0].contains("a small slowdown"), "{time:?}");
 }
