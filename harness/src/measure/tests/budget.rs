@@ -144,6 +144,7 @@ fn a_subject_that_cannot_reach_an_interval_takes_no_time_from_a_near_tie() {
         ..Scene::run([costing(1.0), costing(1.02), costing(100_000.0)]).noise(0.5)
     };
     let group = scene.result().groups.remove(0);
-    assert_eq!(group.figures(2).count(), 1);
+    // Its price is known after its first round apart from the others.
+    assert_eq!(group.figures(2).count(), 2);
     assert!(group.figures(1).count() > analysis::Rule::fewest_rounds(3));
 }
