@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::time::{Duration, Instant};
 
 use super::tokio::{Tokio, TokioStream};
-use super::{Duty, File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use super::{Duty, File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, ready_on};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::workload::SlowResolver;
@@ -103,7 +103,12 @@ impl File for Faulty<std::fs::File> {
         buffer.grow(Ok(count))
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        _: SyncScope,
+    ) -> io::Result<()> {
         if self.1 == Fault::DropsFileWrites {
             return Ok(());
         }

@@ -11,6 +11,7 @@ use std::net::IpAddr;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use super::SyncScope;
 use crate::buffer::Buffer;
 use crate::endpoint::{Endpoint, Transport};
 use crate::workload::SlowResolver;
@@ -95,9 +96,13 @@ pub trait File: 'static {
     /// Appends to `buffer`, up to its capacity.
     async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize>;
 
-    /// Writes all of `buffer`, then syncs data and metadata. One call, so that a runtime can
-    /// offload the two together.
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()>;
+    /// Writes all of `buffer`, then syncs. One call, so that a runtime can offload the two together.
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        scope: SyncScope,
+    ) -> io::Result<()>;
 }
 
 /// Wakes one task. A raise that nobody waits for is kept for the next wait.

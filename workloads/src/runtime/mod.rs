@@ -18,6 +18,7 @@ pub(crate) use job::in_one_poll;
 use job::{Duty, Job, Outcome};
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use peers::run_with_sqpoll;
+pub(crate) use ringmark_engine::queue::SyncScope;
 use waker_signal::WakerSignal;
 
 use crate::spec::subject::{PLANT, SLOW};

@@ -11,7 +11,7 @@ use crate::error::{Doing, Result};
 use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
 use crate::round::Round;
-use crate::runtime::{File, Runtime};
+use crate::runtime::{File, Runtime, SyncScope};
 use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, WorkloadKind, sys};
 
@@ -24,6 +24,12 @@ const APPEND: Parameter = Parameter::new(
     "Grow the file, so that each sync commits metadata too",
 )
 .spelled("off");
+const SYNC: Parameter = Parameter::new(
+    "sync",
+    Accepts::Word(&["all", "data"]),
+    "What a sync covers: `data` leaves out metadata that no read needs, as fdatasync does",
+)
+.implied("all");
 
 /// Overwrites cycle through this much of a file.
 const OVERWRITTEN: u64 = 32 << 10;
@@ -34,7 +40,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "fsync",
         summary: "A write and a sync, beside a 1 ms ticker whose lateness shows loop stalls",
-        parameters: &[&FILES, &SIZE, &APPEND],
+        parameters: &[&FILES, &SIZE, &APPEND, &SYNC],
     },
     kind: WorkloadKind::Storage,
     unit: "syncs/s",
@@ -44,6 +50,10 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
             files: values.get(&FILES),
             size: values.get(&SIZE),
             append: values.get(&APPEND),
+            scope: match values.get(&SYNC) {
+                "data" => SyncScope::Data,
+                _ => SyncScope::All,
+            },
         }))
     },
 }];
@@ -53,6 +63,7 @@ pub struct Fsync {
     files: usize,
     size: usize,
     append: bool,
+    scope: SyncScope,
 }
 
 impl Fsync {
@@ -219,7 +230,7 @@ impl<F: File> Task for Writer<F> {
         let write = log.next.replace(log.next.get() + 1);
         self.buffer.set(log.contents(write));
         self.file
-            .write_and_sync(&mut self.buffer, log.offset(write))
+            .write_and_sync(&mut self.buffer, log.offset(write), log.plan.scope)
             .await
             .doing("writing and syncing")?;
         Ok(Done {

@@ -8,9 +8,9 @@ use ringmark_engine::stream::{Source, kind};
 use ringmark_engine::{self as engine, TcpStream};
 
 use super::local::Local;
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Parts};
 use crate::endpoint::Endpoint;
-use crate::runtime::{File, Stream};
+use crate::runtime::{File, Stream, SyncScope};
 
 #[derive(Clone, Copy)]
 pub enum Calls {
@@ -108,10 +108,7 @@ impl Calls {
 
 #[inline]
 fn with_space<T>(buffer: &mut Buffer, call: impl FnOnce(engine::Buffer) -> (T, Vec<u8>)) -> T {
-    buffer.lend_now(|block, filled| {
-        let space = filled..block.len();
-        call(engine::Buffer::window(block, space))
-    })
+    buffer.lend_now(|block, parts| call(engine::Buffer::window(block, parts.space)))
 }
 
 #[inline]
@@ -120,7 +117,12 @@ fn with_filled<T>(
     from: usize,
     call: impl FnOnce(engine::Buffer) -> (T, Vec<u8>),
 ) -> T {
-    buffer.lend_now(|block, filled| call(engine::Buffer::window(block, from..filled)))
+    buffer.lend_now(|block, Parts { filled, .. }| {
+        call(engine::Buffer::window(
+            block,
+            filled.start + from..filled.end,
+        ))
+    })
 }
 
 pub struct FiberFile {
@@ -138,7 +140,12 @@ impl File for FiberFile {
         buffer.grow(outcome)
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        scope: SyncScope,
+    ) -> io::Result<()> {
         let mut written = 0;
         while written < buffer.len() {
             let position = offset + written as u64;
@@ -156,6 +163,9 @@ impl File for FiberFile {
                 }
             })?;
         }
-        self.file.sync_all()
+        match scope {
+            SyncScope::All => self.file.sync_all(),
+            SyncScope::Data => self.file.sync_data(),
+        }
     }
 }

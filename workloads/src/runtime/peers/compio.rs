@@ -22,7 +22,7 @@ use super::{Pool, refused, ring_entries};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::Result;
-use crate::runtime::{File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use crate::runtime::{File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, ready_on};
 use crate::sys::LocalEndpoint;
 use crate::workload::SlowResolver;
 
@@ -218,8 +218,8 @@ impl CompioStream {
     }
 
     async fn read_once(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
-        let read = buffer.lend(async |block, filled| {
-            let space = block.slice(filled..);
+        let read = buffer.lend(async |block, parts| {
+            let space = block.slice(parts.space);
             returned(match &mut self.connection {
                 Connection::Tcp(socket) => socket.read(space).await,
                 Connection::Unix(socket) => socket.read(space).await,
@@ -263,8 +263,8 @@ impl Stream for CompioStream {
     }
 
     async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
-        let write = buffer.lend(async |block, filled| {
-            let bytes = block.slice(..filled);
+        let write = buffer.lend(async |block, parts| {
+            let bytes = block.slice(parts.filled);
             returned(match &mut self.connection {
                 Connection::Tcp(socket) => socket.write_all(bytes).await,
                 Connection::Unix(socket) => socket.write_all(bytes).await,
@@ -277,19 +277,27 @@ impl Stream for CompioStream {
 
 impl File for compio::fs::File {
     async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
-        let read = buffer.lend(async |block, filled| {
-            returned(AsyncReadAt::read_at(&*self, block.slice(filled..), offset).await)
+        let read = buffer.lend(async |block, parts| {
+            returned(AsyncReadAt::read_at(&*self, block.slice(parts.space), offset).await)
         });
         let outcome = read.await;
         buffer.grow(outcome)
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        scope: SyncScope,
+    ) -> io::Result<()> {
         buffer
-            .lend(async |block, filled| {
-                returned(self.write_all_at(block.slice(..filled), offset).await)
+            .lend(async |block, parts| {
+                returned(self.write_all_at(block.slice(parts.filled), offset).await)
             })
             .await?;
-        self.sync_all().await
+        match scope {
+            SyncScope::All => self.sync_all().await,
+            SyncScope::Data => self.sync_data().await,
+        }
     }
 }

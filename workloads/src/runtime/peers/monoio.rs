@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,7 @@ use super::{refused, ring_entries};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::Result;
-use crate::runtime::{File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use crate::runtime::{File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, ready_on};
 use crate::sys::LocalEndpoint;
 
 /// The offset that means "wherever the descriptor is", as a pipe needs.
@@ -122,8 +123,8 @@ async fn within<T>(
 
 impl Stream for MonoioStream {
     async fn read(&mut self, buffer: &mut Buffer) -> io::Result<usize> {
-        let read = buffer.lend(async |block, filled| {
-            let space = block.slice_mut(filled..);
+        let read = buffer.lend(async |block, parts| {
+            let space = block.slice_mut(parts.space);
             let (outcome, space) = match &mut self.connection {
                 Connection::Tcp(socket) => socket.read(space).await,
                 Connection::Unix(socket) => socket.read(space).await,
@@ -136,11 +137,13 @@ impl Stream for MonoioStream {
     }
 
     async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()> {
-        let write = buffer.lend(async |block, filled| {
+        let write = buffer.lend(async |block, parts| {
             let (outcome, bytes) = match &mut self.connection {
-                Connection::Tcp(socket) => socket.write_all(block.slice(..filled)).await,
-                Connection::Unix(socket) => socket.write_all(block.slice(..filled)).await,
-                Connection::Pipes(_, writer) => return write_pipe(writer, block, filled).await,
+                Connection::Tcp(socket) => socket.write_all(block.slice(parts.filled)).await,
+                Connection::Unix(socket) => socket.write_all(block.slice(parts.filled)).await,
+                Connection::Pipes(_, writer) => {
+                    return write_pipe(writer, block, parts.filled).await;
+                }
             };
             (outcome.map(drop), bytes.into_inner())
         });
@@ -152,14 +155,13 @@ impl Stream for MonoioStream {
 async fn write_pipe(
     pipe: &fs::File,
     mut block: Box<[u8]>,
-    length: usize,
+    mut unsent: Range<usize>,
 ) -> (io::Result<()>, Box<[u8]>) {
-    let mut written = 0;
-    while written < length {
-        let (outcome, rest) = pipe.write_at(block.slice(written..length), NO_OFFSET).await;
+    while !unsent.is_empty() {
+        let (outcome, rest) = pipe.write_at(block.slice(unsent.clone()), NO_OFFSET).await;
         block = rest.into_inner();
         match outcome {
-            Ok(count) => written += count,
+            Ok(count) => unsent.start += count,
             Err(error) => return (Err(error), block),
         }
     }
@@ -168,20 +170,29 @@ async fn write_pipe(
 
 impl File for fs::File {
     async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
-        let read = buffer.lend(async |block, filled| {
-            let (outcome, space) = fs::File::read_at(self, block.slice_mut(filled..), offset).await;
+        let read = buffer.lend(async |block, parts| {
+            let (outcome, space) =
+                fs::File::read_at(self, block.slice_mut(parts.space), offset).await;
             (outcome, space.into_inner())
         });
         let outcome = read.await;
         buffer.grow(outcome)
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
-        let write = buffer.lend(async |block, filled| {
-            let (outcome, bytes) = self.write_all_at(block.slice(..filled), offset).await;
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        scope: SyncScope,
+    ) -> io::Result<()> {
+        let write = buffer.lend(async |block, parts| {
+            let (outcome, bytes) = self.write_all_at(block.slice(parts.filled), offset).await;
             (outcome, bytes.into_inner())
         });
         write.await?;
-        self.sync_all().await
+        match scope {
+            SyncScope::All => self.sync_all().await,
+            SyncScope::Data => self.sync_data().await,
+        }
     }
 }

@@ -18,7 +18,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use self::local::Local;
-use super::{File, Job, Outcome, Runtime, Stream, WakerSignal, ready_on};
+use super::{File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, ready_on};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::{Doing, Result};
@@ -203,10 +203,18 @@ impl File for TokioFile {
         .await
     }
 
-    async fn write_and_sync(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<()> {
+    async fn write_and_sync(
+        &mut self,
+        buffer: &mut Buffer,
+        offset: u64,
+        scope: SyncScope,
+    ) -> io::Result<()> {
         self.offload(buffer, move |file, buffer| {
             sys::write_all_at(file, buffer, offset)?;
-            file.sync_all()
+            match scope {
+                SyncScope::All => file.sync_all(),
+                SyncScope::Data => file.sync_data(),
+            }
         })
         .await
     }
