@@ -20,6 +20,7 @@ pub enum Affects {
 
 struct Row {
     name: &'static str,
+    title: &'static str,
     meaning: &'static str,
     flag: Capabilities,
     affects: Affects,
@@ -30,7 +31,7 @@ struct Row {
 /// Gives each row its [`Capability`], and its flag if a scheduler can switch it.
 macro_rules! table {
     ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $is_default:literal,
-        [$($queue:ident),+], $meaning:literal;)+) => {
+        [$($queue:ident),+], $title:literal, $meaning:literal;)+) => {
         /// One thing that a queue can do beyond waiting for readiness.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Capability {
@@ -52,6 +53,7 @@ macro_rules! table {
 
         const TABLE: &[Row] = &[$(Row {
             name: $name,
+            title: $title,
             meaning: $meaning,
             flag: Capabilities::empty()$(.union(Capabilities::$flag))?,
             affects: Affects::$affects,
@@ -64,25 +66,25 @@ macro_rules! table {
 // Those that are off by default lose on some common work.
 table! {
     Files / FILES: "files", Files, default true, [Uring, Threads, Iocp, Mixed],
-        "File reads, writes and syncs become operations; off, they block the loop";
+        "offloaded files", "File reads, writes and syncs become operations; off, they block the loop";
     DirectData / DIRECT_DATA: "direct-data", Data, default false, [Uring, Iocp],
-        "On sockets and pipes the operation goes first, not the system call";
+        "ring-first I/O", "On sockets and pipes the operation goes first, not the system call";
     DirectAccept / DIRECT_ACCEPT: "direct-accept", Accepts, default true, [Uring, Threads, Iocp],
-        "An accept goes to the queue first";
+        "ring-first accept", "An accept goes to the queue first";
     MultishotAccept / MULTISHOT_ACCEPT: "multishot-accept", Accepts, default true, [Uring, Threads, Iocp],
-        "With direct-accept, one submission accepts many connections";
+        "multishot accept", "With direct-accept, one submission accepts many connections";
     MultishotRecv / MULTISHOT_RECV: "multishot-recv", Data, default false, [Uring],
-        "One submission receives many times, into a bounded buffer";
+        "multishot receive", "One submission receives many times, into a bounded buffer";
     Edge / EDGE_REGISTRATIONS: "edge", Waits, default true, [Poll, Uring, Threads, Mixed],
-        "Repeated waits need no new submission";
+        "edge triggering", "Repeated waits need no new submission";
     SkipDrained / SKIP_DRAINED: "skip-drained", Data, default true, [Poll, Uring, Mixed],
-        "After a short read or a quiet select, wait without trying the call first";
+        "drain tracking", "After a short read or a quiet select, wait without trying the call first";
     FixedFiles: "fixed-files", Waits, default false, [Uring],
-        "Sockets and pipes are registered with io_uring";
+        "registered descriptors", "Sockets and pipes are registered with io_uring";
     Nowait / NOWAIT_READS: "nowait", Files, default true, [Uring, Threads, Mixed],
-        "With files, a read that the page cache can serve is made at once";
+        "inline cached reads", "With files, a read that the page cache can serve is made at once";
     InlineWrite / INLINE_WRITES: "inline-write", Files, default false, [Uring, Threads, Iocp, Mixed],
-        "With files, a write is made at once, and can block the loop";
+        "inline writes", "With files, a write is made at once, and can block the loop";
 }
 
 impl Capability {
@@ -93,6 +95,11 @@ impl Capability {
     /// Its name as a subject's option, such as `direct-data`.
     pub fn name(self) -> &'static str {
         self.row().name
+    }
+
+    /// Its plain name, which fits after "with" and "without".
+    pub fn title(self) -> &'static str {
+        self.row().title
     }
 
     /// What it does, in plain words.

@@ -49,6 +49,7 @@ fn families(workloads: &[Workload]) -> Vec<(String, &'static str, Vec<Point<'_>>
             magnitude: value,
             label,
             family: pattern,
+            ..
         } in spec.axes()
         {
             let baseline = workload.baseline().map(|baseline| &baseline.subject);

@@ -11,13 +11,14 @@ pub const RATE: Parameter = Parameter::new(
     "rate",
     Accepts::Rate(MOST_RATE),
     "Requests a second, over all connections, or a share of the baseline's most; without it, each follows the last reply",
-);
+).words("{} request{s} a second");
 pub const PIPELINE: Parameter = Parameter::new(
     "pipeline",
     Accepts::Count(1024),
     "Requests that a connection sends together, before it waits for their replies",
 )
-.spelled("1");
+.spelled("1")
+.words("pipelines of {}");
 
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {

@@ -1,5 +1,6 @@
 //! The grammar that subjects and workloads share: `name:key=value,key=value`.
 
+mod names;
 mod needs;
 mod parameter;
 mod program;

@@ -19,6 +19,8 @@ pub struct Parameter {
     pub help: &'static str,
     /// Whether the full spelling names it even at its default.
     pub(crate) always_spelled: bool,
+    pub(crate) words: Option<&'static str>,
+    pub(crate) choices: &'static [(&'static str, &'static str)],
 }
 
 /// The values that a parameter takes. Its `Display` states the limits.
@@ -112,7 +114,23 @@ impl Parameter {
             default: None,
             help,
             always_spelled: false,
+            words: None,
+            choices: &[],
         }
+    }
+
+    /// How a plain name says it: `{}` stands for the value, and `{s}` for a plural's s. Without
+    /// these, a name says `key value`, or for a switch `key` or `no key`.
+    pub(crate) const fn words(self, words: &'static str) -> Self {
+        Self {
+            words: Some(words),
+            ..self
+        }
+    }
+
+    /// The words of single values, each after its spelling.
+    pub(crate) const fn choices(self, choices: &'static [(&'static str, &'static str)]) -> Self {
+        Self { choices, ..self }
     }
 
     /// Gives it a default that the full spelling always shows.

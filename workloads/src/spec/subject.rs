@@ -36,27 +36,32 @@ pub const CALLS: Parameter = Parameter::new(
     Accepts::Word(&["owned", "std"]),
     "Streams move owned buffers, or go through std::io::Read and Write",
 )
-.implied("owned");
+.implied("owned")
+.choices(&[("std", "through std::io")]);
 pub const OP_COST: Parameter = Parameter::new(
     "op-cost",
     Accepts::Time(Duration::from_millis(1)),
     "Extra work for each submitted operation, as a scripted provider has",
-);
+)
+.words("{} extra a submission");
 pub const SLOW: Parameter = Parameter::new(
     "slow",
     Accepts::Percent(1000.0),
     "Real extra work, for calibration",
-);
+)
+.words("slowed by {}");
 pub const PLANT: Parameter = Parameter::new(
     "plant",
     Accepts::Word(&Plant::NAMES),
     "A real fault of a running program, for calibration",
-);
+)
+.words("planted fault: {}");
 const BINARY: Parameter = Parameter::new(
     "binary",
     Accepts::Path,
     "Run it in another build of ringmark",
-);
+)
+.words("the build {}");
 
 /// What our subjects take beside the options of their queue.
 const MEASURING: &[&Parameter] = &[&CALLS, &OP_COST, &SLOW, &PLANT, &BINARY];
@@ -74,8 +79,11 @@ pub const MULTISHOT_ACCEPT: Parameter = switch(
 pub const MULTISHOT_RECV: Parameter = switch(
     "multishot-recv",
     "A peer's submission receives many times, into a buffer ring; by default for small reads",
-);
-pub const FIXED_FILES: Parameter = switch("fixed-files", "Register the descriptors").implied("on");
+)
+.choices(&[("on", "multishot receive")]);
+pub const FIXED_FILES: Parameter = switch("fixed-files", "Register the descriptors")
+    .implied("on")
+    .choices(&[("on", "registered descriptors")]);
 pub const FIXED_BUFFERS: Parameter = switch(
     "fixed-buffers",
     "Register the buffers, and read and write through them",
@@ -95,12 +103,12 @@ static CATALOGUE: LazyLock<[(SubjectKind, Entry); 13]> = LazyLock::new(|| {
         (SubjectKind::Ours(kind), entry(kind.name(), summary, &*parameters))
     };
     [
-        ours(QueueKind::Poll, "Our fibers on the Poll queue"),
-        ours(QueueKind::Uring, "Our fibers on the Ring, with io_uring"),
-        ours(QueueKind::Threads, "Our fibers on the Ring, with the thread pool"),
-        ours(QueueKind::Iocp, "Our fibers on the Ring, with IOCP (Windows)"),
-        ours(QueueKind::Ring, "Our fibers on the Ring, with the backend that it picks"),
-        ours(QueueKind::Mixed, "Our fibers: sockets on the Poll queue, files and lookups on a Ring"),
+        ours(QueueKind::Poll, "ringmark's fibers on a readiness queue, which waits until a call can succeed: epoll on Linux"),
+        ours(QueueKind::Uring, "ringmark's fibers on a completion ring, with io_uring"),
+        ours(QueueKind::Threads, "ringmark's fibers on a completion ring that threads imitate"),
+        ours(QueueKind::Iocp, "ringmark's fibers on a completion ring, with IOCP (Windows)"),
+        ours(QueueKind::Ring, "ringmark's fibers on a completion ring, with the backend that it picks"),
+        ours(QueueKind::Mixed, "ringmark's fibers: sockets on the readiness queue, files and lookups on a ring"),
         (SubjectKind::Tokio, entry("tokio", "Single-threaded tokio; files go through spawn_blocking",
             &[&SLOW, &PLANT, &BINARY])),
         (SubjectKind::Compio, entry("compio", "compio on io_uring (cargo feature `peers`)",
@@ -111,7 +119,7 @@ static CATALOGUE: LazyLock<[(SubjectKind, Entry); 13]> = LazyLock::new(|| {
             &[&SLOW, &BINARY])),
         (SubjectKind::RawUring, entry("raw-uring", "A hand-written io_uring loop (cargo feature `peers`)",
             &[&MULTISHOT_RECV, &FIXED_FILES, &FIXED_BUFFERS, &BUNDLES, &SLOW, &BINARY])),
-        (SubjectKind::Exec, entry("exec", "exec:COMMAND, any program that echoes bytes on 127.0.0.1 at $PORT", &[])),
+        (SubjectKind::Exec, entry("exec", "exec:COMMAND, any echo, HTTP or Redis server that listens on loopback at $PORT", &[])),
         (SubjectKind::Cmd, entry("cmd", "cmd:COMMAND, any command, run whole", &[])),
     ]
 });
@@ -136,7 +144,7 @@ impl SubjectKind {
         matches!(self, Self::Exec | Self::Cmd)
     }
 
-    fn entry(self) -> &'static Entry {
+    pub(super) fn entry(self) -> &'static Entry {
         let row = CATALOGUE.iter().find(|(kind, _)| *kind == self);
         &row.expect("every kind is in the catalogue").1
     }
@@ -189,6 +197,14 @@ impl Subject {
     pub fn program(&self) -> Option<&Program> {
         match &self.runner {
             Runner::Outside(.., program) => Some(program),
+            _ => None,
+        }
+    }
+
+    /// An outside program's command, as typed.
+    pub(super) fn command(&self) -> Option<&str> {
+        match &self.runner {
+            Runner::Outside(_, command, _) => Some(command),
             _ => None,
         }
     }

@@ -72,6 +72,13 @@ impl Values {
         self
     }
 
+    /// Each parameter, with its value if it was given.
+    pub fn rows(&self) -> impl Iterator<Item = (&'static Parameter, Option<&Value>)> {
+        self.0
+            .iter()
+            .map(|(parameter, value)| (*parameter, value.as_ref()))
+    }
+
     pub fn given(&self, parameter: &Parameter) -> bool {
         self.0
             .iter()

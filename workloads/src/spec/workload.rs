@@ -19,9 +19,9 @@ const MOST_MEMORY: u64 = 1 << 30;
 /// `Display` gives the full spelling, defaults included.
 #[derive(Clone)]
 pub struct Workload {
-    definition: &'static Definition,
+    pub(super) definition: &'static Definition,
     source: &'static str,
-    values: Values,
+    pub(super) values: Values,
     pub(crate) plan: Plan,
 }
 
@@ -32,6 +32,8 @@ pub struct Axis {
     pub magnitude: f64,
     /// The value as it is spelled.
     pub label: String,
+    /// The same in words, such as `64 connections`.
+    pub words: String,
     /// The workload's spelling with `*` for the value.
     pub family: String,
 }
@@ -146,6 +148,7 @@ impl Workload {
                 key: parameter.key,
                 magnitude,
                 label: value.to_string(),
+                words: parameter.say(&value),
                 family: format!("{}{others}", self.name()),
             })
         })

@@ -23,6 +23,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A random read of a file that is in the page cache",
         parameters: &[&TASKS, &SIZE, &FILE],
     },
+    title: "Cached file reads",
     kind: WorkloadKind::CachedReads,
     unit: "reads/s",
     concurrency: Some(&TASKS),

@@ -29,6 +29,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A read that misses the page cache, beside the ticker",
         parameters: &[&TASKS, &SIZE, &FILE],
     },
+    title: "Uncached file reads",
     kind: WorkloadKind::Storage,
     unit: "reads/s",
     concurrency: Some(&TASKS),

@@ -10,7 +10,8 @@ const PREPARE: Parameter = Parameter::new(
     "prepare",
     Accepts::Text,
     "An untimed command before each run",
-);
+)
+.words("each after {}");
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -18,6 +19,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "One whole run of a cmd: subject",
         parameters: &[&PREPARE],
     },
+    title: "Whole command",
     kind: WorkloadKind::Mixed,
     unit: "runs/s",
     concurrency: None,

@@ -15,15 +15,17 @@ use crate::runtime::{File, Runtime, SyncScope};
 use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, Warning, WorkloadKind, sys};
 
-const FILES: Parameter =
-    Parameter::new("files", Accepts::Count(1024), "Files, each with a task").spelled("16");
+const FILES: Parameter = Parameter::new("files", Accepts::Count(1024), "Files, each with a task")
+    .spelled("16")
+    .words("{} file{s}");
 const SIZE: Parameter = size("The size of a write").spelled("4KiB");
 const APPEND: Parameter = Parameter::new(
     "append",
     Accepts::Switch,
     "Grow the file, so that each sync commits metadata too",
 )
-.spelled("off");
+.spelled("off")
+.choices(&[("on", "appending")]);
 const SYNC: Parameter = Parameter::new(
     "sync",
     Accepts::Word(&["all", "data"]),
@@ -42,6 +44,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A write and a sync, beside a 1 ms ticker whose lateness shows loop stalls",
         parameters: &[&FILES, &SIZE, &APPEND, &SYNC],
     },
+    title: "Synced writes",
     kind: WorkloadKind::Storage,
     unit: "syncs/s",
     concurrency: Some(&FILES),

@@ -11,14 +11,16 @@ use crate::spec::Values;
 use crate::{Accepts, Entry, Needs, Parameter, Summary, WorkloadKind};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("64");
-const PATH: Parameter =
-    Parameter::new("path", Accepts::Text, "The path, with any query").spelled("/");
+const PATH: Parameter = Parameter::new("path", Accepts::Text, "The path, with any query")
+    .spelled("/")
+    .words("{}");
 const METHOD: Parameter = Parameter::new(
     "method",
     Accepts::Word(&["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]),
     "The request's method",
 )
-.implied("GET");
+.implied("GET")
+.words("{}");
 const HEADER: Parameter = Parameter::new(
     "header",
     Accepts::Texts,
@@ -39,13 +41,15 @@ const EXPECT: Parameter = Parameter::new(
     "expect",
     Accepts::Text,
     "Text that every reply's body must hold",
-);
+)
+.words("expecting {}");
 const KEEP_ALIVE: Parameter = Parameter::new(
     "keep-alive",
     Accepts::Switch,
     "Connections are reused; without it, each request makes its own",
 )
-.implied("on");
+.implied("on")
+.choices(&[("off", "no keep-alive")]);
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -64,6 +68,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
             &RATE,
         ],
     },
+    title: "HTTP {method} {path}",
     kind: WorkloadKind::Sockets,
     unit: "requests/s",
     concurrency: Some(&CONNS),

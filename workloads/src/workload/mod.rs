@@ -16,6 +16,8 @@ use crate::{Accepts, Entry, Needs, Parameter, Summary, WorkloadKind};
 
 pub struct Definition {
     pub entry: Entry,
+    /// How its plain name begins. `{key}` stands for a parameter's words.
+    pub title: &'static str,
     pub kind: WorkloadKind,
     /// What its throughput counts.
     pub unit: &'static str,
@@ -88,15 +90,15 @@ pub static SHARED_SOURCES: &[&str] = &[
 
 /// Each needs a port of its own, and Linux has about 28,000 by default.
 const fn connections(key: &'static str, help: &'static str) -> Parameter {
-    Parameter::new(key, Accepts::Count(25_000), help)
+    Parameter::new(key, Accepts::Count(25_000), help).words("{} connection{s}")
 }
 
 const fn tasks(help: &'static str) -> Parameter {
-    Parameter::new("tasks", Accepts::Count(10_000), help)
+    Parameter::new("tasks", Accepts::Count(10_000), help).words("{} task{s}")
 }
 
 const fn size(help: &'static str) -> Parameter {
-    Parameter::new("size", Accepts::Size(1, 16 << 20), help)
+    Parameter::new("size", Accepts::Size(1, 16 << 20), help).words("{} each")
 }
 
 pub const FILE: Parameter = Parameter::new(
@@ -104,4 +106,5 @@ pub const FILE: Parameter = Parameter::new(
     Accepts::Size(4 << 10, 16 << 30),
     "The size of the file",
 )
-.spelled("64MiB");
+.spelled("64MiB")
+.words("a file of {}");

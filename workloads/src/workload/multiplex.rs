@@ -24,19 +24,22 @@ const SLOW: Parameter = Parameter::new(
     Accepts::Percent(50.0),
     "The share of requests that are slow: half of them sleep, and half block",
 )
-.spelled("2%");
+.spelled("2%")
+.words("{} slow");
 const DELAY: Parameter = Parameter::new(
     "delay",
     Accepts::Time(Duration::from_millis(100)),
     "How long a slow request sleeps or blocks",
 )
-.spelled("2ms");
+.spelled("2ms")
+.words("delays of {}");
 const OFFLOAD: Parameter = Parameter::new(
     "offload",
     Accepts::Switch,
     "Requests that block do so on the runtime's thread pool, not on its loop",
 )
-.spelled("on");
+.spelled("on")
+.choices(&[("off", "blocking the loop")]);
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -44,6 +47,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A fast request, among others that sleep or do blocking work",
         parameters: &[&CONNS, &SLOW, &DELAY, &OFFLOAD],
     },
+    title: "Fast requests among slow ones",
     kind: WorkloadKind::Mixed,
     unit: "requests/s",
     concurrency: Some(&CONNS),

@@ -12,14 +12,16 @@ const KEYS: Parameter = Parameter::new(
     Accepts::Count(1_000_000),
     "The keys, all of which are set before the load begins",
 )
-.spelled("10k");
-const SIZE: Parameter = size("The size of a value").spelled("64");
+.spelled("10k")
+.words("{} key{s}");
+const SIZE: Parameter = size("The size of a value").spelled("64").words("{} values");
 const SETS: Parameter = Parameter::new(
     "sets",
     Accepts::Percent(100.0),
     "The share of requests that are SETs",
 )
-.spelled("10%");
+.spelled("10%")
+.words("{} SETs");
 
 const MOST_STORED: u64 = 1 << 30;
 
@@ -29,6 +31,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A GET or SET from ringmark's own client to an `exec:` server that speaks the Redis protocol",
         parameters: &[&CONNS, &KEYS, &SIZE, &SETS, &PIPELINE, &RATE],
     },
+    title: "Redis",
     kind: WorkloadKind::Sockets,
     unit: "requests/s",
     concurrency: Some(&CONNS),

@@ -18,7 +18,8 @@ const DELAY: Parameter = Parameter::new(
     Accepts::Time(Duration::from_millis(100)),
     "How long the resolver blocks",
 )
-.spelled("2ms");
+.spelled("2ms")
+.words("{} each");
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -26,6 +27,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A lookup on an injected slow resolver, beside the ticker",
         parameters: &[&TASKS, &DELAY],
     },
+    title: "Slow name lookups",
     kind: WorkloadKind::Lookups,
     unit: "lookups/s",
     concurrency: Some(&TASKS),

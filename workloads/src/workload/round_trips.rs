@@ -14,20 +14,26 @@ use crate::window::Rest;
 use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("64");
-const PAIRS: Parameter = connections("pairs", "Pairs of pipes").spelled("64");
-const SIZE: Parameter = size("The size of a request, and of its reply").spelled("64");
+const PAIRS: Parameter = connections("pairs", "Pairs of pipes")
+    .spelled("64")
+    .words("{} pair{s}");
+const SIZE: Parameter = size("The size of a request, and of its reply")
+    .spelled("64")
+    .words("{} messages");
 const FAMILY: Parameter = Parameter::new(
     "family",
     Accepts::Word(&["tcp", "unix"]),
     "The kind of socket",
 )
-.spelled("tcp");
+.spelled("tcp")
+.choices(&[("tcp", "TCP"), ("unix", "Unix sockets")]);
 const PIPELINE: Parameter = Parameter::new(
     "pipeline",
     Accepts::Count(1024),
     "Requests written, one by one, before any reply is read",
 )
-.spelled("1");
+.spelled("1")
+.words("pipelines of {}");
 const DEADLINES: Parameter = Parameter::new(
     "deadlines",
     Accepts::Switch,
@@ -46,6 +52,7 @@ const SOCKET: Definition = Definition {
         summary: "A round trip over a socket; both ends are tasks in the subject",
         parameters: &[&CONNS, &SIZE, &FAMILY, &PIPELINE, &DEADLINES],
     },
+    title: "{family}",
     kind: WorkloadKind::Sockets,
     unit: "round trips/s",
     concurrency: Some(&CONNS),
@@ -71,6 +78,7 @@ const PIPE: Definition = Definition {
         summary: "A round trip over two pipes",
         parameters: &[&PAIRS, &SIZE, &DEADLINES],
     },
+    title: "Pipes",
     kind: WorkloadKind::Pipes,
     unit: "round trips/s",
     concurrency: Some(&PAIRS),

@@ -14,7 +14,9 @@ use crate::runtime::{Runtime, Stream};
 use crate::window::Rest;
 use crate::{Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
-const FDS: Parameter = connections("fds", "The sockets in the select").spelled("256");
+const FDS: Parameter = connections("fds", "The sockets in the select")
+    .spelled("256")
+    .words("{} socket{s}");
 
 const MESSAGE: usize = 8;
 
@@ -24,6 +26,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "One wake-up from a select over many TCP sockets, and its reply",
         parameters: &[&FDS],
     },
+    title: "Select",
     kind: WorkloadKind::Mixed,
     unit: "wake-ups/s",
     concurrency: Some(&FDS),

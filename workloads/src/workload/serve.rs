@@ -16,14 +16,17 @@ use crate::{Accepts, Entry, Needs, Parameter, Ready, Summary, WorkloadKind};
 
 const CONNS: Parameter =
     connections("conns", "Connections, each with one request at a time").spelled("64");
-const SIZE: Parameter = size("The size of a request, and of its reply").spelled("64");
+const SIZE: Parameter = size("The size of a request, and of its reply")
+    .spelled("64")
+    .words("{} messages");
 const BURST: Parameter = connections("conns", "Connections in the burst").spelled("1000");
 const BUSY: Parameter = Parameter::new(
     "busy",
     Accepts::Switch,
     "Connections that have been served keep sending",
 )
-.spelled("on");
+.spelled("on")
+.choices(&[("off", "idle once served")]);
 
 pub const DEFINITIONS: &[Definition] = &[ACCEPT_BURST, SERVE];
 
@@ -33,6 +36,7 @@ const SERVE: Definition = Definition {
         summary: "A request from ringmark's own client, on another CPU, to the subject as an echo server",
         parameters: &[&CONNS, &SIZE, &RATE],
     },
+    title: "Echo server",
     kind: WorkloadKind::Sockets,
     unit: "requests/s",
     concurrency: Some(&CONNS),
@@ -50,6 +54,7 @@ const ACCEPT_BURST: Definition = Definition {
         summary: "A queued connection served its first reply; latency is its wait",
         parameters: &[&BURST, &BUSY],
     },
+    title: "Burst of new clients",
     kind: WorkloadKind::Accepts,
     unit: "connections/s",
     concurrency: Some(&BURST),

@@ -16,7 +16,9 @@ use crate::window::Rest;
 use crate::{Entry, Needs, Parameter, Summary, WorkloadKind};
 
 const CONNS: Parameter = connections("conns", "Connections").spelled("4");
-const SIZE: Parameter = size("The size of a block").spelled("64KiB");
+const SIZE: Parameter = size("The size of a block")
+    .spelled("64KiB")
+    .words("{} blocks");
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -24,6 +26,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A block of a one-way bulk transfer over TCP; latency is that of its write",
         parameters: &[&CONNS, &SIZE],
     },
+    title: "Bulk TCP transfer",
     kind: WorkloadKind::Bulk,
     unit: "blocks/s",
     concurrency: Some(&CONNS),

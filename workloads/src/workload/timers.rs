@@ -16,7 +16,8 @@ const SLEEP: Parameter = Parameter::new(
     Accepts::Time(Duration::from_millis(100)),
     "The length of a sleep",
 )
-.implied("1ms");
+.implied("1ms")
+.words("sleeps of {}");
 
 pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
@@ -24,6 +25,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
         summary: "A sleep; latency is how late it ends",
         parameters: &[&TASKS, &SLEEP],
     },
+    title: "Timers",
     kind: WorkloadKind::Timers,
     unit: "sleeps/s",
     concurrency: Some(&TASKS),
