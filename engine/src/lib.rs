@@ -47,6 +47,7 @@
 #[cfg(not(panic = "unwind"))]
 compile_error!("killing a fiber unwinds its stack: build with `panic = \"unwind\"`");
 
+pub mod direct;
 pub mod fiber;
 mod mixed;
 pub mod poll;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use crate::buffer::Buffer;
+use crate::direct::Route;
 use crate::error::{Doing, Result};
 use crate::payload::Pattern;
 use crate::runtime::{self, Runtime};
@@ -46,7 +47,7 @@ impl Contents {
     }
 
     #[inline]
-    fn matches(&self, mut offset: u64, mut bytes: &[u8]) -> bool {
+    pub fn matches(&self, mut offset: u64, mut bytes: &[u8]) -> bool {
         while !bytes.is_empty() {
             let expected = self.at(offset);
             let (piece, rest) = bytes.split_at(bytes.len().min(expected.len()));
@@ -65,12 +66,27 @@ pub fn open(setting: &Setting) -> Result<File> {
     File::open(setting.data_file.as_ref().ok_or_else(missing)?).doing("opening the data file")
 }
 
+/// Replaces the buffer's contents with as many bytes from `offset` as it has room for.
+#[inline]
+pub async fn fill(file: &impl runtime::File, buffer: &mut Buffer, offset: u64) -> Result<()> {
+    buffer.clear();
+    while !buffer.space().is_empty() {
+        let position = offset + buffer.len() as u64;
+        let read = file.read_at(buffer, position).await;
+        if read.doing("reading the data file")? == 0 {
+            return Err(Error::WrongBytes(format!(
+                "the data file ended at offset {position}"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// One task's handle on the file.
 pub struct Reader<F> {
     file: F,
     contents: Contents,
     buffer: Buffer,
-    size: usize,
 }
 
 impl<F: runtime::File> Reader<F> {
@@ -88,23 +104,19 @@ impl<F: runtime::File> Reader<F> {
             file,
             contents: contents.clone(),
             buffer: Buffer::new(size),
-            size,
         })
+    }
+
+    /// Gives it memory that suits the file's route.
+    pub fn on_route(mut self, route: Route) -> Self {
+        let buffer = route.buffer(self.buffer.space().len());
+        Self { buffer, ..self }
     }
 
     /// Reads and verifies one block.
     #[inline]
     pub async fn read(&mut self, offset: u64) -> Result<()> {
-        self.buffer.clear();
-        while self.buffer.len() < self.size {
-            let position = offset + self.buffer.len() as u64;
-            let read = self.file.read_at(&mut self.buffer, position).await;
-            if read.doing("reading the data file")? == 0 {
-                return Err(Error::WrongBytes(format!(
-                    "the data file ended at offset {position}"
-                )));
-            }
-        }
+        fill(&self.file, &mut self.buffer, offset).await?;
         if !self.contents.matches(offset, &self.buffer) {
             return Err(Error::WrongBytes(format!(
                 "the block at offset {offset} is not what was written"

@@ -1,7 +1,7 @@
 //! What is made once for a whole run, and handed to each round.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use tempfile::{NamedTempFile, TempDir, TempPath};
 use crate::data_file::{Contents, DataFile};
 use crate::error::Doing;
 use crate::sys::{self, SharedFile};
-use crate::{Error, Workload};
+use crate::{Error, Needs, Workload, direct};
 
 /// Where and how one round runs. It is good for as long as its [`Fixtures`] live, in any process
 /// of the same user.
@@ -36,6 +36,8 @@ pub struct Fixtures {
     dir: PathBuf,
     files: HashMap<DataFile, SharedFile>,
     folder: Option<TempDir>,
+    /// Data files and sizes of direct transfers, whose use of the page cache has been seen to be right.
+    checked: HashSet<(Option<DataFile>, Option<usize>)>,
 }
 
 impl Fixtures {
@@ -45,6 +47,7 @@ impl Fixtures {
             dir: dir.into(),
             files: HashMap::new(),
             folder: None,
+            checked: HashSet::new(),
         }
     }
 
@@ -57,8 +60,19 @@ impl Fixtures {
             named_in: None,
             seed,
         };
-        let disk = workload.needs().disk;
-        if let Some(wanted) = workload.needs().data_file {
+        let Needs {
+            disk,
+            data_file,
+            direct_size,
+            ..
+        } = workload.needs();
+        let is_new = !self.checked.contains(&(data_file, direct_size));
+        if is_new && let Some(size) = direct_size {
+            workload.check_system()?;
+            setting.file_with_room(workload, size as u64)?;
+            direct::try_out(&setting, size)?;
+        }
+        if let Some(wanted) = data_file {
             let file = match self.files.entry(wanted) {
                 Entry::Occupied(made) => made.into_mut(),
                 Entry::Vacant(slot) => {
@@ -66,15 +80,18 @@ impl Fixtures {
                     Contents::new()
                         .write(file.file(), wanted.length)
                         .doing("writing the data file")?;
-                    setting.check_page_cache(workload, file.file())?;
                     slot.insert(file)
                 }
             };
+            if is_new && direct_size.is_none() {
+                setting.check_page_cache(workload, file.file())?;
+            }
             setting.data_file = Some(file.path());
         } else if disk > 0 {
             setting.file_with_room(workload, disk)?;
             setting.named_in = self.folder_for(sys::file_system(&self.dir).as_deref())?;
         }
+        self.checked.insert((data_file, direct_size));
         Ok(setting)
     }
 
@@ -102,8 +119,7 @@ impl Setting {
 
     /// Where reads pass the page cache by, neither its contents nor its eviction say what they cost.
     fn check_page_cache(&self, workload: &Workload, file: &File) -> Result<(), Error> {
-        sys::read_at(file, &mut [0], 0).doing("reading the data file")?;
-        if !sys::resident_share(file).is_ok_and(|resident| resident == 0.0) {
+        if direct::fills_page_cache(file)? {
             return Ok(());
         }
         Err(Error::MachineLimit(format!(

@@ -15,6 +15,7 @@ mod buffer;
 mod client;
 mod crew;
 mod data_file;
+mod direct;
 mod endpoint;
 mod error;
 mod figures;

@@ -30,6 +30,15 @@ impl Buffer {
         self.window.start += count.min(self.window.len());
     }
 
+    /// Moves the window's end, and says whether the vector had room for that.
+    pub(crate) fn try_resize(&mut self, len: usize) -> bool {
+        let fits = len <= self.bytes.len() - self.window.start;
+        if fits {
+            self.window.end = self.window.start + len;
+        }
+        fits
+    }
+
     /// Where the window starts.
     #[inline]
     pub(crate) fn address(&self) -> usize {

@@ -7,9 +7,9 @@ use socket2::SockAddr;
 
 use crate::poll::watcher::Target;
 use crate::queue::SyncScope;
-use crate::sys;
 use crate::sys::process::{Reap, child_exit, take_signal};
-use crate::{Attempt, Buffer, Descriptor, DescriptorKind, Interest, Operation, Output};
+use crate::sys::{self, Access};
+use crate::{Attempt, Buffer, Descriptor, DescriptorKind, Interest, Operation, Output, direct};
 
 /// The most that Linux moves in one call; io_uring's lengths have 32 bits.
 const MAX_TRANSFER_BYTES: usize = 0x7fff_f000;
@@ -182,6 +182,21 @@ pub(super) fn interpret(operation: &Operation, result: io::Result<Output>) -> io
     match (operation, result) {
         (Operation::Connect { .. }, Err(error)) => sys::connect_error(error)?,
         (Operation::Connect { .. } | Operation::Fsync { .. }, Ok(_)) => {}
+        (
+            Operation::Read {
+                descriptor,
+                buffer,
+                offset,
+            }
+            | Operation::Write {
+                descriptor,
+                buffer,
+                offset,
+            },
+            Err(error),
+        ) if descriptor.access() == Access::Uncached => {
+            return Err(direct::explain(error, descriptor.raw(), buffer, *offset));
+        }
         (_, result) => return result,
     }
     Ok(Output::Nothing)

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::action::{Action, Ended, First};
 use super::bytes::with_owned;
 use super::{Stream, kind};
+use crate::direct::AlignedBuffer;
 use crate::queue::SyncScope;
 use crate::{Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys};
 
@@ -14,7 +15,7 @@ use crate::{Buffer, Capabilities, Descriptor, DescriptorKind, Interest, Operatio
 /// Any number of fibers may read and write at offsets, and sync, at the same time. What has no
 /// position, such as a named pipe or a terminal, is read and written as a pipe is.
 ///
-/// With `O_DIRECT`, buffers must be aligned as they must for `std`. [`Buffer::window`] aligns an owned one.
+/// For [direct I/O](crate::direct), offsets, lengths and memory must be aligned as they must for `std`.
 pub type File = Stream<kind::File>;
 
 impl File {
@@ -71,6 +72,21 @@ impl File {
         offset: u64,
     ) -> (io::Result<usize>, Vec<u8>) {
         with_owned(buffer, |buffer| self.write_from(buffer, at(offset)?))
+    }
+
+    /// [`read_at`](Self::read_at) for [direct I/O](crate::direct), with no copy.
+    ///
+    /// A close or a timeout can leave the memory with the backend. The buffer is then empty, and
+    /// is refused until it is [resized](AlignedBuffer::resize).
+    #[inline]
+    pub fn read_aligned_at(&self, into: &mut AlignedBuffer, offset: u64) -> io::Result<usize> {
+        self.read_into(into.lend()?, at(offset)?, false)
+    }
+
+    /// [`write_at`](Self::write_at) in the manner of [`read_aligned_at`](Self::read_aligned_at).
+    #[inline]
+    pub fn write_aligned_at(&self, bytes: &mut AlignedBuffer, offset: u64) -> io::Result<usize> {
+        self.write_from(bytes.lend()?, at(offset)?)
     }
 
     /// Makes the contents and all metadata durable.

@@ -7,7 +7,7 @@ use std::io;
 use std::num::NonZeroU16;
 
 use crate::sys::{self, Handle, RawHandle};
-use crate::{DescriptorKind, Interest};
+use crate::{DescriptorKind, Interest, direct};
 
 /// How calls on a descriptor are kept from waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub(crate) enum Access {
     Polled { room: Option<NonZeroU16> },
     /// A regular file in the place of a pipe. It is polled too, for those in `/proc` that wait.
     Stored,
-    /// A file opened with `O_DIRECT`: even a read that asks not to wait does wait for the device.
+    /// A file with direct I/O: even a read that asks not to wait does wait for the device.
     Uncached,
 }
 
@@ -82,18 +82,28 @@ impl Access {
 
     #[inline(always)]
     pub fn read(self, handle: RawHandle, into: &mut [u8], at: Option<u64>) -> io::Result<usize> {
-        if self.may_block() && at.is_none() {
-            return self.read_with_care(handle, into);
+        match self {
+            Self::Plain | Self::Device => sys::read(handle, into, at),
+            _ => self.read_with_care(handle, into, at),
         }
-        sys::read(handle, into, at)
     }
 
     #[cold]
-    fn read_with_care(self, handle: RawHandle, into: &mut [u8]) -> io::Result<usize> {
-        if self == Self::Socket {
-            return sys::recv(handle, into, false);
+    fn read_with_care(
+        self,
+        handle: RawHandle,
+        into: &mut [u8],
+        at: Option<u64>,
+    ) -> io::Result<usize> {
+        match self {
+            Self::Uncached => {
+                return sys::read(handle, into, at)
+                    .map_err(|error| direct::explain(error, handle, into, at));
+            }
+            _ if at.is_some() => return sys::read(handle, into, at),
+            Self::Socket => return sys::recv(handle, into, false),
+            _ => require_readiness(handle, Interest::Read)?,
         }
-        require_readiness(handle, Interest::Read)?;
         if self != Self::Stored {
             // Another reader may have been quicker.
             match sys::read_at_once(handle, into, None) {
@@ -106,15 +116,25 @@ impl Access {
 
     #[inline(always)]
     pub fn write(self, handle: RawHandle, bytes: &[u8], at: Option<u64>) -> io::Result<usize> {
-        if self.may_block() && at.is_none() {
-            return self.write_with_care(handle, bytes);
+        match self {
+            Self::Plain | Self::Device => sys::write(handle, bytes, at),
+            _ => self.write_with_care(handle, bytes, at),
         }
-        sys::write(handle, bytes, at)
     }
 
     #[cold]
-    fn write_with_care(self, handle: RawHandle, bytes: &[u8]) -> io::Result<usize> {
+    fn write_with_care(
+        self,
+        handle: RawHandle,
+        bytes: &[u8],
+        at: Option<u64>,
+    ) -> io::Result<usize> {
         let len = match self {
+            Self::Uncached => {
+                return sys::write(handle, bytes, at)
+                    .map_err(|error| direct::explain(error, handle, bytes, at));
+            }
+            _ if at.is_some() => return sys::write(handle, bytes, at),
             Self::Socket => return sys::send(handle, bytes),
             Self::Polled { room: Some(room) } => bytes.len().min(room.get().into()),
             _ => bytes.len(),

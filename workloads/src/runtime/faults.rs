@@ -19,6 +19,9 @@ enum Fault {
     ReadsElsewhere,
     WritesTwice,
     DropsFileWrites,
+    /// It takes a file that was opened for direct I/O, and uses the page cache.
+    #[cfg(target_os = "linux")]
+    Buffers,
     BlocksOnSync,
     WakesEarly,
     ResolvesWrongly,
@@ -65,6 +68,10 @@ impl Runtime for Fault {
     }
 
     fn file(&self, file: std::fs::File) -> io::Result<Self::File> {
+        #[cfg(target_os = "linux")]
+        if *self == Self::Buffers {
+            rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty())?;
+        }
         Ok(Faulty(file, *self))
     }
 
@@ -97,10 +104,12 @@ impl Stream for Faulty<TokioStream> {
 }
 
 impl File for Faulty<std::fs::File> {
-    async fn read_at(&mut self, buffer: &mut Buffer, _: u64) -> io::Result<usize> {
-        assert!(self.1 == Fault::ReadsElsewhere);
-        let count = buffer.space().len();
-        buffer.grow(Ok(count))
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+        let outcome = match self.1 {
+            Fault::ReadsElsewhere => Ok(buffer.space().len()),
+            _ => sys::read_at(&self.0, buffer.space(), offset),
+        };
+        buffer.grow(outcome)
     }
 
     async fn write_and_sync(
@@ -134,7 +143,7 @@ impl Driver for OneTurn {
 fn run(fault: Fault, spec: &str) -> Result<Summary, Error> {
     let workload: Workload = spec.parse().unwrap();
     let mut fixtures = Fixtures::new(std::env::temp_dir());
-    let setting = fixtures.prepare(&workload, 3).unwrap();
+    let setting = fixtures.prepare(&workload, 3)?;
     let mut driver = OneTurn(Some(Turn::measured(Duration::from_millis(1))));
     let job = Job {
         shape: workload.needs().shape,
@@ -177,6 +186,26 @@ fn a_runtime_that_damages_bytes_gets_no_figure() {
             "fault {} on {spec}: {error:?}",
             fault as u8
         );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn direct_transfers_that_are_buffered_or_lost_get_no_figure() {
+    let (reads, writes) = ("cold-read:tasks=1,file=64k,direct", "fsync:files=1,direct");
+    let mut fixtures = Fixtures::new(std::env::temp_dir());
+    if let Err(error) = fixtures.prepare(&writes.parse().unwrap(), 0) {
+        assert!(std::env::var_os("RINGMARK_NO_SKIPS").is_none(), "{error}");
+        return eprintln!("skipped: {error}");
+    }
+    for (fault, spec, complaint) in [
+        (Fault::Buffers, reads, "went through the page cache"),
+        (Fault::Buffers, writes, "went through the page cache"),
+        (Fault::ReadsElsewhere, reads, "wrong bytes"),
+        (Fault::DropsFileWrites, writes, "wrong bytes"),
+    ] {
+        let error = run(fault, spec).unwrap_err().to_string();
+        assert!(error.contains(complaint), "{spec}: {error}");
     }
 }
 

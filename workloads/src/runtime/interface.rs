@@ -94,7 +94,7 @@ pub trait Stream: 'static {
 
 pub trait File: 'static {
     /// Appends to `buffer`, up to its capacity.
-    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize>;
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize>;
 
     /// Writes all of `buffer`, then syncs. One call, so that a runtime can offload the two together.
     async fn write_and_sync(

@@ -73,6 +73,8 @@ pub struct Needs {
     /// The same on a subject that does file calls and lookups on its loop.
     pub(crate) least_blocking_lap: Duration,
     pub(crate) data_file: Option<DataFile>,
+    /// The size of its transfers, if they pass the page cache by.
+    pub(crate) direct_size: Option<usize>,
     pub(crate) shape: Shape,
     pub(crate) demand: Option<Demand>,
     /// No built-in subject speaks its protocol.
@@ -105,6 +107,11 @@ impl Needs {
 
     pub(crate) fn on_file(mut self, length: u64, cold: bool) -> Self {
         (self.disk, self.data_file) = (length, Some(DataFile { length, cold }));
+        self
+    }
+
+    pub(crate) fn direct_if(mut self, is_direct: bool, size: usize) -> Self {
+        self.direct_size = is_direct.then_some(size);
         self
     }
 

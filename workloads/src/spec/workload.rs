@@ -173,6 +173,11 @@ impl Workload {
                 "{self} cannot run here: on Windows neither pipes nor Unix sockets can be polled; use socket over TCP"
             )));
         }
+        if self.needs().direct_size.is_some() && !cfg!(target_os = "linux") {
+            return Err(Error::Unsupported(format!(
+                "{self} cannot run here: only Linux shows whether the cache was passed by; leave `direct` off"
+            )));
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! `cold-read`: reads that miss the page cache, beside the ticker.
 //!
 //! The file is evicted before every slice, read-ahead is off, and no block is read twice in a slice.
+//! Direct reads need none of that, and must instead leave the cache empty.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -11,6 +12,7 @@ use std::time::Instant;
 use super::{Definition, FILE, Plan, size, tasks};
 use crate::crew::{Crew, Done, Task};
 use crate::data_file::{self, Contents, Reader};
+use crate::direct::{DIRECT, Route};
 use crate::error::{Doing, Result};
 use crate::round::Round;
 use crate::runtime::{self, Runtime};
@@ -27,7 +29,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "cold-read",
         summary: "A read that misses the page cache, beside the ticker",
-        parameters: &[&TASKS, &SIZE, &FILE],
+        parameters: &[&TASKS, &SIZE, &FILE, &DIRECT],
     },
     title: "Uncached file reads",
     kind: WorkloadKind::Storage,
@@ -38,6 +40,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
             tasks: values.get(&TASKS),
             size: values.get(&SIZE),
             file: values.get(&FILE),
+            is_direct: values.get(&DIRECT),
         };
         if plan.blocks() < 2 * plan.tasks as u64 {
             return Err(
@@ -53,6 +56,7 @@ pub struct ColdRead {
     tasks: usize,
     size: usize,
     file: u64,
+    is_direct: bool,
 }
 
 impl ColdRead {
@@ -68,13 +72,20 @@ impl ColdRead {
     pub fn needs(&self) -> Needs {
         Needs::inside(self.tasks, self.tasks as u64 * self.size as u64)
             .on_file(self.file, true)
+            .direct_if(self.is_direct, self.size)
             .with_ticker()
             .keeping_in_flight(self.tasks)
     }
 
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let setting = round.setting;
-        let file = data_file::open(setting)?;
+        let (file, route) = Route::open(
+            setting,
+            data_file::open(setting)?,
+            self.is_direct,
+            self.size,
+        )?;
+        let file = Rc::new(file);
         match sys::no_readahead(&file) {
             Err(error) if error.kind() == io::ErrorKind::Unsupported => {
                 return Err(Error::Unsupported(
@@ -86,24 +97,30 @@ impl ColdRead {
         let order = Rc::new(Order {
             plan: *self,
             block: Cell::new(setting.seed % self.blocks()),
-            unread: Cell::new(0),
+            unread: Cell::new(u64::MAX),
         });
         let contents = Contents::new();
         let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
         for _ in 0..self.tasks {
-            let reader = Reader::new(runtime, &file, &contents, self.size)?;
+            let reader = Reader::new(runtime, &file, &contents, self.size)?.on_route(route);
             crew.add_task(ColdReader {
                 reader,
                 order: order.clone(),
             });
         }
         crew.add_ticker();
-        crew.before_each_slice(move || {
-            order.unread.set(order.plan.blocks());
-            empty_cache(&file)
-        });
+        if self.is_direct {
+            empty_cache(&file)?;
+        } else {
+            let file = file.clone();
+            crew.before_each_slice(move || {
+                order.unread.set(order.plan.blocks());
+                empty_cache(&file)
+            });
+        }
 
         let summary = crew.take_turns(round).await?;
+        route.confirm(setting, &file)?;
         Ok(Summary {
             file_system: sys::file_system(&setting.dir),
             ..summary
@@ -128,6 +145,7 @@ fn empty_cache(file: &File) -> Result<()> {
 struct Order {
     plan: ColdRead,
     block: Cell<u64>,
+    /// Blocks that are still cold. Direct reads never run out.
     unread: Cell<u64>,
 }
 

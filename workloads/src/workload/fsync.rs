@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::{Definition, Plan, size};
 use crate::buffer::Buffer;
 use crate::crew::{Crew, Done, Task};
+use crate::direct::{DIRECT, Route};
 use crate::error::{Doing, Result};
 use crate::heartbeat::Heartbeat;
 use crate::payload::Pattern;
@@ -31,7 +32,8 @@ const SYNC: Parameter = Parameter::new(
     Accepts::Word(&["all", "data"]),
     "What a sync covers: `data` leaves out metadata that no read needs, as fdatasync does",
 )
-.implied("all");
+.implied("all")
+.choices(&[("data", "data-only syncs")]);
 
 /// Overwrites cycle through this much of a file.
 const OVERWRITTEN: u64 = 32 << 10;
@@ -42,7 +44,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "fsync",
         summary: "A write and a sync, beside a 1 ms ticker whose lateness shows loop stalls",
-        parameters: &[&FILES, &SIZE, &APPEND, &SYNC],
+        parameters: &[&FILES, &SIZE, &APPEND, &SYNC, &DIRECT],
     },
     title: "Synced writes",
     kind: WorkloadKind::Storage,
@@ -53,6 +55,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
             files: values.get(&FILES),
             size: values.get(&SIZE),
             append: values.get(&APPEND),
+            is_direct: values.get(&DIRECT),
             scope: match values.get(&SYNC) {
                 "data" => SyncScope::Data,
                 _ => SyncScope::All,
@@ -66,6 +69,7 @@ pub struct Fsync {
     files: usize,
     size: usize,
     append: bool,
+    is_direct: bool,
     scope: SyncScope,
 }
 
@@ -85,6 +89,7 @@ impl Fsync {
         Needs {
             disk,
             ..Needs::inside(self.files * 2, one_block_each)
+                .direct_if(self.is_direct, self.size)
                 .with_ticker()
                 .keeping_in_flight(self.files)
         }
@@ -100,7 +105,8 @@ impl Fsync {
             let (file, name) = setting.file_to_sync().doing("creating a file")?;
             names.extend(name);
             heartbeat.progress(Instant::now());
-            let log = Rc::new(Log::new(*self, file, pattern.clone(), index)?);
+            let (file, route) = Route::open(setting, file, self.is_direct, self.size)?;
+            let log = Rc::new(Log::new(*self, file, route, pattern.clone(), index)?);
             let file = log
                 .file
                 .try_clone()
@@ -109,7 +115,7 @@ impl Fsync {
             crew.add_task(Writer {
                 file,
                 log: log.clone(),
-                buffer: Buffer::new(self.size),
+                buffer: route.buffer(self.size),
             });
             logs.push(log);
         }
@@ -120,6 +126,9 @@ impl Fsync {
         }
 
         let mut summary = crew.take_turns(round).await?;
+        each(&logs, heartbeat, |log| {
+            log.route.confirm(setting, &log.file)
+        })?;
         each(&logs, heartbeat, Log::verify)?;
         summary.file_system = sys::file_system(&setting.dir);
         summary
@@ -129,7 +138,11 @@ impl Fsync {
     }
 }
 
-fn each(logs: &[Rc<Log>], mut heartbeat: Heartbeat, chore: fn(&Log) -> Result<()>) -> Result<()> {
+fn each(
+    logs: &[Rc<Log>],
+    mut heartbeat: Heartbeat,
+    chore: impl Fn(&Log) -> Result<()>,
+) -> Result<()> {
     heartbeat.postpone(Instant::now());
     logs.iter().try_for_each(|log| {
         heartbeat.progress(Instant::now());
@@ -138,7 +151,7 @@ fn each(logs: &[Rc<Log>], mut heartbeat: Heartbeat, chore: fn(&Log) -> Result<()
 }
 
 /// These have no storage behind them.
-fn hollow_sync(file_system: &str) -> Option<Warning> {
+pub fn hollow_sync(file_system: &str) -> Option<Warning> {
     matches!(file_system, "tmpfs" | "ramfs").then(|| Warning::HollowSync {
         file_system: file_system.to_owned(),
     })
@@ -148,6 +161,7 @@ fn hollow_sync(file_system: &str) -> Option<Warning> {
 struct Log {
     plan: Fsync,
     file: std::fs::File,
+    route: Route,
     pattern: Pattern,
     index: usize,
     blocks: u64,
@@ -156,11 +170,18 @@ struct Log {
 }
 
 impl Log {
-    fn new(plan: Fsync, file: std::fs::File, pattern: Pattern, index: usize) -> Result<Self> {
+    fn new(
+        plan: Fsync,
+        file: std::fs::File,
+        route: Route,
+        pattern: Pattern,
+        index: usize,
+    ) -> Result<Self> {
         let blocks = plan.blocks_per_file();
         let log = Self {
             plan,
             file,
+            route,
             pattern,
             index,
             blocks,
@@ -170,7 +191,9 @@ impl Log {
         if !plan.append {
             // Allocates the blocks. The warm-up's syncs flush them.
             let whole: Vec<_> = (0..blocks).map(|write| log.contents(write)).collect();
-            sys::write_all_at(&log.file, &whole.concat(), 0).doing("filling a file")?;
+            let mut buffer = route.buffer(whole.len() * plan.size);
+            buffer.set(&whole.concat());
+            sys::write_all_at(&log.file, &buffer, 0).doing("filling a file")?;
             log.next.set(blocks);
         }
         Ok(log)
@@ -191,11 +214,11 @@ impl Log {
 
     /// Reads back every write that has not been overwritten.
     fn verify(&self) -> Result<()> {
-        let mut block = vec![0; self.plan.size];
+        let mut buffer = self.route.buffer(self.plan.size);
+        let block = buffer.space();
         for write in self.next.get() - self.written().min(self.blocks)..self.next.get() {
             let offset = self.offset(write);
-            let count =
-                sys::read_at(&self.file, &mut block, offset).doing("reading a file back")?;
+            let count = sys::read_at(&self.file, block, offset).doing("reading a file back")?;
             if block[..count] != *self.contents(write) {
                 let file = self.index;
                 return Err(Error::WrongBytes(format!(

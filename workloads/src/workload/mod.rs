@@ -79,6 +79,7 @@ pub static SHARED_SOURCES: &[&str] = &[
     include_str!("../buffer.rs"),
     include_str!("../crew.rs"),
     include_str!("../data_file.rs"),
+    include_str!("../direct.rs"),
     include_str!("../endpoint.rs"),
     include_str!("../ledger.rs"),
     include_str!("../payload.rs"),

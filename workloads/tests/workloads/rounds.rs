@@ -6,7 +6,7 @@ use ringmark_workloads::{Error, Fixtures, Turn};
 
 use crate::support::{SHORT, round, run_in, skip, storage, subject, subjects, workload};
 
-fn runs_everywhere(specs: &[&str]) {
+pub fn runs_everywhere(specs: &[&str]) {
     let (subjects, mut fixtures) = (subjects(), Fixtures::new(storage()));
     let turns = [
         Turn::measured(SHORT),
@@ -83,6 +83,7 @@ fn file_workloads_run_everywhere() {
     runs_everywhere(&[
         "fsync:files=2",
         "fsync:files=2,size=100,append",
+        "fsync:files=2,sync=data",
         "cached-read:file=1MiB",
         "cached-read:tasks=4,size=5000,file=1MiB",
         "cold-read:tasks=2,file=1MiB",

@@ -50,6 +50,33 @@ fn a_missing_directory_is_explained_before_the_round() {
 }
 
 #[test]
+fn a_spelling_names_direct_io_and_the_scope_only_when_they_are_asked_for() {
+    for (typed, spelled) in [
+        (
+            "fsync:direct=off,sync=all",
+            "fsync:files=16,size=4KiB,append=off",
+        ),
+        (
+            "fsync:Direct, sync=DATA",
+            "fsync:files=16,size=4KiB,append=off,sync=data,direct=on",
+        ),
+        (
+            "cold-read:direct=no",
+            "cold-read:tasks=16,size=4KiB,file=64MiB",
+        ),
+    ] {
+        assert_eq!(workload(typed).to_string(), spelled);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+#[test]
+fn direct_io_that_cannot_be_confirmed_is_refused() {
+    let outcome = workload("fsync:direct").check_system();
+    assert!(matches!(outcome, Err(Error::Unsupported(text)) if text.contains("Linux")));
+}
+
+#[test]
 fn appends_stay_within_their_stated_disk() {
     // Two blocks fill the file, so each slice stops there and the next one starts it afresh.
     let turns = [Turn::measured(Duration::from_secs(3600)); 2];
@@ -100,6 +127,8 @@ mod linux {
     use rustix::fs::{Advice, fadvise};
 
     use super::*;
+    use crate::rounds::runs_everywhere;
+    use crate::steady::assert_steady;
     use crate::support::{SHORT, skip};
 
     fn evict(setting: &Setting) {
@@ -168,6 +197,82 @@ mod linux {
         assert!(
             matches!(on_tmpfs("cold-read:file=1M"), Err(Error::MachineLimit(text)) if text.contains("cold"))
         );
+    }
+
+    #[test]
+    fn direct_io_in_memory_is_refused_by_name_before_any_round() {
+        if !is_tmpfs("/dev/shm") {
+            return skip("tmpfs", &Error::Unsupported("/dev/shm is not tmpfs".into()));
+        }
+        for spec in ["fsync:direct", "cold-read:direct"] {
+            let outcome = Fixtures::new("/dev/shm").prepare(&workload(spec), 0);
+            let Err(Error::MachineLimit(text)) = outcome else {
+                panic!("{spec}: {outcome:?}")
+            };
+            assert!(text.contains("on tmpfs in /dev/shm") && text.contains("point --dir"));
+        }
+    }
+
+    fn has_direct_io() -> bool {
+        let outcome = Fixtures::new(storage()).prepare(&workload("fsync:direct"), 0);
+        outcome
+            .inspect_err(|error| skip("direct I/O", error))
+            .is_ok()
+    }
+
+    #[test]
+    fn direct_io_runs_everywhere() {
+        if has_direct_io() {
+            runs_everywhere(&[
+                "cold-read:tasks=3,file=1MiB,direct",
+                "cold-read:tasks=2,size=100k,file=400k,direct",
+                "fsync:files=2,direct",
+                "fsync:files=2,size=12k,direct,append,sync=data",
+            ]);
+        }
+    }
+
+    #[test]
+    fn a_misaligned_size_is_refused_with_one_that_works() {
+        if !has_direct_io() {
+            return;
+        }
+        let outcome = Fixtures::new(storage()).prepare(&workload("fsync:direct,size=100"), 0);
+        let text = outcome.unwrap_err().to_string();
+        let (_, advised) = text.split_once("use size=").expect(&text);
+        for name in ["fsync:files=1", "cold-read:file=1MiB"] {
+            let spec = format!("{name},direct,size={advised}");
+            assert!(
+                round("ring", &spec, &[Turn::measured(SHORT)])
+                    .0
+                    .total
+                    .operations
+                    > 0
+            );
+        }
+    }
+
+    #[test]
+    fn direct_reads_keep_littles_law_and_outlast_the_file() {
+        if !has_direct_io() {
+            return;
+        }
+        let (reads, mut fixtures) = (
+            workload("cold-read:tasks=4,file=32k,direct"),
+            Fixtures::new(storage()),
+        );
+        let setting = fixtures.prepare(&reads, 0).unwrap();
+        for subject in subjects()
+            .iter()
+            .filter(|it| reads.check_subject(it).is_ok())
+        {
+            assert_steady(&format!("{reads} on {subject}"), || {
+                let turns = [Turn::measured(SHORT); 8];
+                let (summary, _) = run_in(&setting, subject, &reads, &turns).unwrap();
+                assert!(summary.total.operations + summary.total.uncounted > 8 * 8);
+                summary
+            });
+        }
     }
 
     /// Acts once the workload is set up, and gives it no turn.

@@ -3,6 +3,7 @@
 mod create;
 mod notifier;
 
+use std::fs::File;
 use std::io;
 
 pub(crate) use create::*;
@@ -11,6 +12,7 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::net::SendFlags;
 
+use crate::direct::Alignment;
 use crate::queue::SyncScope;
 use crate::sys::{RawHandle, counted};
 
@@ -35,6 +37,16 @@ pub(crate) fn reopen(
 /// No read is tried on the page cache alone here, so it makes no difference.
 pub(crate) fn is_uncached(_file: RawHandle) -> io::Result<bool> {
     Ok(false)
+}
+
+pub(crate) fn make_direct(file: File) -> io::Result<(File, Alignment)> {
+    counted(rustix::fs::fcntl_nocache(&file, true))?;
+    Ok((file, Alignment::ASSUMED))
+}
+
+/// A misaligned call is served through the cache here.
+pub(crate) fn direct_alignment(_file: RawHandle) -> io::Result<Alignment> {
+    Ok(Alignment::ASSUMED)
 }
 
 /// A plain `fsync` leaves the data in the drive's cache. It is all that some file systems offer.

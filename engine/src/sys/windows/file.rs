@@ -12,10 +12,12 @@ use windows_sys::Wdk::Storage::FileSystem::{
 };
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_FLAG_NO_BUFFERING, FILE_FLAG_OVERLAPPED, FILE_FLAG_WRITE_THROUGH, FILE_SHARE_DELETE,
-    FILE_SHARE_READ, FILE_SHARE_WRITE, ReOpenFile,
+    FILE_SHARE_READ, FILE_SHARE_WRITE, FILE_STORAGE_INFO, FileStorageInfo,
+    GetFileInformationByHandleEx, ReOpenFile,
 };
 
-use crate::sys::counted;
+use crate::direct::Alignment;
+use crate::sys::{RawHandle, counted};
 
 /// A file's modes, and the flags that open it that way again.
 const MODES: [(u32, u32); 2] = [
@@ -101,14 +103,38 @@ impl OpenFile {
 
     /// The file, opened again for overlapped calls. `None` if it is not shared, or has been deleted.
     pub fn overlapped(&self) -> Option<&OwnedHandle> {
-        self.overlapped.get_or_init(|| self.reopen()).as_ref()
+        self.overlapped
+            .get_or_init(|| self.reopen(FILE_FLAG_OVERLAPPED))
+            .as_ref()
     }
 
-    fn reopen(&self) -> Option<OwnedHandle> {
+    pub(super) fn is_direct(&self) -> bool {
+        self.query(FileModeInformation)
+            .is_some_and(|mode| mode & FILE_NO_INTERMEDIATE_BUFFERING != 0)
+    }
+
+    /// Windows asks for whole sectors, in memory too.
+    fn alignment(&self) -> Alignment {
+        let mut storage = FILE_STORAGE_INFO::default();
+        // SAFETY: the file is open, and the class answers with that structure, whose size is given.
+        let succeeded = counted(unsafe {
+            GetFileInformationByHandleEx(
+                self.get().as_raw_handle(),
+                FileStorageInfo,
+                (&raw mut storage).cast(),
+                size_of_val(&storage) as u32,
+            )
+        });
+        let sector = storage.LogicalBytesPerSector;
+        let reported = Alignment::reported(sector, sector).filter(|_| succeeded != 0);
+        reported.unwrap_or(Alignment::ASSUMED)
+    }
+
+    fn reopen(&self, added_flags: u32) -> Option<OwnedHandle> {
         let access = self.query(FileAccessInformation)?;
         let mode = self.query(FileModeInformation)?;
         let kept = MODES.iter().filter(|(bit, _)| mode & bit != 0);
-        let flags = kept.fold(FILE_FLAG_OVERLAPPED, |all, (_, flag)| all | flag);
+        let flags = kept.fold(added_flags, |all, (_, flag)| all | flag);
         let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
         // SAFETY: the file is open, and the result is the invalid value or a handle that is ours alone.
         let twin = unsafe {
@@ -136,6 +162,25 @@ impl OpenFile {
         });
         (status >= 0).then_some(answer)
     }
+}
+
+pub(crate) fn make_direct(mut file: File) -> io::Result<(File, Alignment)> {
+    let position = counted(file.stream_position())?;
+    let buffered = OpenFile::new(file);
+    let mut direct = File::from(buffered.reopen(FILE_FLAG_NO_BUFFERING).ok_or_else(|| {
+        let message = "the file cannot be opened again without buffering; it must be shared";
+        io::Error::new(io::ErrorKind::Unsupported, message)
+    })?);
+    // Only a whole number of sectors can be a position without buffering.
+    let alignment = buffered.alignment();
+    counted(direct.seek(SeekFrom::Start(
+        position - position % alignment.block() as u64,
+    )))?;
+    Ok((direct, alignment))
+}
+
+pub(crate) fn direct_alignment(file: RawHandle) -> io::Result<Alignment> {
+    Ok(file.file()?.alignment())
 }
 
 impl Drop for OpenFile {

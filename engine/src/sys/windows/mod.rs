@@ -16,6 +16,7 @@ mod thread_end;
 
 use std::thread::{self, JoinHandle};
 
+pub(crate) use file::{direct_alignment, make_direct};
 pub use handle::{BorrowedHandle, Handle};
 pub(crate) use handle::{PortId, RawHandle, borrow_handle, duplicate, set_nonblocking};
 pub(crate) use io::*;
@@ -30,6 +31,9 @@ use crate::DescriptorKind;
 /// No call here can ask not to wait, so an adopted socket becomes non-blocking.
 pub(crate) fn adopt(handle: RawHandle, kind: DescriptorKind) -> std::io::Result<Adoption> {
     match kind {
+        DescriptorKind::File if handle.file().is_ok_and(file::OpenFile::is_direct) => {
+            Ok(Adoption::untouched(Access::Uncached))
+        }
         DescriptorKind::File => Ok(Adoption::untouched(Access::Plain)),
         _ => Adoption::by_mode(handle, kind),
     }

@@ -9,6 +9,7 @@ mod connect;
 mod data;
 mod data_linux;
 mod depth;
+mod direct;
 mod environment;
 mod fault;
 mod fiber;
@@ -70,7 +71,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("special", &[special::CASES]),
     group("connect", &[connect::CASES]),
     group("multishot-recv", &[multishot_recv::CASES]),
-    group_with_variants("file", &[file::CASES, file_linux::CASES]),
+    group_with_variants("file", &[file::CASES, file_linux::CASES, direct::CASES]),
     group("lookup", &[lookup::CASES]),
     group("child", &[child::CASES]),
     group("signal", &[signal::CASES, signal_sets::CASES]),

@@ -132,7 +132,7 @@ pub struct FiberFile {
 
 impl File for FiberFile {
     #[inline]
-    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
         let outcome = match self.calls {
             Calls::Owned => with_space(buffer, |space| self.file.read_at_owned(space, offset)),
             Calls::Std => self.file.read_at(buffer.space(), offset),

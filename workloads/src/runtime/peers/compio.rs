@@ -276,9 +276,9 @@ impl Stream for CompioStream {
 }
 
 impl File for compio::fs::File {
-    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
         let read = buffer.lend(async |block, parts| {
-            returned(AsyncReadAt::read_at(&*self, block.slice(parts.space), offset).await)
+            returned(AsyncReadAt::read_at(self, block.slice(parts.space), offset).await)
         });
         let outcome = read.await;
         buffer.grow(outcome)

@@ -169,7 +169,7 @@ async fn write_pipe(
 }
 
 impl File for fs::File {
-    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
         let read = buffer.lend(async |block, parts| {
             let (outcome, space) =
                 fs::File::read_at(self, block.slice_mut(parts.space), offset).await;

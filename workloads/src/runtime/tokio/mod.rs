@@ -195,7 +195,7 @@ impl TokioFile {
 }
 
 impl File for TokioFile {
-    async fn read_at(&mut self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+    async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
         self.offload(buffer, move |file, buffer| {
             let outcome = sys::read_at(file, buffer.space(), offset);
             buffer.grow(outcome)
