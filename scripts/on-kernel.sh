@@ -5,6 +5,9 @@
 #   --binary  The program to run, in place of a release build of this workspace
 #   --limit   How long the guest may run: 900 s by default
 # The output and the exit code are the program's own. A failure to set up, and a guest that dies or hangs, exit with 4.
+# The guest has two CPUs, 2 GiB of memory and busybox. The program runs as root in an empty folder on ext4, its files go
+# with the guest, and its output comes when it ends.
+# It needs Debian 12 on x86-64. Kernels are kept in target/kernels: delete that to get newer ones.
 # Emulation checks logic. Its timings say nothing.
 set -Eeuo pipefail
 trap 'exit 4' ERR

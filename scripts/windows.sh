@@ -2,6 +2,7 @@
 # Usage: windows.sh [--release] ARGS...     Builds ringmark for Windows, and runs it under Wine with ARGS.
 #        windows.sh --cargo ARGS...         Runs cargo for Windows, with Wine to run tests.
 # Standard output and the exit code are the program's own; a failure to build or to set up exits with 4.
+# On Debian and Ubuntu it installs Wine and MinGW-w64 if they are missing. Its Wine prefix (700 MB) is target/wine.
 # Wine checks logic. Its timings say nothing about Windows.
 set -euo pipefail
 trap 'exit 4' ERR

@@ -10,7 +10,8 @@ give_up() {
   exit "$1"
 }
 
-# Sets `commit` to the first parent of the merge commit that is checked out.
+# Sets `commit` to the first parent of the merge commit that is checked out. It differs from the merge by the
+# pull request alone, whereas the event's `base.sha` can be older.
 find_first_parent() {
   local parents
   # The commit's own text, since git hides the parents in a shallow checkout.
