@@ -144,7 +144,7 @@ impl Bench<'_> {
         let single = (self.client.is_empty() && self.subject.len() == 1).then(|| {
             fixable(
                 "one CPU",
-                "`serve` and `accept-burst` cannot run, since their client needs a CPU of its own.",
+                "No server can be measured, as in `serve` or `http`, since the load client needs a CPU of its own.",
                 "Give the container or taskset a second.",
             )
         });
@@ -173,8 +173,14 @@ impl Bench<'_> {
             Some((cpu, own().find(|client| core.0.contains(client))?))
         });
         let shared_core = shared_core.map(|(cpu, client)| {
-            let effect = format!("CPUs {cpu} and {client} are one core, so the load client of `serve` and `accept-burst` slows the subject.");
-            fixable("shared core", effect, "Name CPUs of two cores with `--cpus`, if the machine has them.")
+            let effect = format!(
+                "CPUs {cpu} and {client} are one core, so the load client slows the subject."
+            );
+            fixable(
+                "shared core",
+                effect,
+                "Name CPUs of two cores with `--cpus`, if the machine has them.",
+            )
         });
         vec![quota, governor, shared_core]
     }
