@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Lints and type-checks the Python scripts that are named here. Add each new one.
+# Lints the scripts that are named here, and type-checks those in Python. Add each new one.
 set -euo pipefail
 
 scripts=(scripts/other-clients.py scripts/uninterrupted.py)
 
 ci/install.sh python3-venv shellcheck
-shellcheck "$0"
+shellcheck "$0" scripts/command-trials.sh
 tools=target/python-tools
 if [ ! -x "$tools/bin/mypy" ]; then
   python3 -m venv "$tools"
