@@ -69,16 +69,23 @@ pub fn pairs(transport: Transport, count: usize) -> Result<Vec<[Endpoint; 2]>> {
             .collect()
     };
     match transport {
-        Transport::Tcp => {
-            listen().and_then(|listener| (0..count).map(|_| tcp_pair(&listener)).collect())
-        }
+        Transport::Tcp => listen().and_then(|listener| {
+            let pair = |_| Ok(tcp_pair(&listener)?.map(Endpoint::Tcp));
+            (0..count).map(pair).collect()
+        }),
         Transport::Unix => local(sys::LocalEndpoint::sockets),
         Transport::Pipes => local(sys::LocalEndpoint::pipes),
     }
     .doing("opening the connections")
 }
 
-fn tcp_pair(listener: &TcpListener) -> io::Result<[Endpoint; 2]> {
+/// A connection with one end for any thread, and one in the runtime.
+pub fn into_runtime<R: Runtime>(runtime: &R) -> io::Result<(TcpStream, R::Stream)> {
+    let [near, far] = tcp_pair(&listen()?)?;
+    Ok((near, runtime.stream(Endpoint::Tcp(far), None)?))
+}
+
+fn tcp_pair(listener: &TcpListener) -> io::Result<[TcpStream; 2]> {
     let near = TcpStream::connect(listener.local_addr()?)?;
     near.set_nodelay(true)?;
     // Closing sends a reset, which leaves no port in TIME_WAIT.
@@ -88,7 +95,7 @@ fn tcp_pair(listener: &TcpListener) -> io::Result<[Endpoint; 2]> {
         // Any local process may connect to the port.
         let (far, peer) = listener.accept()?;
         if peer == ours {
-            return Ok([Endpoint::Tcp(near), Endpoint::Tcp(far)]);
+            return Ok([near, far]);
         }
     }
 }

@@ -105,6 +105,8 @@ pub enum Warning {
     Evicted { resident: f64 },
     /// This system cannot say which pages are cached.
     ResidencyUnknown,
+    /// This system cannot say which pages of the log are synced.
+    SyncsUnseen,
 }
 
 impl fmt::Display for Warning {
@@ -144,6 +146,10 @@ impl fmt::Display for Warning {
                 f,
                 "only {:.1}% of the file stayed in the page cache, so some reads were cold",
                 resident * 100.0
+            ),
+            Self::SyncsUnseen => f.write_str(
+                "the log's records were checked, but not that they were synced before their \
+                 replies: that needs Linux 6.5, and a file system that shows it",
             ),
             Self::ResidencyUnknown => {
                 f.write_str("this system cannot confirm that the file is in the page cache")

@@ -11,12 +11,13 @@ use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::data_file::{Contents, DataFile};
 use crate::error::Doing;
+use crate::log_file::LogAddress;
 use crate::sys::{self, SharedFile};
 use crate::{Error, Needs, Workload, direct};
 
 /// Where and how one round runs. It is good for as long as its [`Fixtures`] live, in any process
 /// of the same user.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     #[serde(with = "crate::any_path")]
     pub(crate) dir: PathBuf,
@@ -24,6 +25,8 @@ pub struct Setting {
     /// Where files to be synced must have names: a folder that goes with the fixtures.
     #[serde(default)]
     pub(crate) named_in: Option<PathBuf>,
+    #[serde(default)]
+    pub(crate) log: Option<LogAddress>,
     pub(crate) seed: u64,
 }
 
@@ -58,15 +61,18 @@ impl Fixtures {
             dir: self.dir.clone(),
             data_file: None,
             named_in: None,
+            log: None,
             seed,
         };
         let Needs {
             disk,
             data_file,
             direct_size,
+            log,
             ..
         } = workload.needs();
-        let is_new = !self.checked.contains(&(data_file, direct_size));
+        // A service makes no claim about the page cache, so any file system will do.
+        let is_new = log.is_none() && !self.checked.contains(&(data_file, direct_size));
         if is_new && let Some(size) = direct_size {
             workload.check_system()?;
             setting.file_with_room(workload, size as u64)?;
@@ -89,9 +95,13 @@ impl Fixtures {
             setting.data_file = Some(file.path());
         } else if disk > 0 {
             setting.file_with_room(workload, disk)?;
+        }
+        if log.is_some() || (disk > 0 && data_file.is_none()) {
             setting.named_in = self.folder_for(sys::file_system(&self.dir).as_deref())?;
         }
-        self.checked.insert((data_file, direct_size));
+        if is_new {
+            self.checked.insert((data_file, direct_size));
+        }
         Ok(setting)
     }
 

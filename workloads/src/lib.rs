@@ -3,7 +3,7 @@
 //! A [`Subject`] runs a [`Workload`]. Its [`Needs::load`] says how:
 //!
 //! - [`Load::Inside`]: [`run`] sets it up, warms it up and runs a slice whenever a [`Driver`] asks.
-//! - [`Load::Client`]: [`serve`] makes the subject an echo server, and a [`Client`] in another
+//! - [`Load::Client`]: [`serve`] makes the subject a server, and a [`Client`] in another
 //!   process drives it. Any other program that echoes bytes, or that speaks HTTP or the Redis
 //!   protocol, can stand in for the subject.
 //!
@@ -22,6 +22,7 @@ mod figures;
 mod fixtures;
 mod heartbeat;
 mod ledger;
+mod log_file;
 mod payload;
 mod planted;
 mod round;
@@ -39,6 +40,7 @@ pub use client::{Client, Placement};
 pub use error::Error;
 pub use figures::{ClientFigures, Histogram, Slice, Summary, Warning};
 pub use fixtures::{Fixtures, Setting};
+pub use log_file::LogFile;
 pub use planted::Plant;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use runtime::run_with_sqpoll;

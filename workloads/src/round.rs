@@ -130,6 +130,7 @@ mod tests {
                 dir: ".".into(),
                 data_file: None,
                 named_in: None,
+                log: None,
                 seed: 0,
             },
             driver: &mut slices,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Slice;
+use crate::{LogFile, Slice};
 
 /// A request for one slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub struct Ready {
     pub backend: String,
     /// Why a subject that picks its own backend passed over its first choice.
     pub fallback: Option<String>,
-    /// Where an echo server listens on 127.0.0.1.
+    /// Where a server listens on 127.0.0.1.
     pub port: Option<u16>,
 }
 
@@ -82,6 +82,11 @@ pub trait Driver {
 
 /// The process behind the port that a [`Client`](crate::Client) drives.
 pub trait Server {
+    /// The log that it was given, if its workload keeps one.
+    fn log(&self) -> Option<LogFile> {
+        None
+    }
+
     /// Returns once the server has stopped running, so that a burst can be queued.
     fn pause(&mut self) -> io::Result<()>;
 

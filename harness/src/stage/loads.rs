@@ -8,7 +8,7 @@ use ringmark_workloads::{Error, Load, Program, Subject, Turn, Workload};
 use super::command::{Command, Patience};
 use super::process::Process;
 use super::served::Served;
-use super::server::EchoServer;
+use super::server::ServerProcess;
 use super::{Processes, pin};
 use crate::measure::Control;
 use crate::sys::{Access, trace};
@@ -40,7 +40,7 @@ impl Processes {
             Command::new(workload, program, patience)?.run_after(watch)?;
         } else if let Some(program) = subject.program() {
             let server =
-                EchoServer::outside_after(watch, program, self.cpus.clone(), self.timeout)?;
+                ServerProcess::outside_after(watch, program, self.cpus.clone(), self.timeout)?;
             Served::connect(workload, server, &[], 0)?.take_turn(Turn::lead_in(SERVING))?;
         } else if let Some(binary) = subject.binary() {
             // A worker that has no input says hello and ends. A bare name is a file here.

@@ -25,7 +25,7 @@ use command::{Command, Patience};
 use inside::Inside;
 use process::Process;
 use served::Served;
-use server::EchoServer;
+use server::ServerProcess;
 
 /// Long enough that the calls of the hand-over vanish beside those of the operations.
 const TRACED_SLICE: Duration = Duration::from_millis(200);
@@ -119,7 +119,8 @@ impl Processes {
         subject: &Subject,
         seed: u64,
     ) -> Result<(Box<dyn Control>, u32), Error> {
-        let setting = self.fixtures.prepare(workload, seed)?;
+        let mut setting = self.fixtures.prepare(workload, seed)?;
+        let log = setting.add_log(workload)?;
         // Children inherit this, so they are pinned from their first instruction.
         pin(&self.cpus.subject)?;
         if let Some(program) = subject.program() {
@@ -129,7 +130,7 @@ impl Processes {
                 pin(self.cpus.harness())?;
                 return Ok((Box::new(command), id));
             }
-            let server = EchoServer::outside(program, self.cpus.clone(), self.timeout)?;
+            let server = ServerProcess::outside(program, self.cpus.clone(), self.timeout)?;
             let id = server.id();
             return Ok((Box::new(Served::connect(workload, server, &[], seed)?), id));
         }
@@ -184,7 +185,9 @@ impl Processes {
                 Box::new(Inside::new(process, identity, self.cpus.subject.clone()))
             }
             (Load::Client, Some(port)) => {
-                let server = EchoServer::built_in(process, identity, port, self.cpus.clone());
+                let mut server =
+                    ServerProcess::built_in(process, identity, port, self.cpus.clone());
+                server.log = log;
                 Box::new(Served::connect(workload, server, &more_ports, seed)?)
             }
             (Load::Client, None) => return Err(process.failure("it named no port")),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ringmark_workloads::{Client, Error, Placement, Slice, SliceShape, Turn, Workload};
 
-use super::server::EchoServer;
+use super::server::ServerProcess;
 use super::{note_threads, pin};
 use crate::doctor::probe::{self, Outcome};
 use crate::doctor::trials::{IO_URING, TRIALS};
@@ -23,7 +23,7 @@ static IO_URING_WORKS: LazyLock<bool> = LazyLock::new(|| {
 });
 
 pub struct Served {
-    server: EchoServer,
+    server: ServerProcess,
     client: Client,
     burst: bool,
     before: Census,
@@ -38,7 +38,7 @@ impl Served {
     /// The server may listen on `more_ports` too.
     pub fn connect(
         workload: &Workload,
-        mut server: EchoServer,
+        mut server: ServerProcess,
         more_ports: &[u16],
         seed: u64,
     ) -> Result<Self, Error> {

@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use ringmark_workloads::{Error, Program, Server};
+use ringmark_workloads::{Error, LogFile, Program, Server};
 
 use super::process::Process;
 use super::{Cpus, obstacles, pin};
@@ -23,18 +23,20 @@ const BOTH_FAMILIES: Duration = Duration::from_millis(20);
 const STOPPING: &str = "ringmark sends SIGSTOP and SIGCONT to queue a burst, and to a server that uses CPU \
                         off its turn. A call such as epoll_wait then fails with EINTR, and must be made again.";
 
-pub struct EchoServer {
+pub struct ServerProcess {
     process: Process,
     pub identity: Identity,
     pub address: SocketAddr,
     pub cpus: Cpus,
     pub tree: Tree,
+    /// After the process, so that it is removed only when nobody has it open.
+    pub log: Option<LogFile>,
     cpu_before: Duration,
     /// The CPU time of its last slice.
     pub slice_cpu: Duration,
 }
 
-impl EchoServer {
+impl ServerProcess {
     pub fn built_in(process: Process, identity: Identity, port: u16, cpus: Cpus) -> Self {
         let tree = Tree::of(process.id());
         let (cpu_before, slice_cpu) = Default::default();
@@ -44,6 +46,7 @@ impl EchoServer {
             address: (Ipv4Addr::LOCALHOST, port).into(),
             cpus,
             tree,
+            log: None,
             cpu_before,
             slice_cpu,
         }
@@ -145,7 +148,11 @@ fn wait_for_listener(
     }
 }
 
-impl Server for EchoServer {
+impl Server for ServerProcess {
+    fn log(&self) -> Option<LogFile> {
+        self.log.clone()
+    }
+
     fn pause(&mut self) -> io::Result<()> {
         self.tree.suspend();
         self.tree.wait_until_stopped()

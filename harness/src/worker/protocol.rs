@@ -51,7 +51,7 @@ mod one_or_several {
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     Turn(Turn),
-    /// For an echo server, whose turns the load client takes.
+    /// For a server, whose turns the load client takes.
     CountCalls,
     Finish,
 }

@@ -16,5 +16,6 @@ mod outside;
 mod report;
 mod resume;
 mod run;
+mod service;
 mod shell;
 mod support;

@@ -48,6 +48,28 @@ pub fn resident_share(file: &File) -> io::Result<f64> {
     Ok(pages.iter().filter(|page| *page & 1 == 1).count() as f64 / pages.len() as f64)
 }
 
+/// The file's pages that are dirty or being written back. It needs Linux 6.5.
+pub fn unsynced_pages(file: &File) -> io::Result<u64> {
+    // `libc` lacks `cachestat` on most targets. New calls have one order on all of them.
+    const CACHESTAT: libc::c_long = libc::SYS_set_mempolicy_home_node + 1;
+    let (whole_file, mut counts) = ([0_u64; 2], [0_u64; 5]);
+    // SAFETY: the arrays have the layouts of `cachestat_range` and `cachestat`.
+    if unsafe {
+        libc::syscall(
+            CACHESTAT,
+            file.as_raw_fd(),
+            &raw const whole_file,
+            &raw mut counts,
+            0,
+        )
+    } != 0
+    {
+        return Err(io::Error::last_os_error());
+    }
+    let [_cached, dirty, being_written, ..] = counts;
+    Ok(dirty + being_written)
+}
+
 /// Asks the kernel to drop the file's clean pages.
 pub fn evict(file: &File) -> io::Result<()> {
     Ok(fadvise(file, 0, None, Advice::DontNeed)?)

@@ -47,3 +47,7 @@ pub fn evict(_file: &File) -> io::Result<()> {
 pub fn no_readahead(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+pub fn unsynced_pages(_file: &File) -> io::Result<u64> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -58,7 +58,10 @@ pub struct Client {
 impl Client {
     /// Says, before any server starts, whether the workload's requests can be made.
     pub fn check(workload: &Workload) -> Result<(), Error> {
-        Protocol::of(workload, SocketAddr::from(([127, 0, 0, 1], 0)), 0).map(drop)
+        if !workload.needs().outside_only {
+            return Ok(());
+        }
+        Protocol::of(workload, SocketAddr::from(([127, 0, 0, 1], 0)), None, 0).map(drop)
     }
 
     /// Connects to a server that is already listening, and warms it up. A server with several
@@ -71,7 +74,7 @@ impl Client {
         server: &mut dyn Server,
     ) -> Result<Self, Error> {
         let (protocol, needs) = (
-            Protocol::of(workload, addresses[0], seed)?,
+            Protocol::of(workload, addresses[0], server.log(), seed)?,
             workload.needs(),
         );
         let demand = needs
@@ -103,7 +106,7 @@ impl Client {
         if is_burst {
             (client.lanes.first).burst(warm_up, false, &mut burst::Unobserved(server))?;
         } else {
-            client.closed_loop(warm_up)?;
+            client.drive(Traffic::ClosedLoop, warm_up)?;
         }
         Ok(client)
     }
@@ -115,10 +118,7 @@ impl Client {
             Traffic::Burst { busy } => self.lanes.first.burst(turn, busy, server)?,
             traffic => {
                 server.slice_begins();
-                let driven = match traffic {
-                    Traffic::OpenLoop { .. } => self.open_loop(turn),
-                    _ => self.closed_loop(turn),
-                };
+                let driven = self.drive(traffic, turn);
                 server.slice_ends();
                 driven?
             }
@@ -143,6 +143,18 @@ impl Client {
     /// A pass that sleeps is longer than its work, so there the CPU clock tells instead.
     fn cpu_if_sleeping(&self) -> Option<Duration> {
         self.shared.sleeps.then(ringmark_system::cpu_time)
+    }
+
+    /// Runs a steady load, and then checks the server's log.
+    fn drive(&mut self, traffic: Traffic, turn: Turn) -> Result<(Slice, Vec<Effort>), Error> {
+        let driven = match traffic {
+            Traffic::OpenLoop { .. } => self.open_loop(turn)?,
+            _ => self.closed_loop(turn)?,
+        };
+        if let Some(store) = self.shared.protocol.store() {
+            store.audit().verify()?;
+        }
+        Ok(driven)
     }
 
     fn closed_loop(&mut self, turn: Turn) -> Result<(Slice, Vec<Effort>), Error> {
@@ -171,6 +183,9 @@ impl Client {
         let traces = score.traces;
         if let Some(replies_between) = traces.replies.checked_div(traces.cuts) {
             summary.warnings.push(Warning::Resent { replies_between });
+        }
+        if let Some(store) = self.shared.protocol.store() {
+            store.describe(&mut summary);
         }
         let has_bodies = matches!(self.shared.protocol, Protocol::Http(_));
         let client = ClientFigures {

@@ -1,5 +1,7 @@
 //! Tokio with one planted fault, to trip each guard of the workloads.
 
+mod service;
+
 use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr};
@@ -10,9 +12,9 @@ use super::{Duty, File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, r
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::workload::SlowResolver;
-use crate::{Driver, Error, Fixtures, Ready, Slice, Summary, Turn, Workload, sys};
+use crate::{Driver, Error, Fixtures, Ready, Setting, Slice, Summary, Turn, Workload, sys};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
     ChangesAByte,
     /// A read reports its bytes, but they never reach the buffer.
@@ -25,6 +27,9 @@ enum Fault {
     BlocksOnSync,
     WakesEarly,
     ResolvesWrongly,
+    ReadsTheNextBlock,
+    /// With the size of a record.
+    InTheLog(service::LogFault, usize),
 }
 
 const BLOCKED: Duration = Duration::from_millis(30);
@@ -33,7 +38,7 @@ struct Faulty<T>(T, Fault);
 
 impl Runtime for Fault {
     type Stream = Faulty<TokioStream>;
-    type Listener = ();
+    type Listener = tokio::net::TcpListener;
     type File = Faulty<std::fs::File>;
     type Signal = WakerSignal;
 
@@ -55,16 +60,16 @@ impl Runtime for Fault {
         Ok(Faulty(Tokio.stream(endpoint, timeout)?, *self))
     }
 
-    fn listen(&self) -> io::Result<((), u16)> {
-        Err(io::ErrorKind::Unsupported.into())
+    fn listen(&self) -> io::Result<(Self::Listener, u16)> {
+        Tokio.listen()
     }
 
     async fn accept_each(
         &self,
-        (): (),
-        _: impl FnMut(Self::Stream) -> io::Result<()>,
+        listener: Self::Listener,
+        mut serve: impl FnMut(Self::Stream) -> io::Result<()>,
     ) -> io::Result<Infallible> {
-        Err(io::ErrorKind::Unsupported.into())
+        (Tokio.accept_each(listener, |stream| serve(Faulty(stream, *self)))).await
     }
 
     fn file(&self, file: std::fs::File) -> io::Result<Self::File> {
@@ -105,9 +110,11 @@ impl Stream for Faulty<TokioStream> {
 
 impl File for Faulty<std::fs::File> {
     async fn read_at(&self, buffer: &mut Buffer, offset: u64) -> io::Result<usize> {
+        let space = buffer.space();
         let outcome = match self.1 {
-            Fault::ReadsElsewhere => Ok(buffer.space().len()),
-            _ => sys::read_at(&self.0, buffer.space(), offset),
+            Fault::ReadsElsewhere => Ok(space.len()),
+            Fault::ReadsTheNextBlock => sys::read_at(&self.0, space, offset ^ space.len() as u64),
+            _ => sys::read_at(&self.0, space, offset),
         };
         buffer.grow(outcome)
     }
@@ -118,11 +125,13 @@ impl File for Faulty<std::fs::File> {
         offset: u64,
         _: SyncScope,
     ) -> io::Result<()> {
-        if self.1 == Fault::DropsFileWrites {
-            return Ok(());
+        match self.1 {
+            Fault::DropsFileWrites => return Ok(()),
+            Fault::InTheLog(fault, size) => return fault.commit(&self.0, buffer, size, offset),
+            Fault::BlocksOnSync => std::thread::sleep(BLOCKED),
+            _ => {}
         }
-        std::thread::sleep(BLOCKED);
-        sys::write_all_at(&self.0, buffer, offset)
+        sys::write_all_at(&self.0, buffer, offset).and_then(|()| self.0.sync_data())
     }
 }
 
@@ -145,11 +154,20 @@ fn run(fault: Fault, spec: &str) -> Result<Summary, Error> {
     let mut fixtures = Fixtures::new(std::env::temp_dir());
     let setting = fixtures.prepare(&workload, 3)?;
     let mut driver = OneTurn(Some(Turn::measured(Duration::from_millis(1))));
+    run_with(fault, &workload, &setting, &mut driver)
+}
+
+fn run_with(
+    fault: Fault,
+    workload: &Workload,
+    setting: &Setting,
+    driver: &mut dyn Driver,
+) -> Result<Summary, Error> {
     let job = Job {
         shape: workload.needs().shape,
         slow: None,
         plant: None,
-        duty: Duty::Round(&workload.plan, &setting, &mut driver),
+        duty: Duty::Round(&workload.plan, setting, driver),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -183,8 +201,7 @@ fn a_runtime_that_damages_bytes_gets_no_figure() {
         let error = run(fault, spec).err();
         assert!(
             matches!(error, Some(Error::WrongBytes(_))),
-            "fault {} on {spec}: {error:?}",
-            fault as u8
+            "{fault:?} on {spec}: {error:?}"
         );
     }
 }

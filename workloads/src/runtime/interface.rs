@@ -121,7 +121,7 @@ pub struct Shape {
     pub read_size: usize,
     /// Whether anything sleeps or has a deadline. Some runtimes are faster without timers.
     pub timers: bool,
-    /// Whether all that goes to a thread pool is work for the CPU, which more threads only slow down.
-    pub pool_never_waits: bool,
+    /// The threads that a pool can keep at work on one CPU, where that is known. More only slow it down.
+    pub pool_threads: Option<usize>,
     pub resolver: Option<SlowResolver>,
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::Subject;
 use crate::client::demand::Demand;
 use crate::data_file::DataFile;
+use crate::log_file::Slots;
 use crate::runtime::Shape;
 
 /// The sort of work, which decides what is worth comparing on it.
@@ -75,6 +76,8 @@ pub struct Needs {
     pub(crate) data_file: Option<DataFile>,
     /// The size of its transfers, if they pass the page cache by.
     pub(crate) direct_size: Option<usize>,
+    /// That of a server, which its client checks.
+    pub(crate) log: Option<Slots>,
     pub(crate) shape: Shape,
     pub(crate) demand: Option<Demand>,
     /// No built-in subject speaks its protocol.

@@ -196,7 +196,7 @@ impl Workload {
                 );
                 return Err(Error::Unsupported(why));
             }
-            SubjectKind::Exec if needs.load == Load::Inside => {
+            SubjectKind::Exec if needs.load == Load::Inside || needs.log.is_some() => {
                 "serve, accept-burst, http and redis"
             }
             kind if needs.outside_only && kind != SubjectKind::Exec => {

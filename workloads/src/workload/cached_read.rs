@@ -50,7 +50,7 @@ pub struct CachedRead {
 impl CachedRead {
     pub fn needs(&self) -> Needs {
         let mut needs = Needs::inside(self.tasks, self.tasks as u64 * self.size as u64);
-        needs.shape.pool_never_waits = true;
+        needs.shape.pool_threads = Some(1);
         needs
             .on_file(self.file, false)
             .keeping_in_flight(self.tasks)
@@ -60,6 +60,7 @@ impl CachedRead {
         let setting = round.setting;
         let file = data_file::open(setting)?;
         load_into_cache(&file, round.heartbeat())?;
+        require_in_cache(&file)?;
         let contents = Contents::new();
         let mut random = fastrand::Rng::with_seed(setting.seed);
         let mut crew = Crew::new(runtime, &round, self.tasks, Rest::Drained);
@@ -83,7 +84,7 @@ impl CachedRead {
 }
 
 /// The kernel reclaims pages in the background, even with free memory, so every round checks.
-fn load_into_cache(mut file: &File, mut heartbeat: Heartbeat) -> Result<()> {
+pub fn load_into_cache(mut file: &File, mut heartbeat: Heartbeat) -> Result<()> {
     if sys::resident_share(file).is_ok_and(|resident| resident == 1.0) {
         return Ok(());
     }
@@ -91,6 +92,10 @@ fn load_into_cache(mut file: &File, mut heartbeat: Heartbeat) -> Result<()> {
     while file.read(&mut block).doing("reading the data file")? > 0 {
         heartbeat.progress(Instant::now());
     }
+    Ok(())
+}
+
+fn require_in_cache(file: &File) -> Result<()> {
     match sys::resident_share(file) {
         Ok(resident) if resident < 0.99 => Err(Error::MachineLimit(format!(
             "only {:.0}% of the file stays in the page cache: lower `file`, or point --dir elsewhere",

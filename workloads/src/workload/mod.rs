@@ -1,11 +1,13 @@
 //! The workloads, one to a file. A file has `DEFINITIONS` and a type with `needs` and `run`, and one
 //! line in the catalogue below names both.
 
+pub use fsync::hollow_sync;
 pub use http::Http;
 pub use redis::Redis;
 pub use resolve::SlowResolver;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 pub use round_trips::RoundTrips;
+pub use service::{Ask, HEADER, Request, Requests, Service, Tail};
 
 pub use crate::buffer::read_capacity;
 use crate::error::Result;
@@ -29,12 +31,15 @@ pub struct Definition {
 
 /// `cargo fmt` does not see these modules: run `rustfmt --edition 2024` on their files.
 macro_rules! catalogue {
-    ($($file:ident::$plan:ident,)*) => {
+    ($($file:ident::$plan:ident $(+ $part:literal)*,)*) => {
         $(mod $file;)*
 
-        /// Each file's workloads, and its code.
+        /// Each file's workloads, and its code with that of its parts.
         pub static CATALOGUE: &[(&[Definition], &str)] =
-            &[$(($file::DEFINITIONS, include_str!(concat!(stringify!($file), ".rs")))),*];
+            &[$((
+                $file::DEFINITIONS,
+                concat!($(include_str!($part),)* include_str!(concat!(stringify!($file), ".rs"))),
+            )),*];
 
         /// A workload's parameters, typed.
         #[derive(Clone, Debug)]
@@ -63,6 +68,7 @@ catalogue! {
     fsync::Fsync,
     cached_read::CachedRead,
     serve::Serve,
+    service::Service + "service/commit.rs" + "service/request.rs" + "service/server.rs" + "../log_file.rs",
     http::Http,
     redis::Redis,
     stream::Bulk,

@@ -85,15 +85,8 @@ impl Serve {
     /// Serves until it fails, since the client takes the turns.
     pub async fn run<R: Runtime>(&self, runtime: &R, round: Round<'_>) -> Result<Summary> {
         let (listener, port) = runtime.listen().doing("listening")?;
-        SERVERS.fetch_add(1, Ordering::Relaxed);
-        round.driver.ready(Ready {
-            port: Some(port),
-            ..round.ready
-        });
-        let extras = Rc::new(RefCell::new(Extras {
-            drag: round.slow.map(Drag::new),
-            planted: round.plant.map(Planted::new),
-        }));
+        let extras = Rc::new(RefCell::new(Extras::of(&round)));
+        announce(round, port);
         let capacity = read_capacity(self.size);
         let serve = |stream| runtime.spawn(echo(stream, capacity, extras.clone()));
         match runtime
@@ -103,14 +96,30 @@ impl Serve {
     }
 }
 
+/// Tells the driver that one more worker serves.
+pub fn announce(round: Round<'_>, port: u16) {
+    SERVERS.fetch_add(1, Ordering::Relaxed);
+    round.driver.ready(Ready {
+        port: Some(port),
+        ..round.ready
+    });
+}
+
 /// What calibration adds to each request.
-struct Extras {
+pub struct Extras {
     drag: Option<Drag>,
     planted: Option<Planted>,
 }
 
 impl Extras {
-    fn request(&mut self) {
+    pub fn of(round: &Round<'_>) -> Self {
+        Self {
+            drag: round.slow.map(Drag::new),
+            planted: round.plant.map(Planted::new),
+        }
+    }
+
+    pub fn request(&mut self) {
         self.drag.iter_mut().for_each(Drag::request);
         self.planted.iter_mut().for_each(Planted::operation);
     }

@@ -8,7 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use ringmark_workloads::{
-    Client, Driver, Error, Fixtures, Placement, Ready, Server, Slice, Summary, Turn, Warning,
+    Client, Driver, Error, Fixtures, LogFile, Placement, Ready, Server, Setting, Slice, Subject,
+    Summary, Turn, Warning, Workload,
 };
 
 use crate::steady::assert_steady;
@@ -18,9 +19,19 @@ const FREEZE: Duration = Duration::from_millis(200);
 
 /// Notes what it is told. A server on a thread cannot really be paused.
 #[derive(Default)]
-pub struct Log(Vec<&'static str>);
+pub struct Log(Vec<&'static str>, Option<LogFile>);
+
+impl Log {
+    pub fn keeping(file: Option<LogFile>) -> Self {
+        Self(Vec::new(), file)
+    }
+}
 
 impl Server for Log {
+    fn log(&self) -> Option<LogFile> {
+        self.1.clone()
+    }
+
     fn pause(&mut self) -> io::Result<()> {
         self.0.push("pause");
         Ok(())
@@ -55,6 +66,16 @@ impl Driver for Listening {
     fn slice_begins(&mut self) {}
 
     fn slice_ends(&mut self, _: Slice) {}
+}
+
+/// One worker of a built-in server, on a thread that is never ended. Gives its port.
+pub fn start_server(subject: &Subject, workload: &Workload, setting: &Setting) -> u16 {
+    let (sender, listening) = mpsc::channel();
+    let (subject, workload, setting) = (subject.clone(), workload.clone(), setting.clone());
+    thread::spawn(move || {
+        ringmark_workloads::serve(&subject, &workload, &setting, &mut Listening(sender))
+    });
+    listening.recv().unwrap().unwrap()
 }
 
 pub fn at(port: u16) -> std::net::SocketAddr {
@@ -127,13 +148,8 @@ fn every_subject_serves_every_kind_of_traffic() {
         if serve.check_subject(&subject).is_err() {
             continue;
         }
-        let (sender, listening) = mpsc::channel();
-        let server = subject.clone();
         let setting = Fixtures::new(".").prepare(&serve, 0).unwrap();
-        thread::spawn(move || {
-            ringmark_workloads::serve(&server, &serve, &setting, &mut Listening(sender))
-        });
-        let port = listening.recv().unwrap().unwrap();
+        let port = start_server(&subject, &serve, &setting);
         for spec in [
             "serve:conns=8",
             "serve:conns=1,size=8MiB",

@@ -3,6 +3,7 @@
 mod client;
 mod protocols;
 mod rounds;
+mod service;
 mod specs;
 mod steady;
 mod storage;

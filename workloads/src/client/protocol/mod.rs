@@ -4,6 +4,7 @@ mod echo;
 mod http;
 mod recognise;
 mod redis;
+mod service;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use super::demand::Demand;
 use crate::error::Result;
 use crate::payload::Pattern;
 use crate::workload::{Plan, read_capacity};
-use crate::{Error, Workload};
+use crate::{Error, LogFile, Workload};
 
 /// One connection's side of a protocol.
 pub trait Conversation {
@@ -73,14 +74,24 @@ pub enum Protocol {
     Echo(Pattern, usize),
     Http(Arc<http::Exchange>),
     Redis(Arc<redis::KeySpace>),
+    Service(Arc<service::Store>),
 }
 
 impl Protocol {
-    pub fn of(workload: &Workload, address: SocketAddr, seed: u64) -> Result<Self> {
+    pub fn of(
+        workload: &Workload,
+        address: SocketAddr,
+        log: Option<LogFile>,
+        seed: u64,
+    ) -> Result<Self> {
+        let no_log = || Error::Failed(format!("the server of {workload} has no log"));
         Ok(match &workload.plan {
             Plan::Serve(plan) => Self::Echo(Pattern::new(plan.size, seed), plan.size),
             Plan::Http(plan) => Self::Http(http::Exchange::new(plan, address)?.into()),
             Plan::Redis(plan) => Self::Redis(redis::KeySpace::new(*plan, seed).into()),
+            Plan::Service(plan) => {
+                Self::Service(service::Store::new(*plan, log.ok_or_else(no_log)?, seed).into())
+            }
             _ => return Err(Error::Unsupported(format!("{workload} has no client"))),
         })
     }
@@ -90,6 +101,7 @@ impl Protocol {
             Self::Echo(_, size) => (read_capacity(*size), true, false),
             Self::Http(exchange) => (demand.read_size(), exchange.keep_alive, true),
             Self::Redis(_) => (demand.read_size(), true, true),
+            Self::Service(store) => (store.read_size(), true, false),
         };
         Manners {
             read_size,
@@ -103,6 +115,15 @@ impl Protocol {
             Self::Echo(pattern, _) => Box::new(echo::Echo::new(pattern, number)),
             Self::Http(exchange) => Box::new(http::Http::new(exchange.clone())),
             Self::Redis(keys) => Box::new(redis::Redis::new(keys.clone(), number)),
+            Self::Service(store) => Box::new(service::Service::new(store.clone(), number)),
+        }
+    }
+
+    /// Of a server that keeps a log.
+    pub fn store(&self) -> Option<&service::Store> {
+        match self {
+            Self::Service(store) => Some(store),
+            _ => None,
         }
     }
 }
@@ -122,7 +143,12 @@ pub mod testing {
     use super::*;
 
     pub fn conversation(spec: &str, number: usize) -> Box<dyn Conversation> {
-        let protocol = Protocol::of(&spec.parse().unwrap(), "127.0.0.1:80".parse().unwrap(), 1);
+        let protocol = Protocol::of(
+            &spec.parse().unwrap(),
+            "127.0.0.1:80".parse().unwrap(),
+            None,
+            1,
+        );
         protocol.unwrap().conversation(number)
     }
 

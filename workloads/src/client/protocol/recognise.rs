@@ -27,6 +27,8 @@ pub fn mismatch(protocol: &Protocol, address: SocketAddr) -> Option<Error> {
         Protocol::Echo(..) => Tongue::Echo,
         Protocol::Http(_) => Tongue::Http,
         Protocol::Redis(_) => Tongue::Redis,
+        // Its servers are all built in.
+        Protocol::Service(_) => return None,
     };
     let heard = QUESTIONS
         .iter()

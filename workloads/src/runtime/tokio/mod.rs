@@ -31,9 +31,9 @@ pub fn launch(job: Job<'_>) -> Result<Outcome> {
     if job.shape.timers {
         builder.enable_time();
     }
-    if job.shape.pool_never_waits {
+    if let Some(threads) = job.shape.pool_threads {
         // Left alone, the pool grows to 512 threads on our one CPU, and takes a second to settle.
-        builder.max_blocking_threads(1);
+        builder.max_blocking_threads(threads);
     }
     // Not a `LocalSet`, whose second run queue would slow tokio down.
     let runtime = builder
