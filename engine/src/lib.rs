@@ -24,8 +24,8 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 //!
-//! The root has what most programs need: a queue, the scheduler, fibers and streams. [`worker`] is
-//! for a server on several threads, and [`queue`] for the author of a queue.
+//! The root has what most programs need: a queue, the scheduler, fibers and streams. [`sync`] has
+//! channels and locks, [`worker`] is for a server on several threads, and [`queue`] for the author of a queue.
 //!
 //! # Thread-locals
 //!
@@ -56,7 +56,7 @@ pub mod queue;
 pub mod ring;
 pub mod spec;
 pub mod stream;
-mod sync;
+pub mod sync;
 mod sys;
 #[doc(hidden)]
 pub mod testing;
@@ -65,7 +65,7 @@ pub mod worker;
 #[doc(inline)]
 pub use fiber::{
     Fiber, FiberLocal, JoinError, JoinHandle, Scheduler, SchedulerBuilder, Watchdog, park,
-    park_until, sleep, sleep_until, spawn, try_spawn, yield_now,
+    park_until, sleep, sleep_until, spawn, timeout, try_spawn, yield_now,
 };
 pub use mixed::MixedQueue;
 #[doc(inline)]
@@ -82,7 +82,8 @@ pub use ring::{BackendKind, Ring, RingOptions};
 pub use socket2;
 #[doc(inline)]
 pub use stream::{
-    BufStream, File, Listener, TcpListener, TcpStream, UdpSocket, lookup_host, lookup_name, select,
+    BufStream, File, Listener, SelectSet, TcpListener, TcpStream, UdpSocket, lookup_host,
+    lookup_name, select,
 };
 #[cfg(unix)]
 #[doc(inline)]

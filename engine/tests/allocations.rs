@@ -1,10 +1,12 @@
-//! Once warm, no operation allocates, on any thread. The count is the process's, so this file has one test.
+//! Once warm, no operation allocates, on any thread, and coordinating on one thread makes no system
+//! call. The counts are the process's, so this file has one test.
 #![cfg(unix)]
 
 mod common;
 
 use std::alloc::System;
 use std::io::{self, Read, Write};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ringmark_engine::*;
@@ -68,6 +70,54 @@ fn fibers_and_timers() {
     });
 }
 
+fn coordination() {
+    let ((ask, questions), (reply, answers)) = (sync::channel(1), sync::channel(1));
+    let (mutex, event) = (Rc::new(sync::Mutex::new(())), Rc::new(sync::Event::new()));
+    let (shared, at_the_end) = (Rc::clone(&mutex), Rc::clone(&event));
+    spawn(move || {
+        for () in questions.iter() {
+            drop(shared.lock());
+            reply.send(()).unwrap();
+        }
+    });
+    let bystander = spawn(move || at_the_end.wait());
+    let mut set = SelectSet::from_iter([&answers]);
+    let mut step = || {
+        let held = mutex.lock().unwrap();
+        ask.send(()).unwrap();
+        yield_now();
+        drop(held);
+        answers.recv().unwrap();
+        ask.send(()).unwrap();
+        assert_eq!(set.wait(None).unwrap(), Some(0));
+        answers.try_recv().unwrap();
+    };
+    assert_settles("a channel, a mutex and a select set", &mut step);
+    // The threads of a new queue may make calls of their own as they start.
+    let makes_no_call = |_| {
+        let before = system_calls();
+        (0..STEPS).for_each(|_| step());
+        system_calls() == before
+    };
+    assert!((0..20).any(makes_no_call), "they make system calls");
+    assert_settles("a timeout", || {
+        timeout(Duration::from_secs(60), &mut step).unwrap();
+    });
+    event.set();
+    bystander.join().unwrap().unwrap();
+}
+
+fn select_sets() {
+    let (near, far) = UnixStream::pair().unwrap();
+    spawn(move || io::copy(&mut &far, &mut &far));
+    let mut set = SelectSet::from_iter([&near]);
+    assert_settles("a select set with a stream", || {
+        (&near).write_all(&[7]).unwrap();
+        set.wait(None).unwrap();
+        (&near).read_exact(&mut [0]).unwrap();
+    });
+}
+
 #[test]
 fn warm_operations_do_not_allocate() {
     let region = Region::new(ALLOCATOR);
@@ -77,7 +127,13 @@ fn warm_operations_do_not_allocate() {
         "the allocator is not counting"
     );
     common::on_every_queue(|scheduler| {
-        for work in [sockets_and_pipes, files, fibers_and_timers] {
+        for work in [
+            coordination,
+            sockets_and_pipes,
+            select_sets,
+            files,
+            fibers_and_timers,
+        ] {
             scheduler.block_on(work).unwrap();
         }
     });

@@ -13,6 +13,7 @@ use super::abandon::ThreadEnd;
 use super::cells::peek;
 use super::current::CallSettings;
 use super::deliveries::Deliveries;
+use super::errands::Errands;
 use super::remote::Remote;
 use super::run_queue::RunQueue;
 use super::running::Link;
@@ -35,6 +36,7 @@ pub(crate) struct Core {
     pub(super) fibers: Fibers,
     pub(super) deliveries: Deliveries,
     pub(super) remote: Remote,
+    pub(super) errands: Errands,
     pub(super) running: Cell<bool>,
     pub(super) next_running: Link,
     pub(super) thread_end: ThreadEnd,
@@ -138,6 +140,7 @@ impl Core {
     /// It unwinds when it next runs. A completion that it has not seen goes back to the queue.
     pub(super) fn kill(&self, task: &Rc<Task>) {
         task.killed.set(true);
+        task.unwinds_to.set(0);
         if let State::Answered(position) = task.state.get() {
             task.state.set(State::Runnable);
             let completion = self.deliveries.at(position).take();

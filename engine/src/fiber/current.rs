@@ -19,7 +19,15 @@ use crate::{Capabilities, Completion, Operation, OperationQueue, Request, Submit
 pub(crate) enum Cost {
     /// Cheap, because a connection left in the backlog waits a whole pass for its next chance.
     Accept = 1,
+    /// A call on a channel or a lock, which makes no system call.
+    Coordinate = 2,
     Usual = 8,
+}
+
+/// Counts a call on a channel or a lock against the turn of the calling fiber, if there is one.
+#[inline]
+pub(crate) fn take_turn() {
+    runner::with_current(|current| _ = current.inspect(|it| it.spend(Cost::Coordinate)));
 }
 
 /// Makes 512 bytes count as one call.
@@ -35,6 +43,8 @@ pub(crate) struct Current<'a> {
     pub(super) switch: &'a Switch,
     pub(super) stack: Range<usize>,
     spent: Cell<u64>,
+    /// How many calls of `timeout` it is in.
+    pub(super) timeouts: Cell<u32>,
     /// A copy, which spares a call that succeeds at once a look at the core.
     pub settings: CallSettings,
 }
@@ -63,6 +73,7 @@ impl<'a> Current<'a> {
             switch,
             stack,
             spent: Cell::new(0),
+            timeouts: Cell::new(0),
         }
     }
 
@@ -129,6 +140,7 @@ impl<'a> Current<'a> {
     }
 
     /// Parks for the engine's own purposes: it may end for no reason, and uses up no unpark.
+    #[inline(always)]
     pub fn pause(&self, deadline: Option<Instant>) {
         if self.may_suspend() {
             self.suspend_parked(deadline);

@@ -60,6 +60,15 @@ impl Fiber {
         }
     }
 
+    /// Kills it only as far as its timeout at that depth, unless it is to be unwound further already.
+    pub(super) fn expire(&self, depth: u32) {
+        let task = &self.task;
+        if !task.killed.get() || depth < task.unwinds_to.get() {
+            self.kill();
+            task.unwinds_to.set(depth);
+        }
+    }
+
     /// Small, and shared with no other live fiber of its scheduler.
     #[inline]
     pub(crate) fn index(&self) -> usize {

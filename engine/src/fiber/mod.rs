@@ -9,6 +9,7 @@ mod cells;
 mod core;
 mod current;
 mod deliveries;
+mod errands;
 mod handle;
 mod local;
 mod overflow;
@@ -23,6 +24,7 @@ mod running;
 mod scheduler;
 mod stacks;
 mod task;
+mod timeout;
 #[allow(unsafe_code)]
 mod warm_up;
 mod watchdog;
@@ -31,12 +33,14 @@ use std::io;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::core::Core;
-pub(crate) use current::{Cost, Current};
+pub(crate) use current::{Cost, Current, take_turn};
+pub(crate) use errands::{Errand, Purpose};
 pub use handle::{Fiber, JoinError, JoinHandle, Panic};
 pub use local::{FiberLocal, name, set_name};
 pub(crate) use remote::{GaveUp, Waker, wait_for_waker};
 pub(crate) use runner::with_current;
 pub use scheduler::{Scheduler, SchedulerBuilder, SchedulerError};
+pub use timeout::timeout;
 pub use watchdog::{Stall, Watchdog};
 
 use crate::{Operation, Request, Status};

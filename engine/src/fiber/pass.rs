@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::cells::fill;
 use super::core::{Core, Fibers, owner};
 use super::deliveries;
+use super::errands::is_errand;
 use super::remote::NOTIFIER_TAG;
 use super::running::Running;
 use super::task::{State, Task};
@@ -40,6 +41,7 @@ impl Core {
                 true => self.poll_with_inbox(timeout),
                 false => self.poll_queue(timeout),
             };
+            self.act_on_errands();
             self.release_yielded();
             polled?;
             if timeout.is_some() {
@@ -144,6 +146,9 @@ impl Core {
                 }
                 None if completion.tag == NOTIFIER_TAG => {
                     self.remote.end_poll(&deliveries::take(completion).status);
+                }
+                None if is_errand(completion.tag) => {
+                    self.errands.note(deliveries::take(completion));
                 }
                 _ => queue.restore(deliveries::take(completion)),
             }

@@ -1,21 +1,21 @@
 //! Waking a fiber from another thread, on any queue.
 //!
-//! The other thread posts the fiber's tag to its scheduler's inbox. A scheduler reads its inbox
+//! A fiber of the same scheduler is simply made ready. Another thread posts
+//! the fiber's tag to its scheduler's inbox. A scheduler reads its inbox
 //! only while a fiber waits for it, and has its queue poll a notifier only when it is about to
 //! sleep. So a busy scheduler costs the sender no system call, a sleeping one costs one for a
 //! whole batch, and with nobody waiting nothing is pending to hide a deadlock.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
-use std::sync::atomic::{AtomicU8, Ordering::AcqRel, Ordering::Acquire};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::core::owner;
 use super::task::Task;
 use super::{Core, with_current};
-use crate::sync::lock;
+use crate::sync::Inbox;
 use crate::sys::fork::Birthplace;
 use crate::sys::{self, Notifier};
 use crate::{
@@ -29,30 +29,54 @@ pub(super) const NOTIFIER_TAG: u64 = u64::MAX;
 /// How often the inbox is read while no notifier can be polled, for lack of descriptors, say.
 const BLIND_INTERVAL: Duration = Duration::from_millis(1);
 
-const AWAKE: u8 = 0;
-const ASLEEP: u8 = 1;
-const HAS_MAIL: u8 = 2;
-
 /// Ends a [`wait_for_waker`] of the fiber, or else the thread, that made it.
 #[derive(Clone)]
 pub(crate) enum Waker {
-    Fiber(Arc<Inbox>, u64),
+    Fiber(Arc<Address>, u64),
     Thread(Thread),
 }
 
 impl Waker {
+    #[inline]
     pub fn current() -> Self {
         with_current(|current| match current {
-            Some(current) => {
-                Self::Fiber(Arc::clone(current.core.remote.inbox()), current.task.tag())
-            }
+            Some(current) => Self::Fiber(
+                Arc::clone(current.core.remote.address()),
+                current.task.tag(),
+            ),
             None => Self::Thread(thread::current()),
         })
     }
 
+    #[inline]
     pub fn wake(&self) {
+        with_current(|current| match (current, self) {
+            // A fiber that wakes itself has yet to suspend, so its wake must be kept.
+            (Some(current), Self::Fiber(_, tag)) if *tag != current.task.tag() => {
+                self.wake_from(&current.core);
+            }
+            _ => self.post(),
+        });
+    }
+
+    /// For a caller on that scheduler's thread, other than the fiber itself.
+    #[inline]
+    pub(super) fn wake_from(&self, core: &Core) {
+        match (self, core.remote.address.get()) {
+            (Self::Fiber(address, tag), Some(own)) if Arc::ptr_eq(address, own) => {
+                core.end_wait_for_waker(*tag);
+            }
+            _ => self.post(),
+        }
+    }
+
+    fn post(&self) {
         match self {
-            Self::Fiber(inbox, tag) => inbox.post(*tag),
+            Self::Fiber(address, tag) => {
+                if address.inbox.post(*tag) {
+                    address.notifier.get().inspect(|notifier| notifier.raise());
+                }
+            }
             Self::Thread(thread) => thread.unpark(),
         }
     }
@@ -65,53 +89,50 @@ pub(crate) enum GaveUp {
     Unwinding,
 }
 
-/// Waits until `is_met`, which is asked again after every wake, and once more at the deadline.
+/// Waits until `attempt` has a result. It is made again after every wake, and once more at the deadline.
 ///
-/// `is_met` must not suspend: a wake that finds the fiber elsewhere is not kept.
-pub(crate) fn wait_for_waker(
+/// `attempt` must not suspend: a wake that finds the fiber elsewhere is not kept.
+#[inline(always)]
+pub(crate) fn wait_for_waker<T>(
     deadline: Option<Instant>,
-    mut is_met: impl FnMut() -> bool,
-) -> Result<(), GaveUp> {
-    while !is_met() {
-        let left = sys::time_left(deadline);
-        if left == Some(Duration::ZERO) {
+    mut attempt: impl FnMut() -> Option<T>,
+) -> Result<T, GaveUp> {
+    loop {
+        if let Some(result) = attempt() {
+            return Ok(result);
+        }
+        if sys::has_passed(deadline) {
             return Err(GaveUp::TimedOut);
         }
-        with_current(|current| {
-            match (current, left) {
-                (Some(current), _) if current.is_unwinding() => return Err(GaveUp::Unwinding),
-                (Some(current), _) => {
-                    let _waiting = Waiting::begin(&current.core, &current.task);
-                    current.pause(deadline);
+        with_current(
+            #[inline(always)]
+            |current| {
+                match current {
+                    Some(current) if current.is_unwinding() => return Err(GaveUp::Unwinding),
+                    Some(current) => {
+                        let _waiting = Waiting::begin(&current.core, &current.task);
+                        current.pause(deadline);
+                    }
+                    None => park_thread(deadline),
                 }
-                (None, Some(left)) => thread::park_timeout(left),
-                (None, None) => thread::park(),
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
     }
-    Ok(())
 }
 
-pub(crate) struct Inbox {
-    state: AtomicU8,
-    tags: Mutex<Vec<u64>>,
+fn park_thread(deadline: Option<Instant>) {
+    sys::time_left(deadline).map_or_else(thread::park, thread::park_timeout);
+}
+
+/// How other threads reach a scheduler.
+pub(crate) struct Address {
+    inbox: Inbox,
     notifier: OnceLock<Notifier>,
     birthplace: Birthplace,
 }
 
-impl Inbox {
-    fn post(&self, tag: u64) {
-        lock(&self.tags).push(tag);
-        if self.state.swap(HAS_MAIL, AcqRel) == ASLEEP
-            && let Some(notifier) = self.notifier.get()
-        {
-            notifier.raise();
-        }
-    }
-}
-
-impl Drop for Inbox {
+impl Drop for Address {
     fn drop(&mut self) {
         if self.birthplace.is_elsewhere() {
             // The fork has closed it.
@@ -124,7 +145,7 @@ impl Drop for Inbox {
 #[derive(Default)]
 pub(super) struct Remote {
     waiting: Cell<usize>,
-    inbox: OnceCell<Arc<Inbox>>,
+    address: OnceCell<Arc<Address>>,
     /// The notifier, as the queue knows it.
     descriptor: OnceCell<Descriptor>,
     poll: Cell<Option<Token>>,
@@ -134,15 +155,16 @@ pub(super) struct Remote {
 }
 
 impl Remote {
+    #[inline]
     pub fn is_awaited(&self) -> bool {
         self.waiting.get() > 0
     }
 
-    fn inbox(&self) -> &Arc<Inbox> {
-        self.inbox.get_or_init(|| {
-            Arc::new(Inbox {
-                state: AtomicU8::new(AWAKE),
-                tags: Mutex::default(),
+    #[inline]
+    fn address(&self) -> &Arc<Address> {
+        self.address.get_or_init(|| {
+            Arc::new(Address {
+                inbox: Inbox::default(),
                 notifier: OnceLock::new(),
                 birthplace: Birthplace::here(),
             })
@@ -155,7 +177,7 @@ impl Remote {
         self.poll.set(None);
         self.poll_failed
             .set(!matches!(status, Status::Done(Ok(_)) | Status::Ready));
-        if let Some(notifier) = self.inbox().notifier.get() {
+        if let Some(notifier) = self.address().notifier.get() {
             notifier.clear();
         }
     }
@@ -164,6 +186,7 @@ impl Remote {
 struct Waiting<'a>(&'a Core, &'a Task);
 
 impl<'a> Waiting<'a> {
+    #[inline]
     fn begin(core: &'a Core, task: &'a Task) -> Self {
         core.remote.waiting.update(|waiting| waiting + 1);
         task.awaits_waker.set(true);
@@ -172,6 +195,7 @@ impl<'a> Waiting<'a> {
 }
 
 impl Drop for Waiting<'_> {
+    #[inline]
     fn drop(&mut self) {
         let Self(core, task) = self;
         core.stop_awaiting_waker(task);
@@ -179,6 +203,7 @@ impl Drop for Waiting<'_> {
 }
 
 impl Core {
+    #[inline]
     pub(super) fn stop_awaiting_waker(&self, task: &Task) {
         if !task.awaits_waker.take() {
             return;
@@ -194,16 +219,13 @@ impl Core {
     /// A poll of the queue that a waker can end.
     #[inline(never)]
     pub(super) fn poll_with_inbox(&self, timeout: Option<Duration>) -> Result<(), QueueError> {
-        let inbox = self.remote.inbox();
+        let inbox = &self.remote.address().inbox;
         let mut timeout = timeout;
         if self.is_idle() && timeout != Some(Duration::ZERO) {
-            if inbox.state.load(Acquire) == AWAKE && !self.watch_notifier() {
+            if !inbox.has_mail() && !self.watch_notifier() {
                 timeout = timeout.into_iter().chain([BLIND_INTERVAL]).min();
             }
-            if (inbox.state)
-                .compare_exchange(AWAKE, ASLEEP, AcqRel, Acquire)
-                .is_err()
-            {
+            if !inbox.fall_asleep() {
                 self.read_inbox();
                 // The mail may have been stale, and nothing would end a sleep.
                 timeout = Some(Duration::ZERO);
@@ -215,17 +237,18 @@ impl Core {
     }
 
     fn read_inbox(&self) {
-        let inbox = self.remote.inbox();
-        if inbox.state.load(Acquire) == AWAKE || inbox.state.swap(AWAKE, AcqRel) != HAS_MAIL {
-            return;
-        }
         let mut tags = self.remote.tags.borrow_mut();
-        std::mem::swap(&mut *tags, &mut lock(&inbox.tags));
-        let all = self.fibers.all.borrow();
-        for task in tags.drain(..).filter_map(|tag| owner(&all, tag)) {
-            if task.awaits_waker.get() && task.state.get().is_parked() {
-                self.interrupt(task);
-            }
+        self.remote.address().inbox.collect(&mut tags);
+        tags.drain(..).for_each(|tag| self.end_wait_for_waker(tag));
+    }
+
+    #[inline]
+    fn end_wait_for_waker(&self, tag: u64) {
+        if let Some(task) = owner(&self.fibers.all.borrow(), tag)
+            && task.awaits_waker.get()
+            && task.state.get().is_parked()
+        {
+            self.interrupt(task);
         }
     }
 
@@ -263,7 +286,7 @@ impl Core {
         let copy = sys::duplicate(sys::borrow_handle(notifier.handle()))?;
         let descriptor = Descriptor::new(copy, DescriptorKind::Pipe);
         self.register(&descriptor, Interest::Read, false);
-        self.remote.inbox().notifier.get_or_init(|| notifier);
+        self.remote.address().notifier.get_or_init(|| notifier);
         Ok(self.remote.descriptor.get_or_init(|| descriptor).clone())
     }
 }

@@ -157,6 +157,7 @@ impl SchedulerBuilder {
             fibers: Default::default(),
             deliveries: Default::default(),
             remote: Default::default(),
+            errands: Default::default(),
             running: Cell::new(false),
             next_running: Cell::new(None),
             thread_end: ThreadEnd::watch(),

@@ -71,6 +71,8 @@ pub(super) struct Task {
     /// It may have a name or local state to drop.
     pub has_belongings: Cell<bool>,
     pub awaits_waker: Cell<bool>,
+    /// While it is killed: the depth of the timeout that ends the unwinding, or zero for none.
+    pub unwinds_to: Cell<u32>,
     pub parcel: Parcel,
     pub belongings: OnceCell<Box<Belongings>>,
 }

@@ -18,6 +18,8 @@ mod pipe;
 mod process;
 mod race;
 mod select;
+mod select_set;
+mod selectable;
 mod socket;
 mod source;
 mod tcp;
@@ -36,6 +38,8 @@ pub use pipe::{PipeReader, PipeWriter, pipe};
 #[cfg(target_os = "linux")]
 pub use process::{Signals, try_wait_child, wait_child};
 pub use select::select;
+pub use select_set::SelectSet;
+pub use selectable::{Selectable, Watched};
 pub use source::Source;
 pub(crate) use source::closed;
 pub use tcp::{TcpListener, TcpStream};

@@ -3,8 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::Source;
 use super::action::{Action, Ended, Repeat, invalid_answer};
+use super::{Selectable, Source, Watched};
 use crate::queue::{ChildExit, Signal};
 use crate::sys::process::{self, Reap, SignalSet};
 use crate::{
@@ -111,6 +111,12 @@ impl Signals {
     /// The descriptor for an [`Operation::SigWait`]. It serves for as long as this lives.
     pub fn descriptor(&self) -> io::Result<Descriptor> {
         self.source.descriptor()
+    }
+}
+
+impl Selectable for Signals {
+    fn watched(&self) -> Watched<'_> {
+        self.source.watched()
     }
 }
 

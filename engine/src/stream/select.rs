@@ -1,5 +1,6 @@
 //! Waiting for any of several sources.
 
+use std::cell::Ref;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,9 @@ type Few<T> = SmallVec<[T; 8]>;
 ///
 /// After `timeout` the list is empty. An error, a hang-up or a close counts as ready: the next
 /// call on that source reports it. A source may appear more than once.
+///
+/// Each call costs as much as there are sources. A [`SelectSet`](super::SelectSet) does not, and
+/// takes channels too.
 pub fn select(
     sources: &[(&Source, Interest)],
     timeout: Option<Duration>,
@@ -65,6 +69,31 @@ pub fn select(
     })
 }
 
+pub(super) fn nothing_to_wait_for() -> io::Error {
+    let message = "a select with no sources needs a timeout";
+    io::Error::new(io::ErrorKind::Deadlock, message)
+}
+
+/// A select set has begun to wait on the source, and may use up its next edge.
+pub(super) fn note_other_wait(source: &Source) {
+    source.quiet.take();
+    source.waits.update(|waits| waits.wrapping_add(1));
+}
+
+pub(super) fn is_ready(source: &Source, interest: Interest) -> io::Result<bool> {
+    match must_be_asked(source, interest) {
+        Some(handle) => Ok(sys::poll_now(handle, interest)?.is_some()),
+        None => Ok(true),
+    }
+}
+
+/// `None` if it is ready whatever the system says.
+#[inline]
+fn must_be_asked(source: &Source, interest: Interest) -> Option<sys::RawHandle> {
+    let descriptor = source.open().ok()?;
+    (!(interest == Interest::Read && descriptor.has_leftovers())).then(|| descriptor.raw())
+}
+
 #[inline]
 fn is_quiet(&(source, interest): &(&Source, Interest)) -> bool {
     source.quiet.get().contains(interest.event())
@@ -89,12 +118,12 @@ fn find_ready(
     let mut ready = Vec::new();
     for position in candidates {
         let (source, interest) = sources[position];
-        match source.open() {
-            Ok(descriptor) if !(interest == Interest::Read && descriptor.has_leftovers()) => {
+        match must_be_asked(source, interest) {
+            Some(handle) => {
                 positions.push(position);
-                watched.push((descriptor.raw(), interest));
+                watched.push((handle, interest));
             }
-            _ => ready.push(position),
+            None => ready.push(position),
         }
     }
     let timeout = sys::zero_unless(ready.is_empty(), timeout);
@@ -128,17 +157,18 @@ fn wait_for_any(
     }
     members.extend(deadline.map(Member::Timer));
     if members.is_empty() {
-        return Err(io::Error::new(
-            io::ErrorKind::Deadlock,
-            "a select with no sources needs a timeout",
-        ));
+        return Err(nothing_to_wait_for());
     }
     let request = Request::new(Operation::Any { members }).after(Attempt::WouldBlock);
     match current.perform(request).map(|completion| completion.status) {
         Ok(Status::Done(Ok(Output::Members(finished)))) => {
             for (&(source, interest), (wait, waits)) in sources.iter().zip(suspended) {
                 // Another waiter could have used up an edge.
-                if wait.was_first() && source.waits.get() == waits {
+                let is_in_a_set = |it: Ref<'_, _>| current.core.errand_on(&it).is_some();
+                if wait.was_first()
+                    && source.waits.get() == waits
+                    && !source.open().is_ok_and(is_in_a_set)
+                {
                     source.quiet.set(interest.event());
                 }
             }

@@ -175,6 +175,7 @@ impl Source {
         let (Some(core), Ok(descriptor)) = (self.home.borrow().upgrade(), self.open()) else {
             return;
         };
+        core.withdraw_errands(&descriptor);
         let mut queue = core.queue.borrow_mut();
         // After a failure the queue's own clone keeps the descriptor open, which is safe.
         let is_registered = |interest: &Interest| registered.contains(interest.event());

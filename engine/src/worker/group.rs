@@ -11,8 +11,9 @@ use super::backlog::{Backlog, Level};
 use super::counters::Gauges;
 use super::thread::{Service, work};
 use super::{Counters, WorkerOptions};
-use crate::fiber::{Panic, Waker, wait_for_waker};
-use crate::sync::lock;
+use crate::fiber::{Panic, Waker};
+use crate::sync::{Event, Semaphore, lock};
+use crate::sys;
 
 const GRACE_ON_DROP: Duration = Duration::from_secs(30);
 
@@ -48,17 +49,18 @@ pub(super) struct Group {
     close_backlog: Box<dyn Fn() + Send + Sync>,
     /// Set by a shutdown, to its deadline if it has one.
     stop: OnceLock<Option<Instant>>,
+    pub stopping: Arc<Event>,
     progress: Mutex<Progress>,
+    /// Gains a permit whenever a worker has started or ended.
+    reports: Semaphore,
 }
 
 #[derive(Default)]
 struct Progress {
-    started: usize,
     ended: usize,
     unwound: usize,
     failure: Option<io::Error>,
-    workers: Vec<Waker>,
-    owner: Option<Waker>,
+    dispatchers: Vec<Waker>,
 }
 
 impl Group {
@@ -79,45 +81,43 @@ impl Group {
 
     /// The caller is a worker's dispatcher, which a shutdown must wake.
     pub fn note_started(&self) {
-        self.report(|progress| {
-            progress.started += 1;
-            progress.workers.push(Waker::current());
-        });
+        lock(&self.progress).dispatchers.push(Waker::current());
+        self.reports.add_permits(1);
     }
 
     fn note_ended(&self, outcome: io::Result<usize>) {
         let has_failed = outcome.is_err();
-        self.report(|progress| {
-            progress.ended += 1;
-            match outcome {
-                Ok(unwound) => progress.unwound += unwound,
-                Err(error) => _ = progress.failure.get_or_insert(error),
-            }
-        });
+        let mut progress = lock(&self.progress);
+        progress.ended += 1;
+        match outcome {
+            Ok(unwound) => progress.unwound += unwound,
+            Err(error) => _ = progress.failure.get_or_insert(error),
+        }
+        drop(progress);
         // Going on with fewer workers would hide the failure.
         if has_failed {
             self.begin_shutdown(GRACE_ON_DROP);
         }
-    }
-
-    fn report(&self, change: impl FnOnce(&mut Progress)) {
-        let mut progress = lock(&self.progress);
-        change(&mut progress);
-        progress.owner.iter().for_each(Waker::wake);
+        self.reports.add_permits(1);
     }
 
     fn begin_shutdown(&self, grace: Duration) {
         // First, so that a worker that finds the backlog empty after the stop can leave.
         (self.close_backlog)();
         self.stop.get_or_init(|| Instant::now().checked_add(grace));
-        self.report(|progress| progress.workers.drain(..).for_each(|waker| waker.wake()));
+        self.stopping.set();
+        (lock(&self.progress).dispatchers.iter()).for_each(Waker::wake);
     }
 
     fn wait_until(&self, deadline: Option<Instant>, is_met: impl Fn(&Progress) -> bool) -> bool {
-        lock(&self.progress).owner = Some(Waker::current());
-        let waited = wait_for_waker(deadline, || is_met(&lock(&self.progress)));
-        lock(&self.progress).owner = None;
-        waited.is_ok()
+        while !is_met(&lock(&self.progress)) {
+            let left = sys::time_left(deadline).unwrap_or(Duration::MAX);
+            match self.reports.acquire_timeout(left) {
+                Ok(report) => report.forget(),
+                Err(_) => return false,
+            }
+        }
+        true
     }
 }
 
@@ -142,7 +142,9 @@ impl Workers {
                 level: Arc::clone(&backlog.level),
                 close_backlog: Box::new(move || _ = to_close.upgrade().inspect(|it| it.close())),
                 stop: OnceLock::new(),
+                stopping: Arc::default(),
                 progress: Mutex::default(),
+                reports: Semaphore::new(0),
             }),
             threads: Vec::new(),
         };
@@ -163,7 +165,7 @@ impl Workers {
         }
         let group = &workers.group;
         group.wait_until(None, |progress| {
-            progress.started == count || progress.failure.is_some()
+            progress.dispatchers.len() == count || progress.failure.is_some()
         });
         let failure = lock(&group.progress).failure.take();
         failure.map_or(Ok(workers), Err)
@@ -179,9 +181,14 @@ impl Workers {
         self.group.stop().is_none()
     }
 
+    /// The event that is set when they begin to stop, which before a shutdown means that a queue has failed.
+    pub fn shutdown_event(&self) -> Arc<Event> {
+        Arc::clone(&self.group.stopping)
+    }
+
     /// Suspends for as long as they run, which is until a queue fails, and returns that error.
     pub fn wait(self) -> io::Result<()> {
-        self.group.wait_until(None, |_| !self.is_running());
+        let _ = self.group.stopping.wait();
         self.shutdown(GRACE_ON_DROP).map(drop)
     }
 

@@ -110,7 +110,7 @@ impl<J> JobQueue<J> {
             // A fiber that is unwinding cannot wait, and is told that the queue is full.
             let _ = wait_for_waker(None, || {
                 offered = self.0.offer(jobs, Some(&in_line.1));
-                !matches!(offered, Err(NoRoom::Full))
+                (!matches!(offered, Err(NoRoom::Full))).then_some(())
             });
         }
         offered

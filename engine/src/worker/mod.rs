@@ -24,7 +24,7 @@ pub use offload::{
     await_all, await_any, await_race, is_cancelled, offload, offload_fallible,
 };
 pub use options::WorkerOptions;
-pub use thread::{idle, is_shutting_down};
+pub use thread::{idle, is_shutting_down, shutdown_event};
 
 /// `server.md` links to the page in `docs/`, so that a packaged crate has a copy.
 #[cfg(doctest)]

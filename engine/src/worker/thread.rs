@@ -17,6 +17,7 @@ use super::counters::Gauges;
 use super::group::Group;
 use super::slots::{Seat, Slots};
 use crate::fiber::{self, wait_for_waker, with_current};
+use crate::sync::Event;
 use crate::{Fiber, JoinError, sys, try_spawn};
 
 /// Nothing announces a stack that could not be had, or that other workers have emptied the backlog.
@@ -62,6 +63,11 @@ pub fn is_shutting_down() -> bool {
     with_worker(|worker| worker.is_some_and(|worker| worker.group.stop().is_some()))
 }
 
+/// On a worker: the event that is set when a shutdown begins, to wait for or to select on.
+pub fn shutdown_event() -> Option<Arc<Event>> {
+    with_worker(|worker| worker.map(|worker| Arc::clone(&worker.group.stopping)))
+}
+
 /// Runs `wait` without counting the calling request against `max_in_flight`, then waits for a slot.
 ///
 /// It is for the waits of a request that lasts: a WebSocket's next message, the pause between two
@@ -74,17 +80,27 @@ pub fn idle<T>(wait: impl FnOnce() -> T) -> T {
             return wait();
         };
         worker.set_seat(&fiber, Some(Seat::Idle));
+        let resume = Resume(worker, &fiber);
         let value = wait();
-        if worker.slots.free() > 0 {
-            worker.set_seat(&fiber, Some(Seat::Holding));
-        } else if !std::thread::panicking() {
-            worker.set_seat(&fiber, Some(Seat::Resuming));
-            while worker.slots.seat(&fiber) == Some(Seat::Resuming) {
-                pause();
-            }
+        drop(resume);
+        while worker.slots.seat(&fiber) == Some(Seat::Resuming) && !std::thread::panicking() {
+            pause();
         }
         value
     })
+}
+
+/// Takes a slot back, or the next that is free. It is a guard since a request outlives a timeout's unwinding.
+struct Resume<'a>(&'a Worker, &'a Fiber);
+
+impl Drop for Resume<'_> {
+    fn drop(&mut self) {
+        let seat = match self.0.slots.free() {
+            0 => Seat::Resuming,
+            _ => Seat::Holding,
+        };
+        self.0.set_seat(self.1, Some(seat));
+    }
 }
 
 pub(super) fn pause() {
@@ -187,7 +203,7 @@ impl Worker {
             let retry = (is_stopping || self.lacks_stack.get()).then(|| Instant::now() + RETRY);
             let mut has_waited = false;
             let _ = wait_for_waker(deadline.into_iter().chain(retry).min(), || {
-                std::mem::replace(&mut has_waited, true)
+                std::mem::replace(&mut has_waited, true).then_some(())
             });
         }
     }

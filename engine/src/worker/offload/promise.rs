@@ -254,5 +254,5 @@ pub(super) fn wait_for<T, E>(
         }
     }
     let _awaiting = Awaiting::begin();
-    wait_for_waker(deadline, || quorum.is_met())
+    wait_for_waker(deadline, || quorum.is_met().then_some(()))
 }
