@@ -69,7 +69,7 @@ pub fn on_each<B: Benchmark>(mut group: Group<'_>, benchmark: B) {
     }
 }
 
-struct Fibers;
+pub struct Fibers;
 
 fn at_once<T>(future: impl Future<Output = T>) -> T {
     let Poll::Ready(output) = pin!(future).poll(&mut Context::from_waker(Waker::noop())) else {
@@ -106,7 +106,7 @@ impl Contender for Fibers {
 }
 
 #[derive(Default)]
-struct Parked(Cell<bool>, Cell<Option<Fiber>>);
+pub struct Parked(Cell<bool>, Cell<Option<Fiber>>);
 
 impl Parked {
     #[inline(always)]

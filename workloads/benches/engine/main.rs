@@ -4,6 +4,8 @@
 //! Each throughput counts tasks, switches, yields, timers or operations.
 
 mod contenders;
+mod coordination;
+mod coordinators;
 #[cfg(all(feature = "peers", target_os = "linux"))]
 mod peers;
 #[cfg(unix)]
@@ -37,4 +39,5 @@ fn main() {
     queues::benchmarks(&mut criterion);
     workers::benchmarks(&mut criterion);
     criterion.final_summary();
+    coordination::compare();
 }
