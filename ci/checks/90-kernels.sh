@@ -12,7 +12,7 @@ opted_in=uring:direct-data=on,multishot-recv=on,inline-write=on,fixed-files=on
 declare -A subjects=(
   [5.10]='poll threads:inline-write=on'
   [6.1]="uring $opted_in"
-  [6.12]="uring $opted_in mixed"
+  [6.12]="uring:lean=restless $opted_in mixed"
   [6.1-arm64]='uring mixed'
   [6.12-arm64-16k]="threads $opted_in"
 )

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use crate::queue::Trigger;
+use crate::queue::{Bare, Trigger, Woken};
 use crate::spec::QueueKind;
 use crate::{
     Attempt, Capabilities, Completion, Descriptor, DescriptorKind, Interest, Operation,
@@ -105,6 +105,20 @@ impl OperationQueue for MixedQueue {
         }
     }
 
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        self.poll.submit_bare(it, interest, after, tag)
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        self.poll.take_woken(woken);
+    }
+
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         if token.0 & FROM_RING == 0 {
             self.poll.cancel(token)
@@ -142,7 +156,7 @@ impl OperationQueue for MixedQueue {
                 };
             }
             self.wait_on_both(left, max, completions)?;
-            if completions.len() > start || left == Some(Duration::ZERO) {
+            if completions.len() > start || self.poll.has_woken() || left == Some(Duration::ZERO) {
                 return Ok(());
             }
         }

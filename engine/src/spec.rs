@@ -12,8 +12,9 @@
 use std::{fmt, io};
 
 use crate::poll::SelectorKind;
-pub use crate::queue::capability::{Affects, Capability};
+pub use crate::queue::capability::{Affects, Capability, Mode};
 use crate::ring::{KernelLevel, UringFeatures};
+use crate::testing::Lean;
 use crate::{
     BackendKind, Capabilities, MixedQueue, OperationQueue, PollQueue, Ring, RingOptions,
     SchedulerBuilder,
@@ -85,6 +86,8 @@ pub struct QueueSpec {
     pub depth: Option<u32>,
     /// See [`RingOptions::kernel`].
     pub kernel: Option<KernelLevel>,
+    /// For tests: see [`SchedulerBuilder::lean`].
+    pub lean: Option<Lean>,
     /// See [`with`](Self::with).
     pub switches: Switches,
 }
@@ -115,6 +118,12 @@ impl QueueSpec {
     /// The older kernels, as a subject spells them.
     pub const KERNELS: [(&str, KernelLevel); 2] =
         [("5.19", KernelLevel::V5_19), ("6.1", KernelLevel::V6_1)];
+    /// The leans, as a subject spells them.
+    pub const LEANS: [(&str, Lean); 3] = [
+        ("calls", Lean::Calls),
+        ("batches", Lean::Batches),
+        ("restless", Lean::Restless),
+    ];
 
     /// The queue as it comes.
     pub const fn new(kind: QueueKind) -> Self {
@@ -123,6 +132,7 @@ impl QueueSpec {
             selector: None,
             depth: None,
             kernel: None,
+            lean: None,
             switches: Switches([None; Capability::ALL.len()]),
         }
     }
@@ -140,9 +150,18 @@ impl QueueSpec {
         self.switches.0[capability as usize]
     }
 
-    /// Whether the capability is on, by choice or by default.
+    /// When the capability is used, by choice or by default.
+    pub fn mode(&self, capability: Capability) -> Mode {
+        match self.given(capability) {
+            None => self.kind.default_mode(capability),
+            Some(true) if self.kind.has(capability) => Mode::On,
+            Some(_) => Mode::Off,
+        }
+    }
+
+    /// Whether the capability is always on.
     pub fn uses(&self, capability: Capability) -> bool {
-        self.kind.has(capability) && self.given(capability).unwrap_or(capability.is_default())
+        self.mode(capability) == Mode::On
     }
 
     /// The flags of the capabilities that were switched on, or off.
@@ -152,10 +171,12 @@ impl QueueSpec {
 
     /// The settings of its Ring.
     pub fn ring_options(&self) -> RingOptions {
-        let options = Ring::options()
+        let mut options = Ring::options()
             .depth(self.depth.unwrap_or(RingOptions::DEFAULT_DEPTH))
-            .kernel(self.kernel.unwrap_or_default())
-            .fixed_files(self.uses(Capability::FixedFiles));
+            .kernel(self.kernel.unwrap_or_default());
+        if let Some(on) = self.given(Capability::FixedFiles) {
+            options = options.fixed_files(on);
+        }
         match self.kind.backend() {
             Some(backend) => options.backend(backend),
             None => options,
@@ -189,6 +210,7 @@ impl QueueSpec {
         SchedulerBuilder::from(queue)
             .enable(self.switched(true))
             .disable(self.switched(false))
+            .lean(self.lean)
     }
 }
 
@@ -206,6 +228,7 @@ impl fmt::Display for QueueSpec {
             .chain(Capability::ALL.iter().map(switch))
             .chain([("depth", self.depth.map(|depth| depth.to_string()))])
             .chain([("kernel", word(&Self::KERNELS, self.kernel))])
+            .chain([("lean", word(&Self::LEANS, self.lean))])
             .filter_map(|(key, value)| Some((key, value?)));
         f.write_str(self.kind.name())?;
         for (index, (key, value)) in options.enumerate() {

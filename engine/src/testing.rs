@@ -1,8 +1,19 @@
-//! Hooks for tests, which [`RingOptions::faults`](crate::RingOptions::faults) takes.
+//! Hooks for tests.
 
 use std::io;
 
-/// Makes io_uring misbehave in ways that a healthy kernel rarely does.
+/// Has streams take, on any machine and almost from their first call, a path that they would choose later or elsewhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lean {
+    /// They wait for readiness and make the call, as where system calls are cheap.
+    Calls,
+    /// They submit operations, as in a crowd where system calls are dear.
+    Batches,
+    /// They change between the two whenever a second fiber shares their pass.
+    Restless,
+}
+
+/// Makes io_uring misbehave in ways that a healthy kernel rarely does. See [`RingOptions::faults`](crate::RingOptions::faults).
 pub trait Faults {
     /// An error for the creation of the ring.
     fn setup(&mut self) -> Option<io::Error> {

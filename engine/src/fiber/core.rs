@@ -61,6 +61,8 @@ pub(super) struct Fibers {
     pub on_turn: Cell<Option<Rc<Task>>>,
     /// How many fibers have been woken since `ready` was last empty.
     pub woken: Cell<usize>,
+    /// How many were ready as this pass began.
+    pub crowd: Cell<usize>,
 }
 
 impl Core {
@@ -131,7 +133,7 @@ impl Core {
         match task.state.get() {
             State::Parked | State::Joining => {}
             State::Waiting(token) | State::ParkedUntil(token) => self.cancel(token),
-            State::New | State::Runnable | State::Answered(_) => return,
+            State::New | State::Runnable | State::Answered(_) | State::Woken => return,
             State::Finished | State::Abandoned => return,
         }
         self.wake(Rc::clone(task));

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::choice::Choice;
 use super::deliveries::Delivered;
 use super::runner::{self, Switch};
 use super::task::{Killed, State, Task};
@@ -55,6 +56,7 @@ pub(crate) struct CallSettings {
     pub(super) turn_budget: u32,
     pub capabilities: Capabilities,
     pub only_waits: bool,
+    pub choice: Choice,
 }
 
 impl<'a> Current<'a> {
@@ -115,13 +117,17 @@ impl<'a> Current<'a> {
     /// [`perform`](Self::perform) in steps, so that neither the request nor the completion is moved.
     #[inline(always)]
     pub fn prepare_wait(&self) -> io::Result<Wait<'_>> {
-        if !self.may_suspend() {
-            return Err(cannot_wait());
-        }
+        self.may_wait()?;
         Ok(Wait {
             current: self,
             queue: self.core.queue.borrow_mut(),
         })
+    }
+
+    /// Unwinds a killed fiber, and fails in one that is unwinding.
+    #[inline(always)]
+    pub fn may_wait(&self) -> io::Result<()> {
+        self.may_suspend().then_some(()).ok_or_else(cannot_wait)
     }
 
     /// Names what the fiber will use after the wait that follows, so that it can be loaded ahead.
@@ -216,7 +222,7 @@ impl<'a> Current<'a> {
     }
 
     #[inline(always)]
-    fn suspend(&self, state: State) {
+    pub(super) fn suspend(&self, state: State) {
         self.task.state.set(state);
         self.task.working_set.note_stack(self);
         runner::suspend(self, self.switch);

@@ -7,6 +7,7 @@ use std::cell::{RefCell, RefMut};
 use std::mem;
 use std::ops::{Deref, DerefMut};
 
+use crate::queue::Woken;
 use crate::{Completion, Operation, Status};
 
 /// Owns nothing, and so need not be dropped.
@@ -20,6 +21,7 @@ pub(super) struct Deliveries {
     batch: RefCell<Vec<Completion>>,
     /// What a `submit` has just returned.
     inline: RefCell<Completion>,
+    pub woken: RefCell<Vec<Woken>>,
 }
 
 impl Default for Deliveries {
@@ -27,6 +29,7 @@ impl Default for Deliveries {
         Self {
             batch: RefCell::default(),
             inline: RefCell::new(SPENT),
+            woken: RefCell::default(),
         }
     }
 }

@@ -5,7 +5,9 @@
 
 #[allow(unsafe_code)]
 mod abandon;
+mod bare;
 mod cells;
+mod choice;
 mod core;
 mod current;
 mod deliveries;

@@ -12,6 +12,7 @@ use super::remote::NOTIFIER_TAG;
 use super::running::Running;
 use super::task::{State, Task};
 use crate::QueueError;
+use crate::queue::Woken;
 
 /// Fibers that are woken during a pass may run in it, up to this many, before the queue is polled.
 const EXTRA_TURNS_PER_PASS: usize = 128;
@@ -53,6 +54,7 @@ impl Core {
     #[inline(always)]
     fn run_ready(self: &Rc<Self>) {
         let fibers = &self.fibers;
+        fibers.crowd.set(fibers.ready.len());
         (fibers.turns_left).set(fibers.ready.len() + EXTRA_TURNS_PER_PASS);
         while let Some(turns_left) = fibers.turns_left.get().checked_sub(1)
             && let Some(task) = self.next_ready()
@@ -153,6 +155,17 @@ impl Core {
                 _ => queue.restore(deliveries::take(completion)),
             }
         }
+        let mut woken = self.deliveries.woken.borrow_mut();
+        queue.take_woken(&mut woken);
+        for &Woken { token, tag } in woken.iter() {
+            // Its timer may have come first.
+            let waits = |task: &&Rc<Task>| task.state.get() == State::Waiting(token);
+            if let Some(task) = all.get(tag as usize).filter(waits) {
+                self.wake(Rc::clone(task));
+                task.state.set(State::Woken);
+            }
+        }
+        woken.clear();
         waited
     }
 

@@ -8,12 +8,14 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::abandon::ThreadEnd;
+use super::choice::Choice;
 use super::current::CallSettings;
 use super::runner::with_borrowing;
 use super::stacks::Stacks;
 use super::watchdog::Pulse;
 use super::{Core, Cost, JoinError, JoinHandle, Watchdog, overflow};
 use crate::stream::{Resolver, SystemResolver};
+use crate::testing::Lean;
 use crate::{Capabilities, OperationQueue, QueueError, sys};
 
 const STACK_SIZES: RangeInclusive<usize> = 16 * 1024..=1024 * 1024 * 1024;
@@ -35,6 +37,8 @@ pub struct Scheduler {
 pub struct SchedulerBuilder {
     queue: Box<dyn OperationQueue>,
     capabilities: Capabilities,
+    automatic: Capabilities,
+    lean: Option<Lean>,
     stack_size: usize,
     spare_stacks: usize,
     turn_budget: u32,
@@ -68,6 +72,8 @@ impl From<Box<dyn OperationQueue>> for SchedulerBuilder {
     fn from(queue: Box<dyn OperationQueue>) -> Self {
         Self {
             capabilities: queue.default_capabilities(),
+            automatic: queue.automatic_capabilities(),
+            lean: None,
             queue,
             stack_size: 256 * 1024,
             spare_stacks: 64,
@@ -79,22 +85,30 @@ impl From<Box<dyn OperationQueue>> for SchedulerBuilder {
 }
 
 impl SchedulerBuilder {
-    /// Uses exactly these, in place of the queue's defaults.
+    /// Uses exactly these, in place of the queue's defaults and of its automatic choices.
     pub fn capabilities(mut self, capabilities: Capabilities) -> Self {
         self.capabilities = capabilities;
+        self.automatic = Capabilities::empty();
         self
     }
 
-    /// Adds these to the ones in use.
+    /// Always uses these.
     pub fn enable(mut self, capabilities: Capabilities) -> Self {
         self.capabilities |= capabilities;
+        self.automatic -= capabilities;
         self
     }
 
-    /// Takes these from the ones in use.
+    /// Never uses these.
     pub fn disable(mut self, capabilities: Capabilities) -> Self {
         self.capabilities -= capabilities;
+        self.automatic -= capabilities;
         self
+    }
+
+    /// For tests: tilts the choices that streams make among the queue's automatic capabilities.
+    pub fn lean(self, lean: Option<Lean>) -> Self {
+        Self { lean, ..self }
     }
 
     /// The bytes of stack for each fiber; 256 KiB by default. Only the pages that it reaches are resident.
@@ -142,11 +156,13 @@ impl SchedulerBuilder {
 
     fn assemble(self, watchdog: Option<Pulse>) -> Scheduler {
         sys::catch_overflows(overflow::explain);
+        let only_waits = self.queue.only_waits();
         let core = Core {
             settings: CallSettings {
                 turn_budget: self.turn_budget.saturating_mul(Cost::Usual as u32),
                 capabilities: self.capabilities,
-                only_waits: self.queue.only_waits(),
+                only_waits,
+                choice: Choice::new(self.capabilities, self.automatic, only_waits, self.lean),
             },
             queue: RefCell::new(self.queue),
             resolver: self.resolver,
@@ -261,7 +277,7 @@ impl Scheduler {
         self.core.queue.borrow().count_pending()
     }
 
-    /// The capabilities in use.
+    /// The capabilities that are always in use.
     pub fn capabilities(&self) -> Capabilities {
         self.core.settings.capabilities
     }

@@ -21,6 +21,8 @@ pub(super) enum State {
     Waiting(Token),
     /// Ready, with its completion at this position among the deliveries.
     Answered(usize),
+    /// Ready, as its bare wait has ended.
+    Woken,
     Parked,
     /// Parked, with the timer that ends it.
     ParkedUntil(Token),

@@ -21,6 +21,7 @@ use selector::Harvester;
 pub use selector::SelectorKind;
 use watcher::Watcher;
 
+use crate::queue::bare::{Bare, Woken, is_bare};
 use crate::queue::ledger::{Ledger, Waiter, readiness_status};
 use crate::queue::wait::Driver;
 use crate::spec::QueueKind;
@@ -82,9 +83,16 @@ impl PollQueue {
         }
     }
 
+    /// Whether [`take_woken`](OperationQueue::take_woken) has anything.
+    pub(crate) fn has_woken(&self) -> bool {
+        self.ledger.bare.count_woken() > 0
+    }
+
     #[inline(never)]
     fn cancel_wait(&mut self, token: Token) {
-        if let Some(entry) = self.ledger.remove(token) {
+        if is_bare(token) {
+            self.cancel_bare(token);
+        } else if let Some(entry) = self.ledger.remove(token) {
             self.withdraw(&entry.request.operation, token);
         }
     }
@@ -145,6 +153,10 @@ impl Driver for PollQueue {
             selecting.watcher.unpark(descriptor.raw(), interest, waiter);
         }
     }
+
+    fn unpark_if(&mut self, index: u32, leaves: impl FnMut(Interest, Waiter) -> bool) -> bool {
+        (self.selecting()).is_ok_and(|it| it.watcher.unpark_if(index as usize, leaves))
+    }
 }
 
 impl OperationQueue for PollQueue {
@@ -175,6 +187,32 @@ impl OperationQueue for PollQueue {
         request.complete_inline(status)
     }
 
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        self.begin_bare(it, tag, |queue, waiter| {
+            let watcher = &mut queue.selecting().ok()?.watcher;
+            if !watcher.is_registered(it.raw(), interest) {
+                return None;
+            }
+            // After a failure, the operation that follows reports it.
+            Some(
+                watcher
+                    .park(it.into(), interest, after, waiter)
+                    .ok()?
+                    .is_some(),
+            )
+        })
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        self.ledger.bare.take_woken(woken);
+    }
+
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.selecting()?;
         if !self.ledger.discard_timer(token) {
@@ -195,6 +233,7 @@ impl OperationQueue for PollQueue {
     }
 
     fn remove(&mut self, descriptor: &Descriptor, interest: Interest) -> Result<(), QueueError> {
+        self.wake_bare(descriptor, interest);
         let watcher = &mut self.selecting()?.watcher;
         if watcher.unregister(descriptor.raw(), interest) {
             self.registered.remove(&descriptor.raw().index());

@@ -241,6 +241,18 @@ impl<W: Copy + PartialEq> Watcher<W> {
         was_waiting
     }
 
+    /// For waiters that have a registration.
+    pub fn unpark_if(&mut self, index: usize, leaves: impl FnMut(Interest, W) -> bool) -> bool {
+        let watch = self.watches.get_mut(index).and_then(Option::as_mut);
+        watch.is_some_and(|watch| watch.waiters.unpark_if(leaves))
+    }
+
+    #[inline]
+    pub fn is_registered(&self, handle: RawHandle, interest: Interest) -> bool {
+        let watch = self.watches.get(handle.index());
+        matches!(watch, Some(Some(watch)) if watch.registered.contains(interest.event()))
+    }
+
     #[inline]
     pub fn distrust_short_reads(&mut self, handle: RawHandle) {
         if let Some(Some(watch)) = self.watches.get_mut(handle.index()) {

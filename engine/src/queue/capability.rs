@@ -18,20 +18,43 @@ pub enum Affects {
     Waits,
 }
 
+/// When a capability is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// Never.
+    Off,
+    /// Where it pays, which the Ring finds out for each stream as it goes.
+    Auto,
+    /// Always.
+    On,
+}
+
+impl Mode {
+    /// As a subject's option spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::On => "on",
+        }
+    }
+}
+
 struct Row {
     name: &'static str,
     title: &'static str,
     meaning: &'static str,
     flag: Capabilities,
     affects: Affects,
-    is_default: bool,
+    in_io_uring: &'static str,
+    default: Mode,
     queues: &'static [QueueKind],
 }
 
 /// Gives each row its [`Capability`], and its flag if a scheduler can switch it.
 macro_rules! table {
-    ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $is_default:literal,
-        [$($queue:ident),+], $title:literal, $meaning:literal;)+) => {
+    ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $default:ident,
+        [$($queue:ident),+], $title:literal, $meaning:literal, $in_io_uring:literal;)+) => {
         /// One thing that a queue can do beyond waiting for readiness.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Capability {
@@ -57,34 +80,45 @@ macro_rules! table {
             meaning: $meaning,
             flag: Capabilities::empty()$(.union(Capabilities::$flag))?,
             affects: Affects::$affects,
-            is_default: $is_default,
+            in_io_uring: $in_io_uring,
+            default: Mode::$default,
             queues: &[$(QueueKind::$queue),+],
         }),+];
     };
 }
 
-// Those that are off by default lose on some common work.
+// Those that are off by default lose on some common work. Only io_uring has the mode `Auto`.
 table! {
-    Files / FILES: "files", Files, default true, [Uring, Threads, Iocp, Mixed],
-        "offloaded files", "File reads, writes and syncs become operations; off, they block the loop";
-    DirectData / DIRECT_DATA: "direct-data", Data, default false, [Uring, Iocp],
-        "ring-first I/O", "On sockets and pipes the operation goes first, not the system call";
-    DirectAccept / DIRECT_ACCEPT: "direct-accept", Accepts, default true, [Uring, Threads, Iocp],
-        "ring-first accept", "An accept goes to the queue first";
-    MultishotAccept / MULTISHOT_ACCEPT: "multishot-accept", Accepts, default true, [Uring, Threads, Iocp],
-        "multishot accept", "With direct-accept, one submission accepts many connections";
-    MultishotRecv / MULTISHOT_RECV: "multishot-recv", Data, default false, [Uring],
-        "multishot receive", "One submission receives many times, into a bounded buffer";
-    Edge / EDGE_REGISTRATIONS: "edge", Waits, default true, [Poll, Uring, Threads, Mixed],
-        "edge triggering", "Repeated waits need no new submission";
-    SkipDrained / SKIP_DRAINED: "skip-drained", Data, default true, [Poll, Uring, Mixed],
-        "drain tracking", "After a short read or a quiet select, wait without trying the call first";
-    FixedFiles: "fixed-files", Waits, default false, [Uring],
-        "registered descriptors", "Sockets and pipes are registered with io_uring";
-    Nowait / NOWAIT_READS: "nowait", Files, default true, [Uring, Threads, Mixed],
-        "inline cached reads", "With files, a read that the page cache can serve is made at once";
-    InlineWrite / INLINE_WRITES: "inline-write", Files, default false, [Uring, Threads, Iocp, Mixed],
-        "inline writes", "With files, a write is made at once, and can block the loop";
+    Files / FILES: "files", Files, default On, [Uring, Threads, Iocp, Mixed],
+        "offloaded files", "File reads, writes and syncs become operations; off, they block the loop",
+        "`IORING_OP_READ`, `IORING_OP_WRITE` and `IORING_OP_FSYNC` for files";
+    DirectData / DIRECT_DATA: "direct-data", Data, default Auto, [Uring, Iocp],
+        "ring-first I/O", "On sockets and pipes the operation goes first, not the system call",
+        "`IORING_OP_RECV` and `IORING_OP_SEND`, in place of a poll and a system call";
+    DirectAccept / DIRECT_ACCEPT: "direct-accept", Accepts, default On, [Uring, Threads, Iocp],
+        "ring-first accept", "An accept goes to the queue first",
+        "`IORING_OP_ACCEPT`";
+    MultishotAccept / MULTISHOT_ACCEPT: "multishot-accept", Accepts, default On, [Uring, Threads, Iocp],
+        "multishot accept", "With direct-accept, one submission accepts many connections",
+        "`IORING_ACCEPT_MULTISHOT`";
+    MultishotRecv / MULTISHOT_RECV: "multishot-recv", Data, default Auto, [Uring],
+        "multishot receive", "One submission serves many reads; only `on` reads ahead, into a bounded buffer",
+        "`IORING_RECV_MULTISHOT`, with a buffer ring";
+    Edge / EDGE_REGISTRATIONS: "edge", Waits, default On, [Poll, Uring, Threads, Mixed],
+        "edge triggering", "Repeated waits need no new submission",
+        "`IORING_POLL_ADD_MULTI`";
+    SkipDrained / SKIP_DRAINED: "skip-drained", Data, default On, [Poll, Uring, Mixed],
+        "drain tracking", "After a short read or a quiet select, wait without trying the call first",
+        "";
+    FixedFiles: "fixed-files", Waits, default Auto, [Uring],
+        "registered descriptors", "Sockets and pipes are registered with io_uring",
+        "`IOSQE_FIXED_FILE`";
+    Nowait / NOWAIT_READS: "nowait", Files, default On, [Uring, Threads, Mixed],
+        "inline cached reads", "With files, a read that the page cache can serve is made at once",
+        "`preadv2` with `RWF_NOWAIT`, before a file read goes to the ring";
+    InlineWrite / INLINE_WRITES: "inline-write", Files, default Off, [Uring, Threads, Iocp, Mixed],
+        "inline writes", "With files, a write is made at once, and can block the loop",
+        "";
 }
 
 impl Capability {
@@ -117,9 +151,14 @@ impl Capability {
         self.row().affects
     }
 
-    /// Whether a queue that has it uses it unasked.
+    /// What it is with `on`, in io_uring's own names. Empty if it is no feature of the kernel's.
+    pub fn in_io_uring(self) -> &'static str {
+        self.row().in_io_uring
+    }
+
+    /// Whether a queue that has it always uses it unasked.
     pub fn is_default(self) -> bool {
-        self.row().is_default
+        self.row().default == Mode::On
     }
 }
 
@@ -129,6 +168,16 @@ impl QueueKind {
         match self {
             Self::Ring => Self::RINGS.iter().any(|ring| ring.has(capability)),
             _ => capability.row().queues.contains(&self),
+        }
+    }
+
+    /// When it uses the capability unasked.
+    pub fn default_mode(self, capability: Capability) -> Mode {
+        let may_be_io_uring = self == Self::Uring || self == Self::Ring;
+        match capability.row().default {
+            _ if !self.has(capability) => Mode::Off,
+            Mode::Auto if !may_be_io_uring => Mode::Off,
+            mode => mode,
         }
     }
 

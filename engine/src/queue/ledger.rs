@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
 use std::time::Instant;
 
+use super::bare::{BareWaits, is_bare};
 use super::deadlines::Deadlines;
 use super::{Completion, Events, Member, Operation, Output, Request, Status, Token};
 
@@ -21,10 +22,11 @@ fn slot_of(token: Token) -> u32 {
     token.0 as u32
 }
 
-/// An operation, or one member of an Any, that waits for readiness.
+/// An operation, one member of an Any, or a bare wait, that waits for readiness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Waiter {
     pub token: Token,
+    /// For a bare wait, its tag.
     pub member: u32,
 }
 
@@ -101,6 +103,7 @@ pub(crate) struct Ledger<S> {
     endless_count: usize,
     /// Anys that have finished and whose other members still wait.
     decided: Vec<Token>,
+    pub bare: BareWaits,
 }
 
 impl<S> Default for Ledger<S> {
@@ -113,6 +116,7 @@ impl<S> Default for Ledger<S> {
             finished_count: 0,
             endless_count: 0,
             decided: Vec::new(),
+            bare: BareWaits::default(),
         }
     }
 }
@@ -120,17 +124,17 @@ impl<S> Default for Ledger<S> {
 impl<S: Copy> Ledger<S> {
     #[inline]
     pub fn len(&self) -> usize {
-        self.slots.len() - self.vacant.len()
+        self.slots.len() - self.vacant.len() + self.bare.len()
     }
 
     #[inline]
     pub fn has_finished(&self) -> bool {
-        self.finished_count > 0
+        self.finished_count + self.bare.count_woken() > 0
     }
 
     /// Rises whenever an operation finishes, until the next delivery.
     pub fn finish_mark(&self) -> usize {
-        self.finished.len()
+        self.finished.len() + self.bare.count_woken()
     }
 
     #[inline]
@@ -284,6 +288,14 @@ impl<S: Copy> Ledger<S> {
     /// Answers a waiter with readiness.
     #[inline(always)]
     pub fn wake(&mut self, waiter: Waiter, events: Events) {
+        match is_bare(waiter.token) {
+            true => self.bare.wake(waiter.token, waiter.member),
+            false => self.wake_operation(waiter, events),
+        }
+    }
+
+    #[inline(never)]
+    fn wake_operation(&mut self, waiter: Waiter, events: Events) {
         let finished = self.finish_with(waiter.token, |entry| match &entry.request.operation {
             Operation::Any { .. } => None,
             operation => Some(readiness_status(operation, events)),
@@ -346,6 +358,13 @@ impl<S: Copy> Ledger<S> {
 
     #[inline(always)]
     pub fn deliver(&mut self, max: usize, completions: &mut Vec<Completion>) {
+        if !self.finished.is_empty() {
+            self.deliver_finished(max, completions);
+        }
+    }
+
+    #[inline(never)]
+    fn deliver_finished(&mut self, max: usize, completions: &mut Vec<Completion>) {
         let mut left = max.min(self.finished_count);
         self.finished_count -= left;
         while left > 0

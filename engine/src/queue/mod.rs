@@ -1,6 +1,7 @@
 //! For the author of a queue: the seam between the scheduler and whatever waits for, or performs,
 //! its operations. Begin at [`OperationQueue`].
 
+pub(crate) mod bare;
 mod buffer;
 pub(crate) mod capability;
 mod completion;
@@ -17,6 +18,7 @@ pub(crate) mod waiters;
 use std::io;
 use std::time::Duration;
 
+pub use bare::{Bare, Woken};
 pub use buffer::Buffer;
 pub use capability::Capabilities;
 pub use completion::{ChildExit, Completion, Output, Signal, Status};
@@ -70,6 +72,18 @@ pub trait OperationQueue {
         completions: &mut Vec<Completion>,
     ) -> Result<(), QueueError>;
 
+    /// Starts a bare wait: one for readiness alone, on a descriptor that is registered for `interest`.
+    ///
+    /// It is the usual wait of a stream, and spares it a [`Request`] and a [`Completion`]. It counts
+    /// as pending, can be cancelled, and ends a [`wait_completions`](Self::wait_completions) as an
+    /// operation does. The end of the registration wakes it too. By default it is declined.
+    fn submit_bare(&mut self, _: &Descriptor, _: Interest, _: Attempt, _tag: u32) -> Bare {
+        Bare::Declined
+    }
+
+    /// Appends the bare waits that have ended, oldest first. Call it after every wait.
+    fn take_woken(&mut self, _woken: &mut Vec<Woken>) {}
+
     /// Operations that were submitted and are neither delivered nor, if cancelled, settled.
     fn count_pending(&self) -> usize;
 
@@ -80,6 +94,11 @@ pub trait OperationQueue {
 
     /// What a scheduler may ask for; nothing by default.
     fn supported_capabilities(&self) -> Capabilities {
+        Capabilities::empty()
+    }
+
+    /// The supported ones that streams use where they pay, unless they are forced on or off; none by default.
+    fn automatic_capabilities(&self) -> Capabilities {
         Capabilities::empty()
     }
 
@@ -127,6 +146,24 @@ impl<Q: OperationQueue + ?Sized> OperationQueue for Box<Q> {
         completions: &mut Vec<Completion>,
     ) -> Result<(), QueueError> {
         (**self).wait_completions(timeout, max, completions)
+    }
+
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        (**self).submit_bare(it, interest, after, tag)
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        (**self).take_woken(woken);
+    }
+
+    fn automatic_capabilities(&self) -> Capabilities {
+        (**self).automatic_capabilities()
     }
 
     fn count_pending(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use super::bare::{Bare, index_of_bare, is_bare};
 use super::ledger::{Ledger, Waiter};
 use super::{
     Attempt, Descriptor, Events, Interest, Member, Operation, QueueError, Request, Status, Token,
@@ -32,6 +33,47 @@ pub(crate) trait Driver {
 
     /// Ends a wait, if it has not ended yet.
     fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter);
+
+    /// Takes out the waiters of the descriptor with that index for whom `leaves` holds. Says whether there were any.
+    fn unpark_if(&mut self, index: u32, leaves: impl FnMut(Interest, Waiter) -> bool) -> bool;
+
+    /// `park` says whether the wait is answered at once, or `None` if it cannot be taken.
+    #[inline(always)]
+    fn begin_bare(
+        &mut self,
+        descriptor: &Descriptor,
+        tag: u32,
+        park: impl FnOnce(&mut Self, Waiter) -> Option<bool>,
+    ) -> Bare {
+        let token = self.ledger().bare.next_token(descriptor);
+        match park(self, Waiter { token, member: tag }) {
+            None => Bare::Declined,
+            Some(true) => Bare::Ready,
+            Some(false) => {
+                self.ledger().bare.note_parked();
+                Bare::Pending(token)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn cancel_bare(&mut self, token: Token) {
+        let was_parked = self.unpark_if(index_of_bare(token), |_, it| it.token == token);
+        self.ledger().bare.cancel(token, was_parked);
+    }
+
+    /// Before a registration ends, since nothing else keeps the descriptor of a bare wait open.
+    fn wake_bare(&mut self, descriptor: &Descriptor, interest: Interest) {
+        let mut bare = std::mem::take(&mut self.ledger().bare);
+        self.unpark_if(descriptor.raw().index() as u32, |wanted, waiter| {
+            let ends = wanted == interest && is_bare(waiter.token);
+            if ends {
+                bare.wake(waiter.token, waiter.member);
+            }
+            ends
+        });
+        self.ledger().bare = bare;
+    }
 
     /// Makes passes until something has finished or the timeout is over.
     #[inline(always)]

@@ -46,6 +46,17 @@ impl<W: Copy + PartialEq> Waiters<W> {
         self.parked.remove((interest, waiter))
     }
 
+    /// Takes out those for whom `leaves` holds, and says whether there were any.
+    pub fn unpark_if(&mut self, mut leaves: impl FnMut(Interest, W) -> bool) -> bool {
+        let mut any_left = false;
+        self.parked.retain(|(interest, waiter)| {
+            let has_left = leaves(interest, waiter);
+            any_left |= has_left;
+            !has_left
+        });
+        any_left
+    }
+
     /// For a waiter that may use up an edge without reading.
     pub fn distrust_short_reads(&mut self) {
         self.distrust_short_reads = true;

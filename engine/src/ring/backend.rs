@@ -63,6 +63,11 @@ pub(super) trait Backend {
     /// What it adds to the capabilities that every Ring has.
     fn capabilities(&self) -> Capabilities;
 
+    /// Those of them that streams use where they pay.
+    fn automatic_capabilities(&self) -> Capabilities {
+        Capabilities::empty()
+    }
+
     fn features(&self) -> UringFeatures {
         UringFeatures::empty()
     }

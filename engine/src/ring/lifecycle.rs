@@ -22,7 +22,7 @@ use crate::{Attempt, Interest, Operation, Output, Request, Status, Token, sys};
 /// Where a pending operation is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Place {
-    /// It is a timer, or waits for readiness.
+    /// It is a timer, or waits for readiness. A read is then staged.
     Parked,
     /// On its descriptor's watch: behind an orphan, or waiting to be fed.
     Queued,
@@ -67,6 +67,11 @@ impl State {
                     true => Admission::At(Place::Queued),
                     false => Admission::Unserved(index_of(descriptor)),
                 };
+            }
+            if interest == Interest::Read
+                && let Some(admission) = self.park_read(request, descriptor, token)
+            {
+                return admission;
             }
         } else if let Operation::Poll {
             descriptor,

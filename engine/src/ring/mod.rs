@@ -22,6 +22,7 @@ mod notification;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod options;
 mod orphans;
+mod standing;
 mod state;
 #[allow(unsafe_code)]
 #[cfg_attr(target_os = "macos", allow(dead_code))]
@@ -44,10 +45,11 @@ pub use options::{
 use state::State;
 
 use crate::queue::BorrowedHandle;
+use crate::queue::bare::{Bare, Woken, is_bare};
 use crate::queue::wait::Driver;
 use crate::sys::fork::Birthplace;
 use crate::{
-    Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue, QueueError,
+    Attempt, Capabilities, Completion, Descriptor, Interest, Operation, OperationQueue, QueueError,
     Registration, Request, Submitted, Token, sys,
 };
 
@@ -67,6 +69,7 @@ pub struct Ring {
     state: Option<Box<State>>,
     backend: BackendKind,
     supported: Capabilities,
+    automatic: Capabilities,
     refusal: Option<Refusal>,
 }
 
@@ -95,6 +98,7 @@ impl Ring {
             birthplace: Birthplace::here(),
             backend: backend.kind(),
             supported,
+            automatic: backend.automatic_capabilities(),
             refusal,
             state: Some(Box::new(State::new(backend, mailbox, options))),
         }
@@ -184,9 +188,33 @@ impl OperationQueue for Ring {
         Submitted::Pending(token)
     }
 
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        let takes_it = interest == Interest::Read && !self.automatic.is_empty();
+        let Some(state) = self.state().ok().filter(|_| takes_it) else {
+            return Bare::Declined;
+        };
+        let bare = state.begin_bare(it, tag, |state, waiter| state.park_bare(it, after, waiter));
+        state.after_change();
+        bare
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        if let Ok(state) = self.state() {
+            state.take_woken(woken);
+        }
+    }
+
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.change(|state| {
-            if !state.ledger.discard_timer(token) {
+            if is_bare(token) {
+                state.cancel_bare(token);
+            } else if !state.ledger.discard_timer(token) {
                 state.cancel(token);
             }
             Ok(())
@@ -227,6 +255,10 @@ impl OperationQueue for Ring {
 
     fn supported_capabilities(&self) -> Capabilities {
         self.supported
+    }
+
+    fn automatic_capabilities(&self) -> Capabilities {
+        self.automatic
     }
 
     fn settle(&mut self, descriptor: &Descriptor) -> Result<(), QueueError> {

@@ -6,6 +6,7 @@ use std::{fmt, io};
 use super::backend::Backend;
 use super::mailbox::Mailbox;
 use super::{Ring, native, threads};
+use crate::spec::Mode;
 use crate::testing::Faults;
 
 /// Set this variable to anything but `0` and no Ring in the process makes any io_uring call.
@@ -133,7 +134,7 @@ pub struct RingOptions {
     pub(super) depth: u32,
     pub(super) workers: usize,
     pub(super) kernel: KernelLevel,
-    pub(super) fixed_files: bool,
+    pub(super) fixed_files: Mode,
     pub(super) faults: Option<Box<dyn Faults>>,
 }
 
@@ -145,7 +146,7 @@ impl Default for RingOptions {
             depth: Self::DEFAULT_DEPTH,
             workers: 64,
             kernel: KernelLevel::Latest,
-            fixed_files: false,
+            fixed_files: Mode::Auto,
             faults: None,
         }
     }
@@ -180,13 +181,14 @@ impl RingOptions {
         Self { kernel, ..self }
     }
 
-    /// Registers sockets and pipes with io_uring; off by default, and nothing to other backends.
+    /// Registers every socket and pipe with io_uring, or none. By default one is registered once it
+    /// has had 64 operations. It is nothing to other backends.
     ///
     /// Each operation gets a little cheaper, and each stream costs two more system calls. It needs
     /// [`UringFeatures::FIXED_FILES`], and does nothing without: an older kernel keeps a registered
     /// socket open after its close, for a second or for as long as an earlier operation lasts.
     pub fn fixed_files(mut self, fixed_files: bool) -> Self {
-        self.fixed_files = fixed_files;
+        self.fixed_files = if fixed_files { Mode::On } else { Mode::Off };
         self
     }
 

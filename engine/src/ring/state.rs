@@ -12,7 +12,9 @@ use super::lifecycle::Place;
 use super::mailbox::Mailbox;
 use super::notification::Notification;
 use super::orphans::Orphan;
+use super::standing::Unproved;
 use super::watch::Watches;
+use crate::queue::Woken;
 use crate::queue::ledger::{Ledger, Waiter};
 use crate::queue::wait::Driver;
 use crate::sys::{self, Notifier};
@@ -31,6 +33,7 @@ pub(super) struct State {
     pub ledger: Ledger<Place>,
     pub orphans: HashMap<Token, Orphan>,
     pub watches: Watches,
+    pub unproved: Unproved,
     /// For the backend, at the next pass. A cancel leaves its token here, to be skipped.
     pub staged: Vec<Token>,
     pub depth: usize,
@@ -51,6 +54,7 @@ impl State {
             ledger: Ledger::default(),
             orphans: HashMap::new(),
             watches: Watches::default(),
+            unproved: Unproved::default(),
             staged: Vec::new(),
             depth: options.depth as usize,
             answers: Vec::new(),
@@ -98,11 +102,18 @@ impl State {
         }
     }
 
+    #[inline]
+    pub fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        self.announced = (self.announced).saturating_sub(self.ledger.bare.count_woken());
+        self.ledger.bare.take_woken(woken);
+    }
+
     /// Leaves nothing that an embedding loop could sleep through.
     pub fn catch_up(&mut self) {
-        self.launch_staged();
         // After a failure the handle brings the caller to a wait, which reports it.
-        let failed = self.backend.flush().is_err();
+        let mut failed = self.look_at_unproved().is_err();
+        self.launch_staged();
+        failed |= self.backend.flush().is_err();
         let Some(notification) = &self.notification else {
             return;
         };
@@ -135,6 +146,7 @@ impl State {
         while !self.orphans.is_empty() || !self.watches.is_empty() {
             self.pass(None)?;
         }
+        self.ledger.bare.take_woken(&mut Vec::new());
         debug_assert_eq!(self.ledger.len(), 0, "every slot has come back");
         Ok(())
     }
@@ -144,12 +156,30 @@ impl State {
         mem::forget((self.backend, self.lanes, self.mailbox, self.notification));
     }
 
+    /// Goes on, without sleeping again, until the backend has nothing left and nothing is staged.
+    #[inline(always)]
+    pub fn reap_everything(&mut self, mut timeout: Option<Duration>) -> io::Result<()> {
+        for _ in 0..MAX_REAPS_PER_PASS {
+            self.reap(timeout)?;
+            self.launch_staged();
+            if !self.backend.has_work() {
+                break;
+            }
+            timeout = Some(Duration::ZERO);
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn reap(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let mut answers = mem::take(&mut self.answers);
         let waited = self.backend.wait(timeout, &self.mailbox, &mut answers);
         for answer in &mut answers {
             match (answer.key, &answer.reply) {
+                (
+                    Key::Poll(index, Interest::Read),
+                    &Reply::Done(Ok(Output::Events(Events::READ))),
+                ) if answer.more && self.became_readable(index) => {}
                 (Key::Bytes(index), &Reply::Chunk(chunk)) if answer.more => {
                     self.chunk_answered(index, chunk)
                 }
@@ -190,15 +220,9 @@ impl Driver for State {
     fn pass(&mut self, timeout: Option<Duration>) -> io::Result<()> {
         let before = self.ledger.finish_mark();
         self.launch_staged();
-        let mut timeout = sys::zero_unless(self.ledger.finish_mark() == before, timeout);
-        for _ in 0..MAX_REAPS_PER_PASS {
-            self.reap(timeout)?;
-            if !self.backend.has_work() {
-                break;
-            }
-            timeout = Some(Duration::ZERO);
-        }
-        Ok(())
+        let timeout = sys::zero_unless(self.ledger.finish_mark() == before, timeout);
+        let timeout = self.mind_unproved(timeout)?;
+        self.reap_everything(timeout)
     }
 
     fn time_out(&mut self, token: Token) {
@@ -217,5 +241,9 @@ impl Driver for State {
 
     fn unpark(&mut self, descriptor: &Descriptor, interest: Interest, waiter: Waiter) {
         self.unpark_waiter(descriptor, interest, waiter);
+    }
+
+    fn unpark_if(&mut self, index: u32, leaves: impl FnMut(Interest, Waiter) -> bool) -> bool {
+        (self.watches.at(index)).is_some_and(|watch| watch.waiters.unpark_if(leaves))
     }
 }

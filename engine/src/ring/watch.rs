@@ -3,10 +3,13 @@
 use std::io;
 
 use super::backend::{Key, Reply};
+use super::standing::{Reader, wake_or_stage};
 use super::state::State;
 use super::syscall::Syscall;
+use crate::queue::bare::is_bare;
 use crate::queue::ledger::Waiter;
 use crate::queue::line::Line;
+use crate::queue::wait::Driver;
 use crate::queue::waiters::Waiters;
 use crate::queue::{Frozen, Trigger};
 use crate::sys::Access;
@@ -39,9 +42,10 @@ impl Standing {
 pub(super) struct Watch {
     pub descriptor: Descriptor,
     registered: Events,
-    edge_triggered: Events,
-    waiters: Waiters<Waiter>,
-    polls: [Standing; 3],
+    pub edge_triggered: Events,
+    pub waiters: Waiters<Waiter>,
+    pub polls: [Standing; 3],
+    pub reader: Reader,
     /// io_uring ends every poll for this, so a one-shot poll for anything else would spin.
     peer_stopped_sending: bool,
 
@@ -68,6 +72,7 @@ impl Watch {
             edge_triggered: Events::empty(),
             waiters: Waiters::default(),
             polls: Default::default(),
+            reader: Reader::default(),
             peer_stopped_sending: false,
             may_run_ahead: false,
             feed: Standing::Idle,
@@ -184,6 +189,7 @@ impl State {
     }
 
     pub fn unregister(&mut self, descriptor: &Descriptor, interest: Interest) {
+        self.wake_bare(descriptor, interest);
         let watch = self.watches.find(descriptor);
         let Some(watch) = watch.filter(|watch| watch.registered.contains(interest.event())) else {
             return;
@@ -191,6 +197,7 @@ impl State {
         watch.registered.remove(interest.event());
         watch.edge_triggered.remove(interest.event());
         watch.may_run_ahead &= interest != Interest::Read;
+        watch.reader.uses_standing_poll &= interest != Interest::Read;
         self.backend.unregister(descriptor.raw(), interest);
         self.reconcile(index_of(descriptor));
     }
@@ -208,6 +215,9 @@ impl State {
             return Some(interest.event());
         }
         let watch = self.watches.open(descriptor);
+        if interest == Interest::Read {
+            watch.waiters.distrust_short_reads();
+        }
         if watch.polls[interest as usize] == Standing::Multishot {
             // Only a Recv may rely on a short read.
             let attempt = match attempt {
@@ -245,6 +255,35 @@ impl State {
         self.reconcile(index);
     }
 
+    /// Hands events to those who wait for them. An edge that nobody takes is remembered.
+    #[inline(always)]
+    pub fn announce(&mut self, index: u32, interest: Interest, events: Events, is_edge: bool) {
+        let Some(watch) = self.watches.at(index) else {
+            return;
+        };
+        watch.reader.is_unproved &= !events.satisfy(Interest::Read);
+        let unused = watch.waiters.wake(
+            events,
+            #[inline(always)]
+            |waiter| wake_or_stage(&mut self.ledger, &mut self.staged, waiter, events),
+        );
+        if is_edge {
+            let (unused, kind) = (unused & interest.event(), watch.descriptor.kind());
+            watch.waiters.remember(events, unused, kind);
+        }
+    }
+
+    /// The usual answer of a standing poll, which changes nothing but its waiters. Says whether it was one.
+    #[inline(always)]
+    pub fn became_readable(&mut self, index: u32) -> bool {
+        let is_usual = (self.watches.at(index))
+            .is_some_and(|watch| watch.reader.uses_standing_poll && !watch.feed_needs_poll);
+        if is_usual {
+            self.announce(index, Interest::Read, Events::READ, true);
+        }
+        is_usual
+    }
+
     pub fn poll_answered(&mut self, index: u32, interest: Interest, reply: Reply, more: bool) {
         let Some(watch) = self.watches.at(index) else {
             return debug_assert!(false, "a watch outlives its polls");
@@ -260,17 +299,15 @@ impl State {
                 let events = events - others;
                 watch.peer_stopped_sending |= events == Events::READ_HANG_UP;
                 watch.feed_needs_poll &= !events.satisfy(Interest::Read);
-                let unused = (watch.waiters).wake(events, |it| self.ledger.wake(it, events));
-                if was_multishot {
-                    let (unused, kind) = (unused & interest.event(), watch.descriptor.kind());
-                    watch.waiters.remember(events, unused, kind);
-                }
+                self.announce(index, interest, events, was_multishot);
             }
             Reply::Done(Err(error)) => {
                 watch.feed_needs_poll = false;
                 let failed = || Status::failed(io::Error::new(error.kind(), error.to_string()));
-                (watch.waiters).wake(interest.event(), |it| {
-                    self.ledger.finish(it.token, failed())
+                (watch.reader.is_refused, watch.reader.uses_standing_poll) = (true, false);
+                (watch.waiters).wake(interest.event(), |it| match is_bare(it.token) {
+                    true => self.ledger.wake(it, Events::ERROR),
+                    false => self.ledger.finish(it.token, failed()),
                 });
             }
             _ => {}

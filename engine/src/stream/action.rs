@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::fiber::Cost;
+use crate::fiber::{Cost, Current};
 use crate::{Attempt, Capabilities, Descriptor, Interest, Operation, Output};
 
 /// Which form of an action goes first.
@@ -44,6 +44,16 @@ pub(super) trait Action {
     /// Asked once, as the call begins. `capabilities` is empty outside a fiber.
     fn first(&mut self, _capabilities: Capabilities) -> First {
         First::SystemCall
+    }
+
+    /// Whether the operation had better go first this time, although no capability says so.
+    fn joins_batch(&self, _current: &Current<'_>) -> bool {
+        false
+    }
+
+    /// Asked once, as the call begins to wait: whether readiness will do, in place of its operation.
+    fn waits_bare(&self, _current: &Current<'_>) -> bool {
+        false
     }
 
     fn repeat(&self, _capabilities: Capabilities) -> Repeat {

@@ -55,10 +55,7 @@ impl<K: kind::Kind> Stream<K> {
     pub(super) fn new(descriptor: Descriptor) -> Self {
         Self {
             source: Source::new(descriptor),
-            reads: ReadState {
-                last: Cell::new(LastRead::Unknown),
-                can_read_cached: Cell::new(true),
-            },
+            reads: ReadState::default(),
             in_use: Default::default(),
             scratch: Default::default(),
             _kind: PhantomData,

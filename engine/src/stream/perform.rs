@@ -11,6 +11,7 @@ use std::time::Instant;
 use super::Source;
 use super::action::{Action, First, Repeat};
 use crate::fiber::{Current, with_current};
+use crate::queue::Bare;
 use crate::{Attempt, Capabilities, Descriptor, Interest, Operation, Request, Status, sys};
 
 impl Source {
@@ -27,13 +28,22 @@ impl Source {
                 };
                 current.spend(A::COST);
                 let first = match action.first(current.settings.capabilities) {
+                    First::SystemCall if action.joins_batch(current) => {
+                        First::Operation(Attempt::None)
+                    }
+                    first => first,
+                };
+                let first = match first {
                     // A fiber that is unwinding cannot wait, but its destructors' calls may well succeed.
                     First::Operation(_) if current.is_unwinding() => First::SystemCall,
                     first => first,
                 };
                 match self.try_without_waiting(action, current, first) {
                     Break(result) => result,
-                    Continue(attempt) => self.wait_and_retry(action, current, attempt),
+                    Continue(attempt) if attempt != Attempt::None && action.waits_bare(current) => {
+                        self.wait_bare_and_retry(action, current, attempt)
+                    }
+                    Continue(attempt) => self.wait_and_retry(action, current, attempt, None),
                 }
             },
         )
@@ -86,25 +96,80 @@ impl Source {
         }
     }
 
+    /// The usual wait: for readiness, after which the call is made here.
+    #[inline(never)]
+    fn wait_bare_and_retry<A: Action>(
+        &self,
+        action: &mut A,
+        current: &Current<'_>,
+        mut attempt: Attempt,
+    ) -> io::Result<A::Value> {
+        let interest = action.interest();
+        let deadline = self.deadline(interest);
+        loop {
+            current.may_wait()?;
+            let descriptor = self.open()?;
+            if descriptor.is_frozen(interest) {
+                break;
+            }
+            self.prepare_to_wait(action, current, &descriptor);
+            let bare = current.submit_bare(&descriptor, interest, attempt);
+            drop(descriptor);
+            match bare {
+                Bare::Pending(wait) => {
+                    let _suspended = self.note_suspended(current);
+                    current.suspend_bare(wait, deadline)?;
+                }
+                Bare::Ready => drop(self.note_suspended(current)),
+                Bare::Declined => break,
+            }
+            attempt = match self.retry(action, current, deadline) {
+                Break(result) => return result,
+                Continue(attempt) => attempt,
+            };
+        }
+        self.wait_and_retry(action, current, attempt, deadline)
+    }
+
+    #[inline(always)]
+    fn prepare_to_wait<A: Action>(&self, action: &A, current: &Current<'_>, it: &Descriptor) {
+        self.move_to(&current.core);
+        let repeat = action.repeat(current.settings.capabilities);
+        if repeat != Repeat::Never && !A::ON_FILE {
+            self.register(&current.core, it, action.interest(), repeat);
+        }
+        let source = std::ptr::from_ref(self).addr();
+        current.will_use([source, it.address(), action.memory_address()]);
+    }
+
+    /// After a wait that performed nothing.
+    #[inline(always)]
+    fn retry<A: Action>(
+        &self,
+        action: &mut A,
+        current: &Current<'_>,
+        deadline: Option<Instant>,
+    ) -> ControlFlow<io::Result<A::Value>, Attempt> {
+        match self.try_without_waiting(action, current, First::SystemCall) {
+            Continue(_) if sys::has_passed(deadline) => Break(Err(ErrorKind::TimedOut.into())),
+            tried => tried,
+        }
+    }
+
+    /// Submits the action's operation. `deadline` is that of a call which has waited already.
     #[inline(never)]
     fn wait_and_retry<A: Action>(
         &self,
         action: &mut A,
         current: &Current<'_>,
         mut attempt: Attempt,
+        deadline: Option<Instant>,
     ) -> io::Result<A::Value> {
         let (interest, settings) = (action.interest(), &current.settings);
-        let mut deadline = self.deadline(interest);
+        let mut deadline = deadline.or_else(|| self.deadline(interest));
         loop {
             let descriptor = self.descriptor()?;
-            self.move_to(&current.core);
-            let repeat = action.repeat(settings.capabilities);
-            if repeat != Repeat::Never && !A::ON_FILE {
-                self.register(&current.core, &descriptor, interest, repeat);
-            }
-            let source = std::ptr::from_ref(self).addr();
-            current.will_use([source, descriptor.address(), action.memory_address()]);
-
+            self.prepare_to_wait(action, current, &descriptor);
             let suspended = self.note_suspended(current);
             let wait = current.prepare_wait()?;
             let request = Request {
@@ -139,9 +204,8 @@ impl Source {
                 }
             }
             drop(delivered);
-            attempt = match self.try_without_waiting(action, current, First::SystemCall) {
+            attempt = match self.retry(action, current, deadline) {
                 Break(result) => return result,
-                Continue(_) if sys::has_passed(deadline) => return Err(ErrorKind::TimedOut.into()),
                 Continue(attempt) => attempt,
             };
         }

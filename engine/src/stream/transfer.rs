@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use super::action::{Action, Ended, First, Repeat};
 use super::kind::Kind;
 use super::memory::{Loan, Memory, MemoryMut};
+use crate::fiber::Current;
 use crate::sys::Access;
 use crate::{Attempt, Capabilities, Descriptor, DescriptorKind, Interest, Operation, Output, sys};
 
@@ -23,7 +24,21 @@ pub(super) enum LastRead {
 pub(super) struct ReadState {
     pub last: Cell<LastRead>,
     /// Its file system can refuse a read that would block.
-    pub can_read_cached: Cell<bool>,
+    can_read_cached: Cell<bool>,
+    /// How many have waited, up to the first that waited bare.
+    waits: Cell<u8>,
+    last_count: Cell<u16>,
+}
+
+impl Default for ReadState {
+    fn default() -> Self {
+        Self {
+            last: Cell::new(LastRead::Unknown),
+            can_read_cached: Cell::new(true),
+            waits: Cell::new(0),
+            last_count: Cell::new(0),
+        }
+    }
 }
 
 pub(super) struct Reading<'a, K, M> {
@@ -53,6 +68,7 @@ impl<'a, K, M: MemoryMut> Reading<'a, K, M> {
             _ if count < room && !self.peek => LastRead::Short,
             _ => LastRead::Unknown,
         });
+        (self.state.last_count).set(count.try_into().unwrap_or(u16::MAX));
         count
     }
 
@@ -95,6 +111,26 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
             }
             _ => First::operation_if(has(Capabilities::DIRECT_DATA)),
         }
+    }
+
+    #[inline]
+    fn waits_bare(&self, current: &Current<'_>) -> bool {
+        let ReadState {
+            waits, last_count, ..
+        } = self.state;
+        let Some(bare_after) = current
+            .settings
+            .choice
+            .bare_after
+            .filter(|_| !Self::ON_FILE)
+        else {
+            return false;
+        };
+        if waits.get() > bare_after {
+            return !current.batches(last_count.get().into());
+        }
+        // One bare wait starts the standing poll, which then serves the operations too.
+        waits.replace(waits.get() + 1) == bare_after
     }
 
     #[inline]
@@ -180,6 +216,17 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
             true => has(Capabilities::FILES) && !has(Capabilities::INLINE_WRITES),
             false => has(Capabilities::DIRECT_DATA),
         })
+    }
+
+    #[inline]
+    fn joins_batch(&self, current: &Current<'_>) -> bool {
+        !Self::ON_FILE && current.batches(self.loan.memory.bytes().len())
+    }
+
+    /// On a Ring, a standing poll for room would answer every read of the peer's.
+    #[inline]
+    fn waits_bare(&self, current: &Current<'_>) -> bool {
+        !Self::ON_FILE && current.settings.only_waits
     }
 
     #[inline(always)]

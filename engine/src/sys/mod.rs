@@ -62,6 +62,9 @@ use crate::{Events, Interest};
 #[cfg(unix)]
 const GUARD_BYTES: usize = 64 * 1024;
 
+/// A `poll` of so many allocates nothing.
+pub(crate) const POLLS_ON_STACK: usize = 32;
+
 /// The time left until `deadline`; `None` for no deadline.
 pub(crate) fn time_left(deadline: Option<Instant>) -> Option<Duration> {
     deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))

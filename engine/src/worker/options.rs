@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fmt, io, thread};
 
 use super::OffloadPool;
-use crate::{MixedQueue, PollQueue, Ring, Scheduler, SchedulerBuilder, Watchdog};
+use crate::{BackendKind, MixedQueue, PollQueue, Ring, Scheduler, SchedulerBuilder, Watchdog};
 
 type MakeScheduler = dyn Fn() -> io::Result<SchedulerBuilder> + Send + Sync;
 type ReportError = dyn Fn(&io::Error) + Send + Sync;
@@ -38,14 +38,20 @@ impl Default for WorkerOptions {
             server_speaks_first: false,
             offload_pool: None,
             on_error: Arc::new(|_| {}),
-            scheduler: Arc::new(|| {
-                let queue = MixedQueue::new(PollQueue::new()?, Ring::new()?)?;
-                Ok(Scheduler::builder(queue))
-            }),
+            scheduler: Arc::new(fastest_queue),
             stack_size: None,
             watchdog: None,
         }
     }
+}
+
+/// On a Ring's threads, every pass of sockets would cost two switches between threads.
+fn fastest_queue() -> io::Result<SchedulerBuilder> {
+    let ring = Ring::new()?;
+    Ok(match ring.backend() {
+        BackendKind::IoUring => Scheduler::builder(ring),
+        _ => Scheduler::builder(MixedQueue::new(PollQueue::new()?, ring)?),
+    })
 }
 
 impl WorkerOptions {
@@ -68,7 +74,8 @@ impl WorkerOptions {
 
     /// Chooses the queue, and the scheduler's other settings. It is called on each worker's thread.
     ///
-    /// The default is a [`MixedQueue`], on which neither files nor lookups block a worker.
+    /// The default is a [`Ring`] on io_uring, and a [`MixedQueue`] where there is none. On
+    /// both, neither files nor lookups block a worker.
     pub fn scheduler(
         mut self,
         make: impl Fn() -> io::Result<SchedulerBuilder> + Send + Sync + 'static,

@@ -5,8 +5,9 @@ use std::{fmt, io};
 
 use ringmark_engine::poll::SelectorKind;
 use ringmark_engine::ring::KernelLevel;
-use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
-use ringmark_engine::{BackendKind, Capabilities, OperationQueue, RingOptions};
+use ringmark_engine::spec::{Affects, Capability, Mode, QueueKind, QueueSpec};
+use ringmark_engine::testing::Lean;
+use ringmark_engine::{BackendKind, Capabilities, OperationQueue, RingOptions, SchedulerBuilder};
 
 use crate::support::FILE_SHORTCUTS;
 
@@ -19,6 +20,7 @@ pub struct Subject {
     design: Design,
     enabled: Capabilities,
     disabled: Capabilities,
+    lean: Option<Lean>,
     is_variant: bool,
 }
 
@@ -47,6 +49,7 @@ impl Subject {
             design,
             enabled: Capabilities::empty(),
             disabled: Capabilities::empty(),
+            lean: None,
             is_variant: false,
         }
     }
@@ -76,9 +79,10 @@ impl Subject {
             plain.push(spec);
             plain.extend(imitations(spec));
             let switches = kind.all_it_has().filter(|&it| has_variant(it));
-            variants.extend(switches.map(|it| Self {
+            let switched = switches.map(|it| spec.with(it, !it.is_default()));
+            variants.extend(switched.chain(leanings(spec)).map(|spec| Self {
                 is_variant: true,
-                ..Self::of(spec.with(it, !it.is_default()))
+                ..Self::of(spec)
             }));
         }
         plain.push(QueueSpec::new(QueueKind::Mixed));
@@ -162,6 +166,19 @@ impl Subject {
         (queue.default_capabilities() | self.enabled) - self.disabled
     }
 
+    pub(crate) fn switch(&self, builder: SchedulerBuilder) -> SchedulerBuilder {
+        let lean = self.lean.or_else(|| self.spec()?.lean);
+        (builder.enable(self.enabled).disable(self.disabled)).lean(lean)
+    }
+
+    /// Its streams take that path, where the queue lets them choose.
+    pub(crate) fn leaning(&self, lean: Lean) -> Self {
+        Self {
+            lean: Some(lean),
+            ..self.clone()
+        }
+    }
+
     /// For a queue that cannot be opened it is a guess, which only decides the list of skips.
     pub(crate) fn traits(&self) -> Traits {
         let ring = self.ring();
@@ -196,6 +213,16 @@ fn imitations(spec: QueueSpec) -> Vec<QueueSpec> {
         QueueKind::Uring => vec![at(KernelLevel::V6_1), at(KernelLevel::V5_19)],
         _ => Vec::new(),
     }
+}
+
+/// Most cases end before a stream is old enough to choose, so these have it choose from the start.
+fn leanings(spec: QueueSpec) -> impl Iterator<Item = QueueSpec> {
+    let chooses = spec.mode(Capability::DirectData) == Mode::Auto;
+    let leans = QueueSpec::LEANS.into_iter().filter(move |_| chooses);
+    leans.map(move |(_, lean)| QueueSpec {
+        lean: Some(lean),
+        ..spec
+    })
 }
 
 /// The cases on accepts and on files throw their own switches. Windows has no edges to vary.

@@ -1,6 +1,6 @@
 //! What is measured when the user does not say.
 
-use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
+use ringmark_engine::spec::{Affects, Capability, Mode, QueueKind, QueueSpec};
 use ringmark_workloads::{Subject, SubjectKind, Workload, WorkloadKind};
 
 use crate::stats::Tolerance;
@@ -62,8 +62,11 @@ pub fn subjects(workload: &Workload) -> Vec<Subject> {
     for &kind in QueueKind::HERE {
         let queue = QueueSpec::new(kind);
         // Threads are a choice for files, and only a fallback for the rest.
+        // What the Ring chooses by itself is, forced one way, often the path that it has chosen.
         let varies = |it: &Capability| {
-            kind.has(*it) && (kind != QueueKind::Threads || it.affects() == Affects::Files)
+            kind.has(*it)
+                && queue.mode(*it) != Mode::Auto
+                && (kind != QueueKind::Threads || it.affects() == Affects::Files)
         };
         subjects.push(queue.into());
         subjects.extend(
@@ -100,6 +103,16 @@ mod tests {
             for subject in subjects(&workload) {
                 assert_eq!(workload.check_subject(&subject), Ok(()));
             }
+        }
+    }
+
+    #[test]
+    fn no_default_subject_forces_what_the_ring_chooses() {
+        let subjects = run_workloads(&[]).into_iter().flat_map(|it| subjects(&it));
+        for queue in subjects.filter_map(|it| it.queue()) {
+            let is_auto = |&it: &Capability| queue.kind.default_mode(it) == Mode::Auto;
+            let mut chosen = Capability::ALL.into_iter().filter(is_auto);
+            assert!(chosen.all(|it| queue.given(it).is_none()), "{queue}");
         }
     }
 

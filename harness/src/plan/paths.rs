@@ -19,10 +19,16 @@ pub fn sameness(workload: &Workload, baseline: &Subject, subject: &Subject) -> O
         Affects::Data => only_files,
         Affects::Waits => false,
     };
-    let agree = |&it: &Capability| is_idle(it) || first.uses(it) == second.uses(it);
+    let agree = |&it: &Capability| is_idle(it) || first.mode(it) == second.mode(it);
     let made = |it: QueueSpec| {
         let depth = it.depth.unwrap_or(RingOptions::DEFAULT_DEPTH);
-        (it.kind, it.selector.unwrap_or_default(), depth, it.kernel)
+        (
+            it.kind,
+            it.selector.unwrap_or_default(),
+            depth,
+            it.kernel,
+            it.lean,
+        )
     };
     let why = if made(first) == made(second) && Capability::ALL.iter().all(agree) {
         "no option in which they differ changes this work"
@@ -56,6 +62,7 @@ mod tests {
             ("cached-read", "uring", "uring:nowait=off", false),
             ("socket", "poll", "uring:files=off", false),
             ("socket", "uring", "uring:direct-data=on", false),
+            ("socket", "uring", "uring:direct-data=off", false),
             ("accept-burst", "uring", "uring:multishot-accept=off", false),
             ("pipe", "poll", "poll", false),
             ("serve", "exec:one", "exec:other", false),

@@ -130,7 +130,8 @@ impl Subject {
         let queue = self.queue();
         Capability::ALL.into_iter().filter_map(move |capability| {
             let on = queue?.given(capability)?;
-            (on != capability.is_default()).then_some((capability, on))
+            (queue?.mode(capability) != queue?.kind.default_mode(capability))
+                .then_some((capability, on))
         })
     }
 

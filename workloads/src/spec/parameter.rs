@@ -35,6 +35,8 @@ pub enum Accepts {
     /// From 0% to the limit.
     Percent(f64),
     Switch,
+    /// A switch, or `auto`.
+    SwitchOrAuto,
     Word(&'static [&'static str]),
     Path,
     /// Any text, kept as it is typed.
@@ -75,6 +77,7 @@ impl Accepts {
                 "off" | "false" | "no" | "0" => Some(Value::Switch(false)),
                 _ => None,
             },
+            Self::SwitchOrAuto => (Self::Switch.parse(text)).or(Self::Word(&["auto"]).parse(text)),
             Self::Word(words) => words
                 .iter()
                 .copied()
@@ -191,6 +194,7 @@ impl fmt::Display for Accepts {
             Self::Time(most) => write!(f, "a time with its unit, up to {}", Value::Time(most)),
             Self::Percent(most) => write!(f, "a percentage from 0% to {most}%"),
             Self::Switch => f.write_str("on or off"),
+            Self::SwitchOrAuto => f.write_str("auto, on or off"),
             Self::Word(words) => f.write_str(&words.join(" or ")),
             Self::Path => f.write_str("a path"),
             Self::Text => f.write_str("some text"),

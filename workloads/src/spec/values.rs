@@ -31,7 +31,7 @@ impl Values {
             let (parameter, slot) = (values.0[row].0, &mut values.0[row].1);
             let value = match (value, &parameter.accepts) {
                 (Some(value), _) => parameter.parse(&value)?,
-                (None, Accepts::Switch) => Value::Switch(true),
+                (None, Accepts::Switch | Accepts::SwitchOrAuto) => Value::Switch(true),
                 (None, accepts) => return Err(format!("`{key}` needs a value: {accepts}")),
             };
             if parameter.accepts == Accepts::Texts && slot.is_some() {

@@ -1,6 +1,6 @@
 //! The grammar, as people type it.
 
-use ringmark_engine::spec::{Capability, QueueKind, QueueSpec};
+use ringmark_engine::spec::{Capability, QueueKind};
 use ringmark_workloads::{Accepts, Entry, Load, Subject, Swept, Workload};
 
 use crate::support::{subject, workload};
@@ -151,10 +151,22 @@ fn a_capability_that_is_lacking_can_be_turned_off() {
 }
 
 #[test]
+fn auto_is_the_plain_subject_and_off_is_not() {
+    let plain = subject("uring:direct-data=Auto,multishot-recv=auto,fixed-files=auto");
+    assert_eq!(plain.to_string(), "uring");
+    let off = subject("uring:direct-data=off");
+    assert_eq!(off.title(""), "io_uring without ring-first I/O");
+    for spelling in ["iocp:direct-data=auto", "uring:edge=auto"] {
+        let error = spelling.parse::<Subject>().unwrap_err().to_string();
+        assert!(error.contains("takes on or off"), "{error}");
+    }
+}
+
+#[test]
 fn every_option_of_a_queue_is_spelled_in_its_place() {
     for spelling in [
         "uring:files=on,direct-data=on,direct-accept=off,multishot-accept=off,multishot-recv=on,\
-         edge=off,skip-drained=off,fixed-files=on,nowait=off,inline-write=on,depth=4,kernel=6.1,calls=std",
+         edge=off,skip-drained=off,fixed-files=on,nowait=off,inline-write=on,depth=4,kernel=6.1,lean=calls,calls=std",
         "mixed:selector=kqueue-rules,files=off,kernel=5.19,slow=3%",
         "poll:selector=portable",
         "iocp:inline-write=on",
@@ -169,8 +181,7 @@ fn the_docs_have_the_table_of_capabilities() {
     let row = |it: Capability| {
         let flag = String::from_iter(it.flag().iter_names().map(|(flag, _)| format!("`{flag}`")));
         let support = [Poll, Uring, Iocp, Threads, Mixed].map(|kind| match kind.has(it) {
-            true if QueueSpec::new(kind).uses(it) => "default",
-            true => "opt-in",
+            true => kind.default_mode(it).name(),
             false => "",
         });
         format!(

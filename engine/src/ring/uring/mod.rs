@@ -26,7 +26,7 @@ use super::syscall::{Opcode, Syscall};
 use super::{BackendKind, Refusal, RingOptions, UringFeatures};
 use crate::poll::watcher::Target;
 use crate::queue::Trigger;
-use crate::spec::QueueKind;
+use crate::spec::{Mode, QueueKind};
 use crate::sys::{self, Notifier, RawHandle};
 use crate::{Attempt, Capabilities, DescriptorKind, Interest};
 
@@ -46,10 +46,12 @@ struct Uring {
 
 pub(super) fn open(options: &mut RingOptions) -> Result<Box<dyn Backend>, Refusal> {
     let kernel = setup::open(options)?;
-    let fixed = (options.fixed_files && kernel.features.contains(UringFeatures::FIXED_FILES))
-        .then(|| FixedFiles::new(&kernel))
-        .transpose()
-        .map_err(Refusal::Setup)?;
+    let fixed = match options.fixed_files {
+        _ if !kernel.features.contains(UringFeatures::FIXED_FILES) => None,
+        Mode::Off => None,
+        Mode::Auto => Some(FixedFiles::by_age()),
+        Mode::On => Some(FixedFiles::for_all(&kernel).map_err(Refusal::Setup)?),
+    };
     Ok(Box::new(Uring {
         kernel,
         fixed,
@@ -81,6 +83,13 @@ impl Backend for Uring {
             self.features().contains(UringFeatures::MULTISHOT_RECV),
         );
         capabilities
+    }
+
+    /// Before Linux 6.1, which brought deferred task work, a multishot poll could lose events.
+    fn automatic_capabilities(&self) -> Capabilities {
+        let is_auto = |it| QueueKind::Uring.default_mode(it) == Mode::Auto;
+        let is_sound = self.features().contains(UringFeatures::DEFER_TASKRUN);
+        Capabilities::all_that(|it| is_sound && is_auto(it))
     }
 
     fn features(&self) -> UringFeatures {
@@ -116,7 +125,8 @@ impl Backend for Uring {
             return self.injected.push(Answer::last(key, again));
         }
         self.positions.note(key, &call);
-        let is_fixed = (self.fixed.as_ref()).is_some_and(|fixed| fixed.holds(call.target.handle));
+        let is_fixed = (self.fixed.as_mut())
+            .is_some_and(|fixed| fixed.note_call(&self.kernel, call.target.handle));
         self.kernel
             .push(Submission::call(key, &call, attempt).on_fixed_file(is_fixed));
     }
@@ -127,7 +137,7 @@ impl Backend for Uring {
 
     fn register(&mut self, target: Target, interest: Interest, _: Trigger) -> io::Result<()> {
         if let Some(fixed) = &mut self.fixed {
-            fixed.add(&self.kernel, target.handle, interest);
+            fixed.add(target.handle, interest);
         }
         Ok(())
     }
@@ -205,8 +215,7 @@ impl Backend for Uring {
             return Ok(());
         }
         let mut kernel = setup::without_deferring(&self.kernel)?;
-        let fixed = self.fixed.as_ref().map(|_| FixedFiles::new(&kernel));
-        self.fixed = fixed.transpose()?;
+        self.fixed.iter_mut().for_each(FixedFiles::forget_table);
         kernel.faults = self.kernel.faults.take();
         self.kernel = kernel;
         self.buffers = None;

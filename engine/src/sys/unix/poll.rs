@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use crate::sys::{POLL_READ_HANG_UP, RawHandle, counted};
+use crate::sys::{POLL_READ_HANG_UP, POLLS_ON_STACK, RawHandle, counted};
 use crate::{Events, Interest};
 
 /// On macOS the timeout is an `int` of milliseconds.
@@ -49,7 +49,7 @@ pub(crate) fn poll(
     timeout: Option<Duration>,
     mut report: impl FnMut(usize, Events),
 ) -> io::Result<()> {
-    let mut entries: smallvec::SmallVec<[PollFd<'_>; 4]> = watched
+    let mut entries: smallvec::SmallVec<[PollFd<'_>; POLLS_ON_STACK]> = watched
         .iter()
         .map(|(handle, interest)| PollFd::new(handle, poll_bits(interest.event())))
         .collect();

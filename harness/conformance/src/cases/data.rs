@@ -28,20 +28,20 @@ cases!(
         });
     }
 
-    /// A read before the peer writes is one Recv: Ready from a readiness queue, else Done with the count.
+    /// A read before the peer writes is one Recv or one bare wait: Done with the count if it is performed, else Ready.
     #[case(Every)]
     fn early_read_is_one_recv(subject: &Subject) {
-        let answer = if subject.queue().only_waits() {
-            Answer::Ready
-        } else {
-            Answer::Count(5)
-        };
+        let only_waits = subject.queue().only_waits();
         subject.run_logged(|log| {
             let (stream, peer) = stream();
             let reader = spawn_parked(move || read_some(&stream).unwrap());
             peer.send("hello");
             same_bytes(reader.join().unwrap(), "hello");
-            same("operations", log.kinds(), [Kind::Recv]);
+            expect!(log.kinds()[..], [Kind::Recv | Kind::Bare]);
+            let answer = match only_waits || log.kinds() == [Kind::Bare] {
+                true => Answer::Ready,
+                false => Answer::Count(5),
+            };
             same("answers", log.answers(), [answer]);
         });
     }
@@ -63,8 +63,9 @@ cases!(
             server.join().unwrap();
             let kinds = log.kinds();
             check(
-                kinds.contains(&Kind::Accept) && kinds.contains(&Kind::Recv),
-                "an Accept and a Recv",
+                kinds.contains(&Kind::Accept)
+                    && (kinds.contains(&Kind::Recv) || kinds.contains(&Kind::Bare)),
+                "an Accept, and a Recv or a bare wait",
                 kinds,
             );
             for it in log.submissions() {

@@ -58,6 +58,31 @@ linux_cases!(
         });
     }
 
+    /// What follows an urgent byte is read also while the loop never rests, on a stream of any age.
+    #[case(Every)]
+    fn urgent_byte_does_not_stall_a_busy_loop(subject: &Subject) {
+        subject.run(|| {
+            let ((ours, theirs), (stream, peer)) = (streams(), stream());
+            let echo = spawn(move || io::copy(&mut &theirs, &mut &theirs));
+            let caller = spawn(move || {
+                (0..).for_each(|_: u64| {
+                    (&ours).write_all(b"x").unwrap();
+                    reads(&ours, "x");
+                })
+            });
+            let stream = Rc::new(RefCell::new(BufStream::new(stream)));
+            for _ in 0..8 {
+                let reader = spawn_on(&stream, |it| reads(&mut *it.borrow_mut(), "beforeafter"));
+                peer.send("before");
+                peer.0.send_out_of_band(b"!").unwrap();
+                peer.send("after");
+                reader.join().unwrap();
+            }
+            kill(caller);
+            echo.kill();
+        });
+    }
+
     /// A write to a socket whose peer has gone is an error, even where SIGPIPE would kill the process.
     #[case(Every)]
     fn socket_write_raises_no_sigpipe(subject: &Subject) {

@@ -3,8 +3,10 @@
 mod accept;
 mod accept_linux;
 mod adopt;
+mod bare;
 mod cancel;
 mod child;
+mod choice;
 mod connect;
 mod data;
 mod data_linux;
@@ -69,6 +71,8 @@ pub(crate) static GROUPS: &[Group] = &[
     group_with_variants("pipe", &[pipe::CASES]),
     group_with_variants("adopt", &[adopt::CASES]),
     group_with_variants("special", &[special::CASES]),
+    group("bare", &[bare::CASES]),
+    group_with_variants("choice", &[choice::CASES]),
     group("connect", &[connect::CASES]),
     group("multishot-recv", &[multishot_recv::CASES]),
     group_with_variants("file", &[file::CASES, file_linux::CASES, direct::CASES]),

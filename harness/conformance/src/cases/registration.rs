@@ -82,10 +82,9 @@ cases!(
                 let before = log.kinds().len();
                 let reader = spawn_on(&stream, |stream| reads_to_end(stream, "x"));
                 sleep(ms(2));
-                same(
-                    "operations",
-                    &log.kinds()[before..],
-                    [Kind::Recv, Kind::Timer],
+                expect!(
+                    log.kinds()[before..],
+                    [Kind::Recv | Kind::Bare, Kind::Timer]
                 );
                 same("registrations", log.added.borrow().len(), round);
                 peer.send("x");

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
+use ringmark_engine::queue::{Bare, Woken};
 use ringmark_engine::{
-    Capabilities, Completion, Descriptor, DescriptorKind, Interest, Operation, OperationQueue,
-    QueueError, Registration, Request, Status, Submitted, Token,
+    Attempt, Capabilities, Completion, Descriptor, DescriptorKind, Interest, Operation,
+    OperationQueue, QueueError, Registration, Request, Status, Submitted, Token,
 };
 
 use super::{Kind, Log, check, fail, same};
@@ -142,6 +143,55 @@ impl<Q: OperationQueue> OperationQueue for Audited<Q> {
         submitted
     }
 
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        let (bare, serial) = (
+            self.inner.submit_bare(it, interest, after, tag),
+            self.submitted,
+        );
+        if bare == Bare::Declined {
+            return bare;
+        }
+        self.submitted += 1;
+        self.note(|log| log.note_bare(interest));
+        if let Bare::Pending(token) = bare {
+            let is_new = self.serials.insert(token.0, serial).is_none();
+            check(is_new, "a token that no pending operation has", token);
+            let open = Open {
+                tag: tag.into(),
+                token: Some(token),
+                kind: Kind::Bare,
+                deadline: None,
+                buffer: None,
+            };
+            self.open.insert(serial, open);
+        } else {
+            self.note(|log| log.note_answer(serial, &Status::Ready, true));
+        }
+        bare
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        let before = woken.len();
+        self.inner.take_woken(woken);
+        for it in &woken[before..] {
+            let serial = self.serials.get(&it.token.0).copied();
+            let open = serial.and_then(|serial| self.close(serial));
+            check(
+                open.is_some_and(|open| open.kind == Kind::Bare && open.tag == u64::from(it.tag)),
+                "one wake-up for each bare wait, with its tag, and none after a cancel",
+                it,
+            );
+            serial
+                .inspect(|&serial| self.note(|log| log.note_answer(serial, &Status::Ready, false)));
+        }
+    }
+
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
         self.inner.cancel(token)?;
         if let Some(&serial) = self.serials.get(&token.0) {
@@ -197,6 +247,10 @@ impl<Q: OperationQueue> OperationQueue for Audited<Q> {
 
     fn supported_capabilities(&self) -> Capabilities {
         self.inner.supported_capabilities()
+    }
+
+    fn automatic_capabilities(&self) -> Capabilities {
+        self.inner.automatic_capabilities()
     }
 
     fn only_waits(&self) -> bool {

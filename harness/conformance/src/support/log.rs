@@ -9,9 +9,14 @@ use ringmark_engine::{Interest, Member, Operation, Output, Registration, Request
 /// An operation without what it owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// No operation, but a bare wait.
+    Bare,
     Poll,
     Timer,
-    Any { polls: usize, timers: usize },
+    Any {
+        polls: usize,
+        timers: usize,
+    },
     Recv,
     Send,
     Accept,
@@ -122,6 +127,16 @@ impl Log {
             kind: Kind::of(&request.operation),
             direction: request.operation.readiness().map(|(_, interest)| interest),
             deadline: request.deadline,
+            answer: None,
+            inline: false,
+        });
+    }
+
+    pub(super) fn note_bare(&self, interest: Interest) {
+        self.submissions.borrow_mut().push(Submission {
+            kind: Kind::Bare,
+            direction: Some(interest),
+            deadline: None,
             answer: None,
             inline: false,
         });

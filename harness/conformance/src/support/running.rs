@@ -44,8 +44,7 @@ impl Subject {
     }
 
     pub(crate) fn builder_on(&self, queue: impl OperationQueue + 'static) -> SchedulerBuilder {
-        let capabilities = self.capabilities_on(&queue);
-        Scheduler::builder(queue).capabilities(capabilities)
+        self.switch(Scheduler::builder(queue))
     }
 
     /// Runs `body` as a fiber. The fibers that it leaves behind are killed.

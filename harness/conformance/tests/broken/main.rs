@@ -20,6 +20,7 @@ const PLANTS: &[Plant] = &[
     (DropsACompletion, false, "depth/overflow-loses-nothing", "counted as pending until it is delivered"),
     (DeliversTwice, false, "timer/never-early", "one completion for each operation"),
     (DeliversAfterCancel, false, "cancel/straight-after-submit", "none after a cancel"),
+    (WakesTwice, false, "bare/wakes-once-and-takes-nothing", "one wake-up for each bare wait"),
     (LosesACancelledConnection, true, "orphan/accept-gives-its-connection-back", "completions: 1"),
     (LosesACancelledRead, true, "cancel/read-keeps-its-bytes", "completions: 1"),
     (ForgetsRestoredBytes, true, "cancel/buffered-reader-loses-nothing", "a line"),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
+use ringmark_engine::queue::{Bare, Woken};
 use ringmark_engine::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +11,7 @@ pub enum Flaw {
     DropsACompletion,
     DeliversTwice,
     DeliversAfterCancel,
+    WakesTwice,
     LosesAnEdge,
     LeaksAnAcceptedDescriptor,
     LosesACancelledConnection,
@@ -151,6 +153,27 @@ impl OperationQueue for Broken {
             _ => {}
         }
         submitted
+    }
+
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: ringmark_engine::Attempt,
+        tag: u32,
+    ) -> Bare {
+        match self.flaw {
+            None | Some(Flaw::WakesTwice) => self.inner.submit_bare(it, interest, after, tag),
+            // The other flaws are in operations.
+            Some(_) => Bare::Declined,
+        }
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        self.inner.take_woken(woken);
+        if self.flaw == Some(Flaw::WakesTwice) {
+            woken.extend_from_within(..);
+        }
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {

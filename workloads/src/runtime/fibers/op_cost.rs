@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use ringmark_engine::queue::{Bare, Woken};
 use ringmark_engine::{
-    Capabilities, Completion, Descriptor, Interest, OperationQueue, QueueError, Registration,
-    Request, Submitted, Token,
+    Attempt, Capabilities, Completion, Descriptor, Interest, OperationQueue, QueueError,
+    Registration, Request, Submitted, Token,
 };
 
 use crate::slow::Spender;
@@ -29,6 +30,21 @@ impl<Q: OperationQueue> OperationQueue for Costly<Q> {
     fn submit(&mut self, request: Request) -> Submitted {
         self.spender.spend(self.cost);
         self.queue.submit(request)
+    }
+
+    fn submit_bare(
+        &mut self,
+        it: &Descriptor,
+        interest: Interest,
+        after: Attempt,
+        tag: u32,
+    ) -> Bare {
+        self.spender.spend(self.cost);
+        self.queue.submit_bare(it, interest, after, tag)
+    }
+
+    fn take_woken(&mut self, woken: &mut Vec<Woken>) {
+        self.queue.take_woken(woken);
     }
 
     fn cancel(&mut self, token: Token) -> Result<(), QueueError> {
@@ -62,6 +78,10 @@ impl<Q: OperationQueue> OperationQueue for Costly<Q> {
 
     fn supported_capabilities(&self) -> Capabilities {
         self.queue.supported_capabilities()
+    }
+
+    fn automatic_capabilities(&self) -> Capabilities {
+        self.queue.automatic_capabilities()
     }
 
     fn only_waits(&self) -> bool {
