@@ -98,26 +98,36 @@ impl<S: Signal> Log<S> {
     /// The committer's task. A group has at most the records that fit in `group`.
     pub async fn commit(&self, mut file: impl File, mut group: Buffer) -> Result<Infallible> {
         loop {
-            let Some(records) = self.lead(&mut group) else {
-                self.committer.wait().await;
+            self.committer.wait().await;
+            let synced = self.state().synced;
+            self.wake_up_to(synced);
+            // Those that another worker has synced reply first, or a sync that blocks this loop
+            // would hold them up a second time.
+            if self.woken.get() > 0 {
                 continue;
-            };
-            let offset = self.slots.offset(records.start);
-            let written = file.write_and_sync(&mut group, offset, SyncScope::Data);
-            written.await.doing("writing and syncing the log")?;
-            self.publish(records)?;
+            }
+            while let Some(records) = self.lead(&mut group) {
+                let offset = self.slots.offset(records.start);
+                let written = file.write_and_sync(&mut group, offset, SyncScope::Data);
+                written.await.doing("writing and syncing the log")?;
+                self.publish(&records)?;
+                self.wake_up_to(records.end);
+            }
         }
     }
 
-    /// Wakes the tasks whose records are synced, or else takes the next group if that is ours to do.
-    fn lead(&self, group: &mut Buffer) -> Option<Range<u64>> {
-        let (mut state, mut waiting) = (self.state(), self.waiting.borrow_mut());
-        while let Some((_, task)) = waiting.pop_front_if(|(number, _)| *number < state.synced) {
+    fn wake_up_to(&self, synced: u64) {
+        let mut waiting = self.waiting.borrow_mut();
+        while let Some((_, task)) = waiting.pop_front_if(|(number, _)| *number < synced) {
             self.woken.update(|woken| woken + 1);
             task.raise();
         }
-        // They reply first, or a sync that blocks the loop would hold them up a second time.
-        if self.woken.get() > 0 || waiting.is_empty() || state.syncing {
+    }
+
+    /// Takes the next group, if this worker has a record in need of one and no sync is under way.
+    fn lead(&self, group: &mut Buffer) -> Option<Range<u64>> {
+        let mut state = self.state();
+        if state.syncing || state.workers[self.worker].awaits <= state.synced {
             return None;
         }
         group.clear();
@@ -129,7 +139,7 @@ impl<S: Signal> Log<S> {
         Some(records)
     }
 
-    fn publish(&self, records: Range<u64>) -> Result<()> {
+    fn publish(&self, records: &Range<u64>) -> Result<()> {
         let bells: Vec<_> = {
             let mut state = self.state();
             (state.synced, state.syncing) = (records.end, false);
