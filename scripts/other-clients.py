@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Sets ringmark's load client beside wrk on nginx, and beside redis-benchmark on Redis.
+"""Sets ringmark beside wrk on nginx, beside redis-benchmark on Redis, and beside fio on a disk.
 
 Usage: other-clients.py RINGMARK [WORD]
+       other-clients.py RINGMARK fio [DIR]
 
-It prints the rows of the table in docs/programs.md whose title has that word, and uses CPUs 0 and 1.
+It prints the rows of the table in docs/programs.md whose title has that word, or the table in
+docs/storage.md for the disk that holds DIR (by default the current folder). It uses CPUs 0 and 1.
 """
 
 import csv
@@ -33,7 +35,7 @@ MICROSECONDS = {"us": 1.0, "ms": 1e3, "s": 1e6}
 class Figures(NamedTuple):
     per_second: float
     p50_us: float
-    client_cpu_us: float
+    cpu_us: float
 
 
 Client = Callable[[int, int], Figures]
@@ -75,25 +77,39 @@ def theirs(server: str, client: Client, cpu: int) -> Figures:
             process.terminate()
 
 
-def ours(ringmark: Path, server: str, workload: str, cpu: int, sleeps: bool) -> Figures:
-    # The client sleeps if the subject may use its CPU, and taskset then keeps the server off it.
-    cpus = f"--subject-cpus {'0,1' if sleeps else 0} --client-cpus {cpu}"
+def run(ringmark: Path, subjects: list[str], workload: str, options: list[str], cpu_field: str) -> list[Figures]:
+    """Gives each subject's figures from one call of `ringmark run`."""
     with tempfile.TemporaryDirectory() as out:
-        options = f"{cpus} --sustain 0s --warm-up 50ms --budget 1s --out {out}"
-        call = [str(ringmark), "run", "-s", f"exec:taskset -c 0 {server}", "-w", workload, *options.split()]
+        named = [f"--subject={subject}" for subject in subjects]
+        call = [str(ringmark), "run", *named, "-w", workload, *options, "--out", out]
         ran = subprocess.run(call, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
         group = json.loads(Path(out, "result.json").read_text())["groups"][0]
-    rounds = [one["figures"][0] for one in group["rounds"]]
 
-    def total(field: str) -> float:
-        return float(sum(one[field] for one in rounds))
+    def figures(side: int) -> Figures:
+        rounds = [one["figures"][side] for one in group["rounds"]]
+        operations, elapsed, cpu = (sum(one[field] for one in rounds) for field in ("operations", "elapsed_ns", cpu_field))
+        p50_us = median(one["latency"]["p50"] / 1e3 for one in rounds)
+        return Figures(1e9 * operations / elapsed, p50_us, cpu / operations / 1e3)
 
-    return Figures(
-        1e9 * total("operations") / total("elapsed_ns"),
-        median(one["latency"]["p50"] / 1e3 for one in rounds),
-        total("client_cpu_ns") / total("operations") / 1e3,
-    )
+    return [figures(side) for side in range(len(subjects))]
+
+
+def ours(ringmark: Path, server: str, workload: str, cpu: int, sleeps: bool) -> Figures:
+    # The client sleeps if the subject may use its CPU, and taskset then keeps the server off it.
+    cpus = f"--subject-cpus {'0,1' if sleeps else 0} --client-cpus {cpu}"
+    options = f"{cpus} --sustain 0s --warm-up 50ms --budget 1s".split()
+    return run(ringmark, [f"exec:taskset -c 0 {server}"], workload, options, "client_cpu_ns")[0]
+
+
+def fio(file: Path, engine: str) -> Figures:
+    job = "--name=reads --size=64m --rw=randread --bs=4k --direct=1 --norandommap --thread --group_reporting"
+    timing = "--time_based --ramp_time=100ms --runtime=400ms --lat_percentiles=1 --output-format=json"
+    output, _ = pinned(0, f"fio {job} {timing} --filename={file} {engine}")
+    report = json.loads(output)["jobs"][0]
+    reads = report["read"]
+    cpu_us = (report["usr_cpu"] + report["sys_cpu"]) / 100 * report["job_runtime"] * 1e3
+    return Figures(reads["iops"], reads["lat_ns"]["percentile"]["50.000000"] / 1e3, cpu_us / reads["total_ios"])
 
 
 def row(title: str, pairs: list[tuple[Figures, Figures]]) -> str:
@@ -105,8 +121,28 @@ def row(title: str, pairs: list[tuple[Figures, Figures]]) -> str:
     return f"| {title} | {' | '.join(cells)} |"
 
 
-def main() -> None:
-    ringmark, word = Path(sys.argv[1]).resolve(), "".join(sys.argv[2:])
+def beside_fio(ringmark: Path, disk: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=disk) as folder:
+        os.chdir(folder)
+        file = Path("data")
+        with file.open("wb") as written:
+            written.write(os.urandom(64 << 20))
+            os.fsync(written)
+        for depth in (1, 4, 16, 64):
+            workload, options = f"cold-read:direct=on,tasks={depth},file=64MiB", ["--cpus=0", "--budget=1s"]
+            engines = [f"--ioengine=io_uring --iodepth={depth}", f"--ioengine=psync --numjobs={depth}"]
+            turns = [
+                (run(ringmark, ["ring", "threads"], workload, options, "cpu_ns"), [fio(file, one) for one in engines])
+                for _ in range(TURNS)
+            ]
+            for side, name in enumerate(["io_uring", "threads"]):
+                print(row(f"{depth}, {name}", [(own[side], other[side]) for own, other in turns]))
+            leads = (median(turn[tool][0].per_second / turn[tool][1].per_second for turn in turns) for tool in (0, 1))
+            print(f"| {depth}, io_uring over threads | {' / '.join(f'{lead:.2f}' for lead in leads)} | | |", flush=True)
+        os.chdir(disk)
+
+
+def beside_clients(ringmark: Path, word: str) -> None:
     # Each start gets a new log, or it would first replay the last one's.
     synced = f"{REDIS} --appendonly yes --appendfsync always --appendfilename {{port}}.aof"
     gets = partial(redis_benchmark, "get", 64, 70_000)
@@ -131,6 +167,16 @@ def main() -> None:
                 sleeps = "asleep" in title
                 pairs = [(ours(ringmark, server, workload, cpu, sleeps), theirs(server, client, cpu)) for _ in range(TURNS)]
                 print(row(title, pairs), flush=True)
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case [ringmark, "fio", *disk] if len(disk) < 2:
+            beside_fio(Path(ringmark).resolve(), Path(*disk).resolve())
+        case [ringmark, *word] if len(word) < 2:
+            beside_clients(Path(ringmark).resolve(), "".join(word))
+        case _:
+            sys.exit(__doc__)
 
 
 if __name__ == "__main__":
