@@ -172,6 +172,14 @@ impl OperationQueue for Ring {
             Operation::Timer => state.ledger.insert_timer(request, Place::Parked),
             Operation::Any { .. } => state.submit_any(request, Place::Parked),
             _ => match state.admit(&mut request) {
+                // Held for a batch, it would leave the device idle while the other fibers run.
+                Admission::At(Place::Staged) if request.operation.is_direct_transfer() => {
+                    let token = state.ledger.vacancy(Place::Staged).fill(request);
+                    state.launch_staged();
+                    // The next wait reports a failure.
+                    let _ = state.backend.flush();
+                    token
+                }
                 Admission::At(place) => state.ledger.vacancy(place).fill(request),
                 Admission::Unserved(watch) => {
                     let token = state.ledger.vacancy(Place::Queued).fill(request);

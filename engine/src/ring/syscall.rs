@@ -203,6 +203,13 @@ pub(super) fn interpret(operation: &Operation, result: io::Result<Output>) -> io
 }
 
 impl Operation {
+    /// Whether it reads or writes a file with direct I/O.
+    #[inline]
+    pub(super) fn is_direct_transfer(&self) -> bool {
+        matches!(self, Self::Read { descriptor, .. } | Self::Write { descriptor, .. }
+            if descriptor.access() == Access::Uncached)
+    }
+
     /// Makes the operation's system call on this thread, after that attempt. Only on a file can it block.
     ///
     /// It fails with would-block until there is [`readiness`](Self::readiness), and as unsupported

@@ -110,6 +110,21 @@ cases!(
         });
     }
 
+    /// A direct transfer does not wait for a batch: it reaches the file although nobody waits on the Ring.
+    #[case(AnyRing)]
+    fn direct_write_starts_within_submit(subject: &Subject) {
+        let (file, alignment, folder) = direct_file_holding(&[]);
+        let mut queue = subject.ring_with(|options| options);
+        let request = Request::new(Operation::Write {
+            descriptor: file.descriptor().unwrap(),
+            buffer: AlignedBuffer::new(alignment.block(), alignment).into(),
+            offset: Some(0),
+        });
+        expect!(queue.submit(request), Submitted::Pending(_));
+        let observer = std::fs::File::open(folder.path().join("direct")).unwrap();
+        eventually("the file grows", || observer.metadata().unwrap().len() > 0);
+    }
+
     /// A fiber that is killed in a direct read leaves its buffer with the backend, and the file can be used at once.
     #[case(Offloading, FILES)]
     fn killed_direct_read_harms_nothing(subject: &Subject) {
