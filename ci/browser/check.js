@@ -1,29 +1,58 @@
-// Usage: node check.js [--screenshots FOLDER] PAGE...
-// Opens each report in Chromium, wide and narrow, light and dark, and fails on anything a reader would trip over.
+// Usage: node check.js [--screenshots FOLDER] [--browser chromium|firefox] PAGE...
+// Opens each report in Chromium and Firefox, wide and narrow, light and dark, and fails on anything a reader would trip over.
 // @ts-check
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
-/** @type {{name: string, width: number, colorScheme: "light" | "dark"}[]} */
-const VIEWS = [
-  { name: "wide-light", width: 1280, colorScheme: "light" },
-  { name: "laptop-dark", width: 1000, colorScheme: "dark" },
-  { name: "narrow-dark", width: 390, colorScheme: "dark" },
-  { name: "tiny-light", width: 320, colorScheme: "light" },
-];
+/** @typedef {"light" | "dark"} Scheme */
+
+/** @type {Record<Scheme, number[]>} */
+const WIDTHS = { light: [1280, 870, 320], dark: [1000, 390] };
+
+/** @param {string} program */
+const installed = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
+
+/**
+ * Neither browser may look a name up. Firefox takes its colour scheme only when it starts.
+ * @type {Record<string, (scheme: Scheme) => import("puppeteer-core").LaunchOptions>}
+ */
+const BROWSERS = {
+  chromium: (scheme) => ({
+    executablePath: process.env.CHROMIUM ?? installed("chromium"),
+    args: [
+      "--no-sandbox", "--disable-gpu", "--disable-quic", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+      `--blink-settings=preferredColorScheme=${scheme === "dark" ? 0 : 1}`,
+    ],
+  }),
+  firefox: (scheme) => ({
+    browser: "firefox",
+    executablePath: process.env.FIREFOX ?? installed("firefox-esr"),
+    extraPrefsFirefox: {
+      "network.dns.disabled": true,
+      "network.proxy.type": 0,
+      "layout.css.prefers-color-scheme.content-override": scheme === "dark" ? 0 : 1,
+    },
+  }),
+};
 
 /**
  * Runs in the page.
+ * @param {Scheme} scheme
  * @returns {string[]} what is wrong with its layout
  */
-function layoutFaults() {
+function layoutFaults(scheme) {
   const faults = [];
   const root = document.documentElement;
   if (root.scrollWidth > root.clientWidth) faults.push(`scrolls sideways: ${root.scrollWidth} > ${root.clientWidth}`);
   if (document.scripts.length > 0) faults.push("holds a script");
+  if (!matchMedia(`(prefers-color-scheme: ${scheme})`).matches) faults.push(`is not ${scheme}`);
+  for (const figure of document.querySelectorAll(".figures td > :is(b, span, small)")) {
+    const lineHeight = parseFloat(getComputedStyle(figure).lineHeight);
+    if (root.clientWidth >= 980 && figure.clientHeight > 1.5 * lineHeight) faults.push(`"${figure.textContent}" wraps in its table`);
+  }
   for (const plot of document.querySelectorAll("figure svg")) {
     const frame = plot.getBoundingClientRect();
     const labels = [...plot.querySelectorAll("text")].map((label) => ({
@@ -43,47 +72,61 @@ function layoutFaults() {
 }
 
 /**
- * @param {import("playwright-core").Browser} browser
+ * @param {import("puppeteer-core").Page} page
  * @param {string} file
- * @param {string | undefined} screenshots
+ * @param {Scheme} scheme
+ * @param {string | undefined} prefix of the screenshots, if any are wanted
  * @returns {Promise<string[]>} the faults found
  */
-async function check(browser, file, screenshots) {
+async function check(page, file, scheme, prefix) {
   const address = pathToFileURL(file).href;
   /** @type {string[]} */
   const faults = [];
-  const page = await browser.newPage({ offline: true });
   page.on("console", (message) => faults.push(`console: ${message.text()}`));
-  page.on("pageerror", (error) => faults.push(`error: ${error.message}`));
-  page.on("request", (request) => request.url() === address || faults.push(`requests ${request.url()}`));
+  page.on("pageerror", (error) => faults.push(`error: ${error}`));
+  page.on("request", (request) => [address, "data:,"].includes(request.url()) || faults.push(`requests ${request.url()}`));
   await page.goto(address);
-  for (const { name, width, colorScheme } of VIEWS) {
-    await page.setViewportSize({ width, height: 900 });
-    await page.emulateMedia({ colorScheme });
-    faults.push(...(await page.evaluate(layoutFaults)).map((fault) => `${name}: ${fault}`));
-    if (screenshots) await page.screenshot({ path: `${screenshots}/${path.parse(file).name}-${name}.png`, fullPage: true });
+  /** @param {boolean} open */
+  const unfold = (open) => page.$$eval("details", (all, open) => all.forEach((one) => (one.open = open)), open);
+  for (const width of WIDTHS[scheme]) {
+    await page.setViewport({ width, height: 900 });
+    if (prefix) {
+      await unfold(false);
+      // Firefox draws nothing taller than 32,767 pixels.
+      const height = Math.min(30_000, await page.evaluate(() => document.documentElement.scrollHeight));
+      await page.screenshot({ path: `${prefix}-${width}.png`, clip: { x: 0, y: 0, width, height } });
+    }
+    await unfold(true);
+    faults.push(...(await page.evaluate(layoutFaults, scheme)).map((fault) => `${width} px: ${fault}`));
   }
-  if (screenshots) await page.pdf({ path: `${screenshots}/${path.parse(file).name}.pdf`, format: "A4" });
-  const lastTab = page.locator(".tabs > label").last();
-  if ((await lastTab.count()) > 0) {
-    await lastTab.click();
-    if (!(await page.locator(".tabs > div").last().isVisible())) faults.push("the last tab does not open");
-  }
-  await page.close();
+  const lastTab = (await page.$$(".tabs > label")).at(-1);
+  await lastTab?.click();
+  if (lastTab && !(await page.$$eval(".tabs > div", (tabs) => tabs.at(-1)?.checkVisibility()))) faults.push("the last tab does not open");
   return faults;
 }
 
-const { values, positionals } = parseArgs({ options: { screenshots: { type: "string" } }, allowPositionals: true });
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+const { values, positionals } = parseArgs({
+  options: { screenshots: { type: "string" }, browser: { type: "string", multiple: true, default: Object.keys(BROWSERS) } },
+  allowPositionals: true,
 });
-let failed = 0;
-for (const file of positionals) {
-  const faults = await check(browser, file, values.screenshots);
-  for (const fault of new Set(faults)) console.error(`${path.basename(file)}: ${fault}`);
-  if (faults.length > 0) failed += 1;
+process.exitCode = positionals.length === 0 ? 1 : 0;
+for (const name of values.browser) {
+  const failed = new Set();
+  for (const scheme of /** @type {Scheme[]} */ (["light", "dark"])) {
+    const browser = await puppeteer.launch({ ...BROWSERS[name](scheme), timeout: 120_000 });
+    try {
+      for (const file of positionals) {
+        const page = await browser.newPage();
+        const prefix = values.screenshots && `${values.screenshots}/${path.parse(file).name}-${name}`;
+        const faults = await check(page, file, scheme, prefix);
+        await page.close();
+        for (const fault of new Set(faults)) console.error(`${path.basename(file)} in ${name}: ${fault}`);
+        if (faults.length > 0) failed.add(file);
+      }
+    } finally {
+      await browser.close();
+    }
+  }
+  console.log(`${name}: ${positionals.length - failed.size} passed, ${failed.size} failed`);
+  if (failed.size > 0) process.exitCode = 1;
 }
-await browser.close();
-console.log(`browser: ${positionals.length - failed} passed, ${failed} failed`);
-process.exitCode = failed > 0 || positionals.length === 0 ? 1 : 0;

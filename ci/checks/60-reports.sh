@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Opens sample pages in Chromium, and reads sample exports with other people's parsers.
+# Opens sample pages in Chromium and Firefox, and reads sample exports with other people's parsers.
 set -euo pipefail
 
-ci/install.sh chromium fonts-dejavu-core cmark-gfm python3-junitparser golang-golang-x-tools
+ci/install.sh chromium firefox-esr fonts-dejavu-core cmark-gfm python3-junitparser golang-golang-x-tools
 command -v npm >/dev/null || ci/install.sh npm
 npm ci --silent --no-audit --no-fund --prefix ci/browser
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import junitparser
 
 SAMPLES = Path(sys.argv.pop(1))
-OUR_TAGS = set("h2 h3 p ul li blockquote pre code strong table thead tbody tr th td".split())
+OUR_TAGS = set("a h2 h3 p ol ul li blockquote pre code strong table thead tbody tr th td".split())
 
 
 class Rendered(HTMLParser):
@@ -20,12 +20,14 @@ class Rendered(HTMLParser):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.tags: list[str] = []
+        self.links: list[str] = []
         self.text = ""
         command = ["cmark-gfm", "--unsafe", "-e", "table", "-e", "strikethrough", path]
         self.feed(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.tags.append(tag)
+        self.links += [value or "" for name, value in attrs if name == "href"]
 
     def handle_data(self, data: str) -> None:
         self.text += data
@@ -44,11 +46,13 @@ def cells(name):
 class Exports(unittest.TestCase):
     def test_markdown_holds_only_our_markup(self):
         for path in SAMPLES.glob("*.markdown"):
-            self.assertLessEqual(set(Rendered(path).tags), OUR_TAGS, path)
+            page = Rendered(path)
+            self.assertLessEqual(set(page.tags), OUR_TAGS, path)
+            self.assertEqual([link for link in page.links if not link.startswith("#")], [], path)
 
     def test_markdown_tables_keep_their_shape_and_text(self):
         page = Rendered(SAMPLES / "awkward.markdown")
-        self.assertEqual((page.tags.count("table"), page.tags.count("td")), (3, 3 * 3 * 9))
+        self.assertEqual((page.tags.count("table"), page.tags.count("td")), (3 * 2 + 1, 3 * 3 * 10 + 2 * 3))
         subject = shown(cells("awkward")[-1]["subject"])
         self.assertIn(f"\n{subject}\n", page.text)
 

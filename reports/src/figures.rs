@@ -100,6 +100,11 @@ pub fn estimate(estimate: f64, low: Option<f64>, high: Option<f64>) -> String {
     }
 }
 
+/// A fraction in per cent, to two decimals at most: `3%`, `8.33%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", (fraction * 1e4).round() / 100.0)
+}
+
 /// A count with its noun: `1 round`, `14 rounds`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

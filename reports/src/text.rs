@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
+use std::ops::Range;
 
 use ringmark_schema::spelling::Spelling;
 
@@ -12,17 +13,68 @@ pub enum Span<'a> {
     Code(&'a str),
 }
 
-/// Splits a sentence at its backticks. One without a partner stays text.
-pub fn spans(mut sentence: &str) -> Vec<Span<'_>> {
-    let mut spans = Vec::new();
-    while let Some((plain, rest)) = sentence.split_once('`')
-        && let Some((code, rest)) = rest.split_once('`')
-    {
-        spans.extend([Span::Plain(plain), Span::Code(code)]);
-        sentence = rest;
+/// Splits a sentence at its backticks. As in Markdown, code ends at a run of them as long as the
+/// one that began it, and a run without a partner stays text.
+pub fn spans(sentence: &str) -> Vec<Span<'_>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (at, _) in sentence.match_indices('`') {
+        match runs.last_mut() {
+            Some(run) if run.end == at => run.end += 1,
+            _ => runs.push(at..at + 1),
+        }
     }
-    spans.push(Span::Plain(sentence));
+    let (mut spans, mut done) = (Vec::new(), 0);
+    for (index, open) in runs.iter().enumerate() {
+        if open.start >= done
+            && let Some(close) = runs[index + 1..].iter().find(|it| it.len() == open.len())
+        {
+            let code = &sentence[open.end..close.start];
+            let padded = code.strip_prefix(' ').and_then(|it| it.strip_suffix(' '));
+            let code = padded.filter(|_| open.len() > 1).unwrap_or(code);
+            spans.extend([Span::Plain(&sentence[done..open.start]), Span::Code(code)]);
+            done = close.end;
+        }
+    }
+    spans.push(Span::Plain(&sentence[done..]));
     spans
+}
+
+/// Any text as code in a sentence.
+pub fn code(text: &str) -> String {
+    match longest_backticks(text) {
+        0 => format!("`{text}`"),
+        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+    }
+}
+
+pub fn longest_backticks(text: &str) -> usize {
+    let runs = text.split(|letter| letter != '`');
+    runs.map(str::len).max().unwrap_or(0)
+}
+
+/// Any text in a sentence: as it is, unless its own backticks would be taken for marks.
+pub fn literal(text: &str) -> String {
+    if text.contains('`') {
+        code(text)
+    } else {
+        text.into()
+    }
+}
+
+/// A sentence without the marks around its code.
+pub fn unmarked(sentence: &str) -> String {
+    let spans = spans(sentence).into_iter();
+    spans
+        .map(|(Span::Plain(text) | Span::Code(text))| text)
+        .collect()
+}
+
+/// `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
 }
 
 /// Whether a character would steer a terminal, reorder the text around it, or be illegal in XML.
@@ -113,7 +165,7 @@ impl Namer {
     }
 }
 
-/// A workload's measurements under distinct names, since a subject may be compared with itself.
+/// A workload's measurements under distinct spellings, since a subject may be compared with itself.
 pub fn named(workload: &Workload) -> Vec<(String, &Measurement)> {
     let mut namer = Namer::default();
     workload
@@ -125,6 +177,14 @@ pub fn named(workload: &Workload) -> Vec<(String, &Measurement)> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn code_keeps_its_own_backticks() {
+        for text in ["a", " a ", "`", "a `b` c", "``x`", " ` "] {
+            let sentence = format!("<{0}|{0}> `", super::code(text));
+            assert_eq!(super::unmarked(&sentence), format!("<{text}|{text}> `"));
+        }
+    }
+
     #[test]
     fn a_quoted_comma_does_not_split_a_parameter() {
         let names = [

@@ -4,12 +4,17 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::time::Duration;
 
-use crate::text::{capitalized, shortened, unique};
-use crate::{Cause, Check, Gate, Measurement, Metric, Missing, Report, Workload, figures};
+use crate::text::{capitalized, unique};
+use crate::{
+    Cause, Change, Check, Gate, Measurement, Metric, Missing, Names, Quantity, Report, Workload,
+    figures,
+};
 
 impl Report {
     pub(crate) const INCOMPLETE: &str =
         "This run is incomplete: it ended early, so figures may be missing or undecided.";
+    pub(crate) const LIMITS: &str = "Each check has a limit of its own. A figure passes once it is proved to have risen by \
+        less than its limit. It fails if a rise of a third of the limit is proved first, since the true rise may then reach the limit.";
 
     pub(crate) fn title(&self) -> String {
         let kind = match (&self.gate, &self.advice) {
@@ -51,12 +56,6 @@ impl Report {
         Some(format!("{} {} UTC", &stamp[..10], &stamp[11..16]))
     }
 
-    /// Each workload's name with its first parameter, and those that tell it from others of its kind.
-    pub(crate) fn short_names(&self) -> Vec<String> {
-        let names = self.workloads.iter().map(|workload| workload.name.as_str());
-        shortened(&names.collect::<Vec<_>>(), 1)
-    }
-
     /// A failure is told at the top of a page; a mere gap, where it occurs.
     pub(crate) fn shows_beside_workload(&self, missing: &Missing) -> bool {
         missing.cause != Cause::Failed
@@ -65,14 +64,54 @@ impl Report {
                 .iter()
                 .any(|workload| missing.workload.as_ref() == Some(&workload.name))
     }
+
+    /// A workload's warnings, then those of its measurements and cells, each after the subjects that it affects.
+    pub fn warnings_of(&self, workload: &Workload) -> Vec<String> {
+        let subjects = self.subjects_of(workload).into_iter();
+        let narrow = subjects
+            .zip(&workload.measurements)
+            .flat_map(|(name, one)| {
+                let of_cells = one.cells.iter().flat_map(|cell| &cell.warnings);
+                let texts = one.warnings.iter().chain(of_cells);
+                texts.map(move |text| (name.clone(), text.clone()))
+            });
+        let own = workload.warnings.iter().map(|text| capitalized(text));
+        own.chain(attributed(narrow)).collect()
+    }
+
+    /// How much worse a check lets the head be, and for a metric the least rise that can fail it.
+    pub fn limit_of(&self, check: &Check) -> Option<String> {
+        let Some(limit) = &check.limit else {
+            return (check.name == "stalls").then(|| "no proved rise".into());
+        };
+        let head = self.gated(check).and_then(|(_, it)| it.measurements.get(1));
+        let margin = check.metric().and_then(|metric| head?.cell(metric)?.margin);
+        Some(match margin {
+            Some(margin) => format!("{limit}; can fail from {}", figures::percent(margin.least)),
+            None => limit.clone(),
+        })
+    }
+
+    /// The workload that a check judged, after its index, if it was measured.
+    pub(crate) fn gated(&self, check: &Check) -> Option<(usize, &Workload)> {
+        let mut workloads = self.workloads.iter().enumerate();
+        workloads.find(|(_, workload)| workload.name == check.workload)
+    }
+
+    /// The name of a check's workload. One about the whole gate has none of its own.
+    pub fn workload_of(&self, check: &Check) -> String {
+        match check.workload.as_str() {
+            "all" => "The whole gate".into(),
+            spelling => self.names.workload(spelling),
+        }
+    }
 }
 
-/// The metrics that an overview shows.
-pub const KEY_METRICS: [Metric; 6] = [
-    Metric::TimePerOp,
+/// What an overview shows: the figure that decides each comparison, and then these.
+pub const KEY_METRICS: [Metric; 5] = [
+    Metric::P99,
     Metric::CpuPerOp,
     Metric::SyscallsPerOp,
-    Metric::P99,
     Metric::StallP99,
     Metric::PeakMemory,
 ];
@@ -91,63 +130,75 @@ impl Workload {
         Some(format!("{rate} {}", self.throughput_unit))
     }
 
-    /// Its own warnings, then those of its measurements and cells, each after the subjects that it affects.
-    pub(crate) fn all_warnings(&self) -> Vec<String> {
-        self.warnings_naming(|subject| format!("`{subject}`"))
+    /// What was measured of it: the quantities that most readers want, and the rest.
+    pub fn quantities(&self) -> [Vec<Quantity>; 2] {
+        use Metric::{CpuPerOp, P50, P99, PeakMemory, StallP99, TimePerOp};
+        let metrics = self.metrics();
+        let (throughput, cost) = (Quantity::Throughput, Quantity::Cost);
+        let wanted = match self.whole_runs {
+            true => vec![cost(TimePerOp), cost(CpuPerOp), cost(PeakMemory)],
+            false => vec![
+                throughput,
+                cost(P50),
+                cost(P99),
+                cost(CpuPerOp),
+                cost(StallP99),
+            ],
+        };
+        let all = metrics.contains(&TimePerOp).then_some(throughput);
+        let all = Vec::from_iter(all.into_iter().chain(metrics.into_iter().map(cost)));
+        let first = wanted.iter().filter(|it| all.contains(it));
+        let rest = all.iter().filter(|it| !wanted.contains(it));
+        [first.copied().collect(), rest.copied().collect()]
     }
 
-    /// The same, with each subject written as `name` gives it.
-    pub fn warnings_naming(&self, name: fn(&str) -> String) -> Vec<String> {
-        let narrow = self.measurements.iter().flat_map(|one| {
-            let of_cells = one.cells.iter().flat_map(|cell| &cell.warnings);
-            let texts = one.warnings.iter().chain(of_cells);
-            texts.map(move |text| (name(&one.subject), text.clone()))
-        });
-        let attributed = attributed(narrow);
-        self.warnings.iter().cloned().chain(attributed).collect()
+    /// Every subject's change in each of the quantities.
+    pub fn changes<'a>(&'a self, quantities: &'a [Quantity]) -> impl Iterator<Item = Change<'a>> {
+        let measurements = self.measurements.iter();
+        measurements.flat_map(|one| quantities.iter().filter_map(|it| one.change(*it)))
     }
 }
 
 impl Missing {
-    pub(crate) fn sentence(&self) -> String {
+    pub fn sentence(&self, names: &Names) -> String {
         let verb = if self.cause == Cause::Failed {
             ""
         } else {
             "is "
         };
-        let place = self
-            .workload
-            .as_ref()
-            .map(|workload| format!(" on `{workload}`"))
-            .unwrap_or_default();
+        let place = self.workload.as_ref();
+        let place = place.map(|workload| format!(" on {}", names.workload(workload)));
         format!(
-            "`{}` {verb}{}{place}: {}",
-            self.subject,
+            "{} {verb}{}{}: {}",
+            names.subject(&self.subject),
             self.cause.name(),
+            place.unwrap_or_default(),
             self.reason
         )
     }
 }
 
 impl Gate {
-    pub(crate) fn sentence(&self) -> String {
-        let percent = (self.tolerance * 1e4).round() / 100.0;
-        format!(
-            "`{}` against `{}`, with a tolerance of {percent}%.",
-            self.head, self.base
-        )
+    pub fn sides(&self, names: &Names) -> String {
+        let [base, head] = [&self.base, &self.head].map(|side| names.subject(side));
+        format!("The base is {base}, and the head is {head}.")
     }
 }
 
 impl Check {
-    pub(crate) fn words(&self) -> String {
-        let metric = Metric::ALL
-            .into_iter()
-            .find(|metric| metric.name() == self.name);
-        metric.map_or_else(
-            || self.name.replace('_', " "),
-            |metric| metric.words().into(),
-        )
+    pub(crate) fn metric(&self) -> Option<Metric> {
+        (Metric::ALL.into_iter()).find(|metric| metric.name() == self.name)
+    }
+
+    /// What it judged.
+    pub fn words(&self) -> String {
+        match (self.metric(), self.name.as_str()) {
+            (Some(metric), _) => title(metric),
+            (_, "starts") => "Bad starts".into(),
+            (_, "sustained") => "Sustained load".into(),
+            (_, "drift") => "Slowing with age".into(),
+            (_, name) => capitalized(&name.replace('_', " ")),
+        }
     }
 }
 
@@ -160,7 +211,8 @@ pub fn attributed(warnings: impl Iterator<Item = (String, String)>) -> Vec<Strin
     }
     let say = |(_, text): &(String, String)| {
         let names = affected.remove(text.as_str())?;
-        Some(format!("{}: {text}", names.join(", ")))
+        // A name may hold commas.
+        Some(format!("{}: {text}", names.join("; ")))
     };
     warnings.iter().filter_map(say).collect()
 }

@@ -3,7 +3,7 @@
 #[allow(dead_code)]
 mod samples;
 
-use ringmark_reports::{Format, GateVerdict, Metric, Percentiles, Report};
+use ringmark_reports::{Format, GateVerdict, Margin, Metric, Percentiles, Report, Verdict};
 
 fn render(format: Format, report: &Report) -> String {
     format.render(std::slice::from_ref(report)).unwrap()
@@ -30,8 +30,8 @@ fn throughput_is_in_the_workloads_unit() {
     assert_shows(
         &reads(0.5),
         &[
-            (Format::Html, "1.00M reads/s"),
-            (Format::Markdown, "| `poll` | 500k reads/s |"),
+            (Format::Html, "Reads/s</span><b>1.00M</b>"),
+            (Format::Markdown, "| epoll | 500k reads/s |"),
             (Format::Json, "\"throughput\": 1000000.0"),
             (Format::Csv, ",1000000.0,reads/s,"),
         ],
@@ -104,8 +104,8 @@ fn a_verdict_that_cpu_gave_is_not_shown_as_times() {
     assert_shows(
         &report,
         &[
-            (Format::Markdown, "1.00× see CPU"),
-            (Format::Html, "more (CPU)"),
+            (Format::Markdown, "250k reads/s · no verdict (paced)"),
+            (Format::Html, "“Paced” means"),
             (Format::Json, "\"judged_by\": \"cpu_per_op\""),
         ],
     );
@@ -118,7 +118,10 @@ fn each_check_shows_its_own_limit() {
     report.gate.as_mut().unwrap().checks[0].limit = Some("17%".into());
     assert_shows(
         &report,
-        &[(Format::Html, "limit: 17%"), (Format::Markdown, "| 17% |")],
+        &[
+            (Format::Html, "limit: 17%"),
+            (Format::Markdown, "| 17%; can fail from 1% |"),
+        ],
     );
 }
 
@@ -132,5 +135,81 @@ fn advice_marks_an_old_latency() {
             (Format::Html, "measured the old way"),
             (Format::Json, "\"old_way\": true"),
         ],
+    );
+}
+
+#[test]
+fn every_word_of_a_verdict_is_explained_with_its_margin() {
+    let mut report = reads(1.0);
+    let cells = &mut report.workloads[0].measurements[1].cells;
+    cells[4].verdict = Verdict::Undecided;
+    (cells[5].verdict, cells[5].ratio) = (Verdict::Same, Some(1.14));
+    cells[5].margin = Some(Margin {
+        same: 0.25,
+        least: 0.25 / 3.0,
+        bytes: None,
+    });
+    for format in [Format::Html, Format::Markdown] {
+        let shown = [
+            "within 3%",
+            "within 25%",
+            "“Same” means",
+            "neither a difference of over 1% nor sameness within 3%",
+            "95% confidence",
+        ];
+        assert_shows(&report, &shown.map(|text| (format, text)));
+        let text = render(format, &report);
+        assert!(!text.contains("1.14×") && !text.contains("“Paced”"));
+    }
+}
+
+/// The height of each text, and of the marker that each leader points at.
+fn heights<'a>(plot: roxmltree::Node<'a, '_>) -> Vec<(&'a str, f64)> {
+    let marks = plot
+        .children()
+        .filter_map(|node| match node.tag_name().name() {
+            "polyline" if node.attribute("stroke-width") == Some("2") => {
+                let end = node.attribute("points")?.trim().rsplit(',').next()?;
+                Some(("leader", end.parse().ok()?))
+            }
+            "text" => Some((node.text()?.trim(), node.attribute("y")?.parse().ok()?)),
+            _ => None,
+        });
+    marks.collect()
+}
+
+#[test]
+fn each_p99_is_readable_beside_one_that_is_70_times_as_long() {
+    let subjects = [
+        ("poll", 1.0),
+        ("uring", 1.002),
+        ("tokio", 1.25),
+        ("threads", 70.0),
+    ];
+    let report = samples::report(vec![samples::workload("pipe", 2000.0, &subjects, 3)]);
+    let svg = render(Format::Svg, &report);
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let mut plots = document.root_element().children().map(heights);
+    let plot = plots
+        .find(|it| it.iter().any(|(text, _)| text.contains("squeezed")))
+        .unwrap();
+    let of = |texts: &[&str]| {
+        Vec::from_iter(
+            plot.iter()
+                .filter(|it| texts.contains(&it.0))
+                .map(|it| it.1 / 3.0),
+        )
+    };
+    // The axis has a label of its own, which comes first.
+    let values = &of(&["150 µs", "188 µs", "10.5 ms"])[1..];
+    assert_eq!(values.len(), 4);
+    assert!(
+        values.windows(2).all(|pair| pair[0] - pair[1] >= 20.0),
+        "{values:?}"
+    );
+    let markers = of(&["leader"]);
+    assert!(
+        markers[0] - markers[2] > 20.0,
+        "25% is too close: {markers:?}"
     );
 }

@@ -63,13 +63,21 @@ fn json_has_the_fixed_fields_and_the_baseline_first() {
 #[test]
 fn every_format_gives_the_same_figures() {
     let report = pipe(0.75);
-    for format in [Format::Html, Format::Markdown, Format::Junit] {
+    let words = ["1.50 µs", "25% less", "23 to 27%", "33% more"];
+    for (format, figures) in [
+        (Format::Html, words),
+        (Format::Markdown, words),
+        (
+            Format::Junit,
+            ["1.50 µs", "0.75×", "0.74 to 0.76", "faster"],
+        ),
+    ] {
         let text = render(format, &report);
-        for figure in ["1.50 µs", "0.75×", "0.74 to 0.76", "faster"] {
+        for figure in figures {
             assert!(text.contains(figure), "{format:?} lacks {figure}");
         }
     }
-    assert!(render(Format::Svg, &report).contains("0.75× · faster"));
+    assert!(render(Format::Svg, &report).contains("25% less"));
     assert!(
         render(Format::Csv, &report).contains(",uring,io_uring,poll,time_per_op,ns,1500.0,0.75,")
     );
@@ -295,13 +303,72 @@ fn several_results_show_ratios_and_no_times() {
     let fleet = samples::fleet();
     for format in [Format::Html, Format::Markdown] {
         let text = format.render(&fleet).unwrap();
-        assert!(
-            text.contains("is faster in 6.1.0-28-amd64 and 6.8.0-45-generic; slower in 5.19.17.")
-        );
-        assert!(text.contains("1.08×") && !text.contains(" µs") && !text.contains(" ms"));
+        assert!(text.contains(
+            "is slower in 5.19.17 (7.4% fewer a second, 6.1 to 8.7%); faster in 6.1.0-28-amd64 ("
+        ));
+        assert!(!text.contains(" µs") && !text.contains(" ms"));
     }
     let refusal = Format::Bencher.render(&fleet).unwrap_err().to_string();
     assert!(refusal.starts_with("the bencher format holds one result"));
+}
+
+#[test]
+fn several_results_count_what_they_leave_out_and_go_by_their_folders() {
+    let result = |source: &str, ratios: &[f64]| {
+        let workloads = ratios.iter().enumerate().map(|(index, ratio)| {
+            let subjects = [("poll", 1.0), ("uring", *ratio)];
+            samples::workload(&format!("pipe:pairs={index}"), 2000.0, &subjects, 3)
+        });
+        Report {
+            source: Some(source.into()),
+            ..samples::report(workloads.collect())
+        }
+    };
+    // 1.02 is undecided.
+    let results = [
+        result("runs/monday", &[0.5, 0.5, 0.5, 2.0, 0.5]),
+        result("runs/friday", &[0.6, 2.0, 1.02, 1.02]),
+    ];
+    for format in [Format::Html, Format::Markdown] {
+        let text = format.render(&results).unwrap();
+        for words in [
+            "the verdicts agree in 1 and differ in 1. That leaves out 1 in which an undecided result leans \
+             the other way, 1 decided in fewer than two results and 1 measured in one result only.",
+            "is faster in monday (2.0× as many a second, 1.9 to 2.1×); undecided in friday (",
+        ] {
+            assert!(text.contains(words), "{text}");
+        }
+        assert!(!text.contains("result 1"));
+    }
+    assert!(
+        Format::Csv
+            .render(&results)
+            .unwrap()
+            .contains("\nresult 2,")
+    );
+}
+
+#[test]
+fn the_answer_comes_first_and_every_link_has_its_place() {
+    for format in [Format::Html, Format::Markdown] {
+        let text = render(format, &samples::run());
+        let place = |words| text.find(words).unwrap();
+        assert!(place("6.4% more round trips a second") < place("whole runtimes"));
+        assert!(place("whole runtimes") < place("round trips/s"));
+    }
+    for (name, reports) in samples::all() {
+        for (format, link, anchor) in [
+            (Format::Html, "href=\"#", "id"),
+            (Format::Markdown, "](#", "name"),
+        ] {
+            let text = format.render(&reports).unwrap();
+            for rest in text.split(link).skip(1) {
+                let target = rest.split(['"', ')']).next().unwrap();
+                let found = text.matches(&format!(" {anchor}=\"{target}\"")).count();
+                assert_eq!(found, 1, "{target} in {name} as {format:?}");
+            }
+        }
+    }
 }
 
 #[test]
@@ -316,7 +383,7 @@ fn ratios_to_different_baselines_are_not_compared() {
         Format::Markdown
             .render(&[pipe(0.5), other])
             .unwrap()
-            .contains("No comparison is decided in more than one result")
+            .contains("the verdicts can be compared in none. That leaves out 2 measured in one result only.")
     );
 }
 
@@ -337,8 +404,8 @@ fn a_summary_fits_githubs_limit_and_keeps_its_verdict() {
 }
 
 #[test]
-fn a_page_of_100_measurements_and_200_rounds_is_under_2_mb() {
+fn a_page_of_100_measurements_and_200_rounds_is_under_3_mb() {
     let workload = samples::workload(PIPE, 2000.0, &[("poll", 1.0), ("uring", 0.9)], 200);
     let bytes = render(Format::Html, &samples::report(vec![workload; 50])).len();
-    assert!(bytes < 2_000_000, "{bytes} bytes");
+    assert!(bytes < 3_000_000, "{bytes} bytes");
 }

@@ -1,7 +1,7 @@
 //! One subject beside its baseline: the cell of each metric.
 
 use hdrhistogram::Histogram;
-use ringmark_reports::{Cell, Metric, Verdict};
+use ringmark_reports::{Cell, Margin, Metric, Verdict};
 
 use super::doubt::Doubt;
 use crate::result::{Distribution, Figures, Goal, Group, RunResult};
@@ -150,7 +150,17 @@ impl<'a> Comparison<'a> {
             self.typical_cell(metric)
         }?;
         let old_way = metric.is_latency() && self.latency_doubt() == Some(Doubt::OldWay);
-        Some(Cell { old_way, ..cell })
+        let tolerance = self.rule.tolerance(metric);
+        let margin = Some(Margin {
+            same: tolerance.limit() - 1.0,
+            least: tolerance.floor() - 1.0,
+            bytes: (metric == Metric::PeakMemory).then_some(NOTABLE_BYTES),
+        });
+        Some(Cell {
+            old_way,
+            margin,
+            ..cell
+        })
     }
 
     fn typical_cell(self, metric: Metric) -> Option<Cell> {

@@ -1,15 +1,17 @@
 //! From a result to its comparisons. Nothing here looks at the machine or the clock, so a verdict
 //! replays identically from its file.
 
+mod answer;
 pub mod calibration;
+mod command;
 mod comparison;
 mod curve;
 mod doubt;
 mod explanation;
 pub mod gate;
 mod measurement;
+mod names;
 mod replies;
-mod summary;
 mod sustained;
 mod sweep;
 mod timeline;
@@ -20,7 +22,7 @@ use std::time::{Duration, SystemTime};
 use ringmark_reports::{Fact, Missing, Report, Workload};
 
 pub use comparison::{Comparison, Rule};
-pub use summary::list;
+pub use ringmark_reports::list;
 
 use crate::result::{Ending, Goal, Group, RunResult};
 
@@ -29,7 +31,8 @@ pub fn report(result: &RunResult) -> Report {
     let measured = result.groups.iter().filter(|group| has_figures(group));
     let mut report = Report {
         label: result.setup.label.clone(),
-        command: shell_words::join(&result.setup.command),
+        command: command::line(&result.setup.command),
+        names: names::of(result),
         started: SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(result.setup.started)),
         elapsed: seconds(result.elapsed_s),
         complete: result.ending == Ending::Finished,
@@ -47,13 +50,16 @@ pub fn report(result: &RunResult) -> Report {
     match result.goal {
         Goal::Gate { .. } => explanation::add_to(&mut report, result),
         Goal::Compare { .. } if result.trials.is_empty() => {
-            report.summary = summary::sentences(result, &report);
-            report.summary.extend(sustained::sentences(result));
+            answer::add_to(&mut report, result);
+            // A pause or an ageing outweighs the other notes.
+            let faults = sustained::sentences(result, &report.names);
+            report.summary.splice(..0, faults);
             sweep::add_to(&mut report, &result.setup.swept, &result.groups);
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
     }
     if let Some(inquiry) = &result.inquiry {
+        report.answers.clear();
         crate::advice::add_to(&mut report, inquiry);
     }
     report
@@ -79,6 +85,7 @@ fn workload(result: &RunResult, group: &Group) -> Workload {
         description: group.description.clone(),
         throughput_unit: (group.workload.parse::<ringmark_workloads::Workload>())
             .map_or("operations/s", |it| it.unit()),
+        whole_runs: group.whole_runs,
         measurements,
         warnings,
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ringmark_reports::{Cell, Measurement, Metric, Moment, Percentiles, Verdict};
+use ringmark_reports::{Cell, Measurement, Metric, Moment, Names, Percentiles, Verdict};
 
 use super::Rule;
 use super::comparison::NOTABLE_BYTES;
@@ -152,15 +152,16 @@ fn judge(cell: &mut Cell, ratio: f64, whole: bool, tolerance: Tolerance) {
 }
 
 /// The faults that a comparison's sustained rounds showed. The baseline is set beside the next subject.
-pub fn sentences(result: &RunResult) -> Vec<String> {
+pub fn sentences(result: &RunResult, names: &Names) -> Vec<String> {
     let of_group = |group: &Group| {
         let next = group.present().nth(1).unwrap_or(0);
         let pairs = group
             .present()
             .map(|own| [if own == 0 { next } else { 0 }, own]);
         let sentences = pairs.filter_map(|sides| {
-            let [theirs, own] = sides.map(|side| format!("`{}`", group.subjects[side].subject));
-            let subject = format!("On `{}`, {own}", group.workload);
+            let [theirs, own] =
+                sides.map(|side| names.subject(group.subjects[side].subject.as_str()));
+            let subject = format!("{}: {own}", names.workload(&group.workload));
             let found = faults([shown(group, sides[0])?, shown(group, sides[1])?]);
             Some(Vec::from_iter(
                 found.iter().map(|it| lasting::fault(it, &subject, &theirs)),

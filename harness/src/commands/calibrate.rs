@@ -13,7 +13,6 @@ use crate::plan::{Contest, Plan, defaults};
 use crate::result::{Ending, Goal, Round, RunResult, Setup, Trial};
 use crate::session::{Options, Session, options, sustain};
 use crate::stats::Tolerance;
-use crate::terminal;
 
 /// The share of the budget that goes to trials of quick rounds, until they have all been run.
 const QUICK_SHARE: f64 = 0.6;
@@ -69,7 +68,7 @@ pub fn run(args: Args, json: bool) -> Result<Exit> {
         document["calibration"] = serde_json::to_value(&calibrations)?;
         format!("{document:#}\n")
     } else {
-        terminal::text(&report)
+        session.text(&report)
     };
     let tried_all = result.trials.len() >= plan.contests.len();
     Ok(match session.publish_with(&result, &report, &output)? {

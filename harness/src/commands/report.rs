@@ -17,9 +17,9 @@ pub struct Args {
     /// A result.json, or its folder. Several are shown side by side
     #[arg(required = true, value_name = "RESULT")]
     results: Vec<PathBuf>,
-    /// [default: html]
+    /// `text` is every figure, for a terminal [default: html]
     #[arg(short, long, ignore_case = true, value_parser = formats())]
-    format: Option<Format>,
+    format: Option<Output>,
     /// The file to write; for hgrm, a folder that gets a file for each distribution [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -28,12 +28,42 @@ pub struct Args {
     baseline: Option<Subject>,
 }
 
-fn formats() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name())).map(|name| {
-        let named = Format::ALL
-            .iter()
-            .find(|format| format.name().eq_ignore_ascii_case(&name));
-        *named.expect("clap has checked the name")
+#[derive(Clone, Copy, PartialEq)]
+enum Output {
+    Export(Format),
+    /// What `--details` prints.
+    Text,
+}
+
+impl Output {
+    fn all() -> impl Iterator<Item = Self> {
+        (Format::ALL.iter().copied().map(Self::Export)).chain([Self::Text])
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Export(format) => format.name(),
+            Self::Text => "text",
+        }
+    }
+
+    fn render(self, reports: &[Report]) -> Result<String> {
+        match (self, reports) {
+            (Self::Export(format), _) => format
+                .render(reports)
+                .map_err(|it| wrong_call(it.to_string())),
+            (Self::Text, [report]) => Ok(terminal::details(report)),
+            (Self::Text, _) => Err(wrong_call(
+                "the text format holds one result: set several side by side with html or markdown",
+            )),
+        }
+    }
+}
+
+fn formats() -> impl TypedValueParser<Value = Output> {
+    PossibleValuesParser::new(Output::all().map(Output::name)).map(|name| {
+        let named = Output::all().find(|format| format.name().eq_ignore_ascii_case(&name));
+        named.expect("clap has checked the name")
     })
 }
 
@@ -47,14 +77,14 @@ pub fn run(
     json: bool,
 ) -> Result<Exit> {
     let format = match (format, json) {
-        (None | Some(Format::Json), true) => Format::Json,
+        (None | Some(Output::Export(Format::Json)), true) => Output::Export(Format::Json),
         (Some(other), true) => {
             return Err(wrong_call(format!(
                 "--json and --format {} disagree; keep one",
                 other.name()
             )));
         }
-        (format, false) => format.unwrap_or(Format::Html),
+        (format, false) => format.unwrap_or(Output::Export(Format::Html)),
     };
     let reports = results.iter().map(|path| {
         let mut result = result::load(path)?;
@@ -63,14 +93,13 @@ pub fn run(
                 .rebase(baseline)
                 .map_err(|why| wrong_call(format!("{}: {why}", path.display())))?;
         }
-        Ok(analysis::report(&result))
+        Ok(Report {
+            source: Some(source(path)),
+            ..analysis::report(&result)
+        })
     });
     let reports = reports.collect::<Result<Vec<_>>>()?;
-    let text = || {
-        format
-            .render(&reports)
-            .map_err(|error| wrong_call(error.to_string()))
-    };
+    let text = || format.render(&reports);
     let Some(out) = out else {
         return terminal::print(&text()?).map(|()| Exit::Fine);
     };
@@ -88,13 +117,29 @@ pub fn run(
         )));
     }
     let written = match reports.as_slice() {
-        [report] if format == Format::Hgrm && out.extension().is_none_or(|it| it != "hgrm") => {
+        [report]
+            if format == Output::Export(Format::Hgrm)
+                && out.extension().is_none_or(|it| it != "hgrm") =>
+        {
             write_hgrm(report, &out)
         }
         _ => sys::file::replace(&out, text()?.as_bytes()),
     };
     written.map_err(|error| wrong_call(format!("cannot write {}: {error}", out.display())))?;
     Ok(Exit::Fine)
+}
+
+/// A result's folder, or its file if that has a name of its own.
+fn source(path: &Path) -> String {
+    let folder = path
+        .parent()
+        .filter(|it| path.ends_with("result.json") && it.file_name().is_some());
+    folder
+        .unwrap_or(path)
+        .components()
+        .as_path()
+        .display()
+        .to_string()
 }
 
 /// The plotter takes one distribution to a file.

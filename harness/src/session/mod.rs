@@ -38,6 +38,7 @@ pub struct Session {
     pub recorder: Recorder,
     began: Instant,
     budget: Duration,
+    details: bool,
 }
 
 /// Shows progress and saves the result as it grows.
@@ -101,6 +102,7 @@ impl Session {
             recorder,
             began,
             budget: options.budget,
+            details: options.details,
         })
     }
 
@@ -131,9 +133,17 @@ impl Session {
         let output = if json {
             ringmark_reports::json(report)
         } else {
-            terminal::text(report)
+            self.text(report)
         };
         self.publish_with(result, report, &output)
+    }
+
+    /// The answer and the table that was asked for.
+    pub fn text(&self, report: &Report) -> String {
+        match self.details {
+            true => terminal::details(report),
+            false => terminal::text(report),
+        }
     }
 
     /// The same, for a command that prints something of its own.
@@ -143,6 +153,7 @@ impl Session {
                 folder, progress, ..
             },
             stage,
+            details,
             ..
         } = self;
         drop((stage, progress));
@@ -160,6 +171,16 @@ impl Session {
             "saved",
             &format!("{} and {}", folder.result.display(), folder.page.display()),
         );
+        if !details {
+            let words = [
+                "ringmark",
+                "report",
+                &folder.result.to_string_lossy(),
+                "--format",
+                "text",
+            ];
+            terminal::complain("for every figure", &shell_words::join(words));
+        }
         Ok(match &result.ending {
             Ending::Finished => Exit::Fine,
             Ending::Failed { reason } => {

@@ -46,6 +46,9 @@ pub struct Options {
     /// Make slices this many times longer, to check that their length changes no verdict
     #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub stretch: Option<u32>,
+    /// Print every metric, and every check of a gate, in place of the short table
+    #[arg(long)]
+    pub details: bool,
 }
 
 impl Options {

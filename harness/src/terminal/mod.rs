@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
-use ringmark_reports::{Report, one_line, visible};
+use ringmark_reports::{Answer, Check, GateVerdict, Report, one_line, visible};
 
 pub use progress::Progress;
 
@@ -30,51 +30,62 @@ pub fn complain(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label}: {}", visible(message));
 }
 
-/// The table, what is missing from it, a gate's checks, and the sentences.
+/// The answer, and a short table.
 pub fn text(report: &Report) -> String {
-    let missing = report.missing.iter().map(|missing| {
-        let place = missing
-            .workload
-            .as_ref()
-            .map(|name| format!(" on {name}"))
-            .unwrap_or_default();
-        let reason = missing.reason.lines().next().unwrap_or_default();
-        format!(
-            "{}{place}: {}: {reason}",
-            missing.subject,
-            missing.cause.name()
-        )
-    });
-    let blocks = [
-        table::render(report),
-        paragraphs(missing),
-        checks(report),
-        paragraphs(&report.summary),
-    ];
-    blocks
-        .into_iter()
-        .filter(|block| !block.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    render(report, false)
 }
 
-/// The checks that gave the gate its verdict.
-fn checks(report: &Report) -> String {
+/// The answer, every check of a gate, and every metric.
+pub fn details(report: &Report) -> String {
+    render(report, true)
+}
+
+fn render(report: &Report, in_full: bool) -> String {
+    let missing = report.missing.iter().map(|missing| {
+        let sentence = missing.sentence(&report.names);
+        sentence.lines().next().unwrap_or_default().to_owned()
+    });
+    // A gate's summary opens with its verdict.
+    let (verdict, notes) = report
+        .summary
+        .split_at(usize::from(report.gate.is_some()).min(report.summary.len()));
+    let sides = report.gate.as_ref().map(|gate| gate.sides(&report.names));
+    let blocks = [
+        paragraphs(report.answers.iter().map(Answer::sentence)),
+        paragraphs(verdict.iter().cloned().chain(sides)) + &checks(report, in_full),
+        paragraphs(notes),
+        if in_full {
+            table::full(report)
+        } else {
+            table::short(report)
+        },
+        paragraphs(missing),
+    ];
+    Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
+}
+
+/// All of a gate's checks, or those that keep it from passing.
+fn checks(report: &Report, all: bool) -> String {
     let Some(gate) = &report.gate else {
         return String::new();
     };
-    let deciding = gate
-        .checks
-        .iter()
-        .filter(|check| check.verdict == gate.verdict);
-    paragraphs(deciding.map(|check| {
-        format!(
-            "{} on {}: {}",
-            check.verdict.name(),
-            check.workload,
-            check.explanation.join(" ")
-        )
-    }))
+    let decides =
+        |check: &&Check| check.verdict == gate.verdict && check.verdict != GateVerdict::Pass;
+    paragraphs(
+        gate.checks
+            .iter()
+            .filter(|check| all || decides(check))
+            .map(|check| {
+                let limit = report.limit_of(check).map(|it| format!(" (Limit: {it}.)"));
+                format!(
+                    "{} on {}: {}{}",
+                    check.verdict.name(),
+                    report.workload_of(check),
+                    check.explanation.join(" "),
+                    limit.unwrap_or_default(),
+                )
+            }),
+    )
 }
 
 pub fn paragraphs(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -84,7 +95,7 @@ pub fn paragraphs(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> Strin
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     let paragraph = |sentence: &str| match one_line(sentence) {
         // A command must stay on one line to be pasted.
-        line if line.contains("`ringmark ") => line + "\n",
+        line if line.contains("`ringmark ") || line.contains("`` ringmark ") => line + "\n",
         line => textwrap::fill(&line, &options) + "\n",
     };
     sentences

@@ -1,110 +1,196 @@
-//! One row for each subject, under a heading for each workload.
+//! The figures as a table: a short one, or every metric.
 
-use comfy_table::{Attribute, Cell, CellAlignment, Color};
-use ringmark_reports::figures::{self, ABSENT};
-use ringmark_reports::{Measurement, Metric, Report, Verdict, Workload, one_line};
+use comfy_table::{Attribute, Cell, CellAlignment, Color, Table};
+use ringmark_reports::figures::{ABSENT, count};
+use ringmark_reports::{
+    Change, Metric, Quantity, Report, Verdict, Workload, attributed, glossary, one_line, unique,
+    unmarked,
+};
 
 use super::{columns, paragraphs};
 
-/// The metrics after the verdict. One that no subject has gets no column.
-const DETAILS: [(Metric, &str); 7] = [
-    (Metric::CpuPerOp, "CPU/op"),
-    (Metric::SyscallsPerOp, "calls/op"),
-    (Metric::Mean, "mean"),
-    (Metric::P50, "p50"),
-    (Metric::P99, "p99"),
-    (Metric::StallP99, "stall p99"),
-    (Metric::PeakMemory, "memory"),
-];
+/// With more rows than this, the short table has one for each workload and not for each subject.
+const MOST_ROWS: usize = 16;
+const MOST_RIVALS: usize = 3;
 
-pub fn render(report: &Report) -> String {
-    if report.workloads.is_empty() {
-        return String::new();
+pub fn short(report: &Report) -> String {
+    match report.workloads.len() > 1 && report.measurements().count() > MOST_ROWS {
+        true => by_workload(report),
+        false => by_subject(report),
     }
-    let shown =
-        |&(metric, _): &(Metric, &str)| report.cells().any(|(_, _, cell)| cell.metric == metric);
-    let (details, titles): (Vec<Metric>, Vec<&str>) = DETAILS.into_iter().filter(shown).unzip();
-    let mut table = columns();
-    let header = [
-        "subject",
-        "per second",
-        "time/op",
-        "ratio (interval)",
-        "verdict",
-        "p",
-    ]
-    .into_iter()
-    .chain(titles);
-    table.add_row(header.map(|title| Cell::new(title).add_attribute(Attribute::Dim)));
-    table.add_rows(
-        report
-            .measurements()
-            .map(|(_, measurement)| row(measurement, &details)),
-    );
-    for (index, column) in table.column_iter_mut().enumerate() {
-        if ![0, 3, 4].contains(&index) {
-            column.set_cell_alignment(CellAlignment::Right);
+}
+
+fn by_subject(report: &Report) -> String {
+    let is_command = report.workloads.iter().all(|it| it.whole_runs);
+    let quantities = match is_command {
+        true => [Metric::TimePerOp, Metric::PeakMemory].map(Quantity::Cost),
+        false => [Quantity::Throughput, Quantity::Cost(Metric::P99)],
+    };
+    let [first, second] = if is_command {
+        ["time", "memory"]
+    } else {
+        ["a second", "p99"]
+    };
+    let mut table = headed(["", first, second, "against the baseline"]);
+    for workload in &report.workloads {
+        for (subject, one) in report
+            .subjects_of(workload)
+            .iter()
+            .zip(&workload.measurements)
+        {
+            let values = quantities.map(|it| number(one.change(it)));
+            let verdict = workload
+                .headline(one)
+                .map_or(Cell::new(""), |it| verdict(it, headline(it)));
+            table.add_row([name(subject)].into_iter().chain(values).chain([verdict]));
         }
     }
-    // One table keeps the columns aligned; the headings go in between its lines.
+    under_headings(report, &table, |workload| workload.measurements.len())
+        + &key(report, headlines(report))
+}
+
+/// The subjects that ran most workloads, against each workload's baseline.
+fn by_workload(report: &Report) -> String {
+    let names = Vec::from_iter(report.workloads.iter().map(|it| report.subjects_of(it)));
+    let mut rivals = unique(names.iter().flat_map(|names| names.iter().skip(1)));
+    let all = rivals.len();
+    rivals.sort_by_cached_key(|rival| names.iter().filter(|it| !it.contains(rival)).count());
+    rivals.truncate(MOST_RIVALS);
+    let baselines = unique(names.iter().filter_map(|names| names.first()));
+    let baseline = if let [only] = baselines[..] {
+        only
+    } else {
+        "baseline"
+    };
+    let headings = ["", baseline]
+        .into_iter()
+        .chain(rivals.iter().map(|it| it.as_str()));
+    let mut table = headed(headings);
+    for (workload, names) in report.workloads.iter().zip(&names) {
+        let rate = workload
+            .baseline()
+            .and_then(|it| it.change(Quantity::Throughput));
+        let verdicts = rivals.iter().map(|rival| {
+            let place = names.iter().skip(1).position(|name| name == *rival);
+            let change = place.and_then(|it| workload.headline(&workload.measurements[it + 1]));
+            change.map_or(Cell::new(ABSENT), |change| {
+                let words = match change.verdict() {
+                    Verdict::Same => change.phrase(),
+                    _ => change.words(),
+                };
+                match change.quantity {
+                    Quantity::Throughput => verdict(change, words),
+                    _ => verdict(change, format!("{}: {words}", change.noun())),
+                }
+            })
+        });
+        let title = name(&report.names.workload(&workload.name));
+        let rate = rate.map_or(ABSENT.into(), |rate| rate.value() + "/s");
+        let rate = Cell::new(rate).set_alignment(CellAlignment::Right);
+        table.add_row([title, rate].into_iter().chain(verdicts));
+    }
+    let warnings = report.workloads.iter().flat_map(|workload| {
+        let title = report.names.workload(&workload.name);
+        let warnings = report.warnings_of(workload).into_iter();
+        warnings.map(move |warning| (title.clone(), warning))
+    });
+    let left_out = (all > rivals.len())
+        .then(|| format!(" It leaves out {}.", count(all - rivals.len(), "subject")));
+    let caption = format!(
+        "The table compares operations a second, and has no intervals.{}",
+        left_out.unwrap_or_default()
+    );
+    let open = headlines(report).filter(|it| !it.is_a_difference());
+    let key = glossary(open, false)
+        .into_iter()
+        .filter(|it| it.starts_with('“'));
+    let key = Vec::from_iter([caption].into_iter().chain(key)).join(" ");
+    table.trim_fmt() + "\n" + &notes(attributed(warnings)) + &paragraphs([key])
+}
+
+pub fn full(report: &Report) -> String {
+    let mut table = headed(["", "subject", "figure", "against the baseline"]);
+    let quantities = Vec::from_iter(report.workloads.iter().map(|it| it.quantities().concat()));
+    for (workload, quantities) in report.workloads.iter().zip(&quantities) {
+        let subjects = report.subjects_of(workload);
+        for quantity in quantities {
+            for (index, (subject, one)) in subjects.iter().zip(&workload.measurements).enumerate() {
+                let heading = Cell::new(if index == 0 { quantity.heading() } else { "" });
+                let change = one.change(*quantity);
+                let verdict = change.map_or(Cell::new(""), |it| verdict(it, it.phrase()));
+                table.add_row([heading, name(subject), number(change), verdict]);
+            }
+        }
+    }
+    let changes = report.workloads.iter().zip(&quantities);
+    let changes = changes.flat_map(|(workload, quantities)| workload.changes(quantities));
+    let rows =
+        |workload: &Workload| workload.measurements.len() * workload.quantities().concat().len();
+    under_headings(report, &table, rows) + &key(report, changes)
+}
+
+/// One table keeps the columns aligned; each workload's heading and warnings go between its lines.
+fn under_headings(report: &Report, table: &Table, rows: impl Fn(&Workload) -> usize) -> String {
     let mut lines = table.lines().map(|line| format!(" {}\n", line.trim_end()));
-    let mut text = lines.next().unwrap_or_default();
+    let mut text = lines
+        .next()
+        .filter(|_| !report.workloads.is_empty())
+        .unwrap_or_default();
     for workload in &report.workloads {
-        text += &format!(
-            "{} ({})\n",
-            one_line(&workload.name),
-            workload.throughput_unit
-        );
-        text.extend(lines.by_ref().take(workload.measurements.len()));
-        text += &notes(workload);
+        let title = one_line(&unmarked(&report.names.workload(&workload.name)));
+        text += &match workload.whole_runs {
+            true => format!("{title}\n"),
+            false => format!("{title} ({})\n", workload.throughput_unit),
+        };
+        text.extend(lines.by_ref().take(rows(workload)));
+        text += &notes(report.warnings_of(workload));
     }
     text
 }
 
-fn row(measurement: &Measurement, details: &[Metric]) -> Vec<Cell> {
-    let value = |metric| {
-        let cell = measurement.cell(metric);
-        Cell::new(cell.map_or(ABSENT.into(), |cell| figures::value(metric, cell.value)))
-    };
-    let headline = measurement
-        .headline()
-        .filter(|cell| cell.verdict != Verdict::Baseline);
-    let ratio = headline.and_then(|cell| Some(figures::estimate(cell.ratio?, cell.low, cell.high)));
-    let verdict = measurement
-        .headline()
-        .map_or(Verdict::Undecided, |cell| cell.verdict);
-    let basis = if measurement.judged_by_cpu && headline.is_some() {
-        " (CPU)"
-    } else {
-        ""
-    };
-    let word = Cell::new(format!("{}{basis}", verdict.name()));
-    let mut row = vec![
-        Cell::new(one_line(&measurement.subject)),
-        Cell::new(
-            measurement
-                .throughput()
-                .map_or(ABSENT.into(), figures::rate),
-        ),
-        value(Metric::TimePerOp),
-        Cell::new(ratio.unwrap_or_default()),
-        match verdict {
-            Verdict::Faster => word.fg(Color::Green),
-            Verdict::Slower => word.fg(Color::Red),
-            Verdict::Undecided => word.fg(Color::Yellow),
-            Verdict::Baseline | Verdict::Same => word,
-        },
-        Cell::new(match headline.and_then(|cell| cell.p) {
-            Some(..0.001) => "<0.001".into(),
-            Some(p) => format!("{p:.3}"),
-            None => String::new(),
-        }),
-    ];
-    row.extend(details.iter().map(|&metric| value(metric)));
-    row
+fn headlines(report: &Report) -> impl Iterator<Item = Change<'_>> {
+    (report.measurements()).filter_map(|(workload, one)| workload.headline(one))
 }
 
-fn notes(workload: &Workload) -> String {
-    let warnings = workload.warnings_naming(str::to_owned);
-    paragraphs(warnings.iter().map(|note| format!("  ! {note}")))
+fn headline(change: Change) -> String {
+    match (change.verdict(), change.quantity) {
+        (Verdict::Baseline, _) | (_, Quantity::Throughput) => change.phrase(),
+        _ => format!("{}: {}", change.noun(), change.phrase()),
+    }
+}
+
+fn key<'a>(report: &Report, changes: impl Iterator<Item = Change<'a>>) -> String {
+    let sentences = glossary(changes, report.gate.is_some());
+    paragraphs((!sentences.is_empty()).then(|| sentences.join(" ")))
+}
+
+fn headed<'a>(headings: impl IntoIterator<Item = &'a str>) -> Table {
+    let mut table = columns();
+    table.add_row(
+        headings
+            .into_iter()
+            .map(|it| name(it).add_attribute(Attribute::Dim)),
+    );
+    table
+}
+
+fn name(name: &str) -> Cell {
+    Cell::new(one_line(&unmarked(name)))
+}
+
+fn number(change: Option<Change>) -> Cell {
+    Cell::new(change.map_or(ABSENT.into(), Change::value)).set_alignment(CellAlignment::Right)
+}
+
+fn verdict(change: Change, words: String) -> Cell {
+    match change.verdict() {
+        Verdict::Faster => Cell::new(words).fg(Color::Green),
+        Verdict::Slower => Cell::new(words).fg(Color::Red),
+        Verdict::Undecided => Cell::new(words).add_attribute(Attribute::Dim),
+        Verdict::Baseline | Verdict::Same => Cell::new(words),
+    }
+}
+
+fn notes(warnings: Vec<String>) -> String {
+    paragraphs(warnings.iter().map(|warning| format!("  ! {warning}")))
 }

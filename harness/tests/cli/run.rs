@@ -61,7 +61,7 @@ fn built_in_servers_count_their_calls_and_cpu() {
 fn with_io_uring_refused_the_rest_runs_and_naming_it_fails() {
     let run = |arguments: &str| Sandbox::new().run_refusing(libc::SYS_io_uring_setup, arguments);
     let ran = run("run -w pipe:pairs=2 --budget 1ms").exits(0);
-    ran.says("uring: unavailable:")
+    ran.says("io_uring is unavailable:")
         .says("not permitted")
         .says("threads");
     run("run -w pipe -s uring").exits(4).says("not permitted");
@@ -121,4 +121,80 @@ fn the_default_plan_gives_way_to_limits_and_a_named_one_to_the_budget() {
         .run("run -w resolve:tasks=10000,delay=100ms -s poll")
         .exits(2)
         .says("one round needs at least 50m");
+}
+
+#[test]
+fn the_answer_comes_first_and_the_rest_on_request() {
+    let sandbox = Sandbox::new();
+    let [steady, slower] = ["steady", "slower"].map(|it| sandbox.fake(it));
+    let run = format!("run -w pipe -s {steady} -s {slower} --budget 3s");
+    let short = sandbox.run(&format!("{run} --out out")).exits(0);
+    assert!(short.stdout.starts_with("Pipes, 64 pairs: ") && !short.stdout.contains("Syscalls"));
+    short
+        .says("completes 9.1% fewer round trips a second")
+        .says("ringmark report out/result.json --format text");
+    for call in [&format!("{run} --details"), "report out --format text"] {
+        sandbox
+            .run(call)
+            .exits(0)
+            .says("Syscalls / op")
+            .says("25% more");
+    }
+    sandbox
+        .run("report out out --format text")
+        .exits(2)
+        .says("holds one result");
+}
+
+#[test]
+fn the_command_on_a_page_repeats_its_run() {
+    let sandbox = Sandbox::new();
+    let folder = std::path::Path::new(RINGMARK).parent().unwrap().display();
+    let setup = |out: &str| {
+        let result = json_file(sandbox.path(out).join("result.json")).unwrap();
+        let (setup, group) = (&result["setup"], &result["groups"][0]);
+        let subject = &group["subjects"][0]["subject"];
+        [&setup["label"], &setup["seed"], &group["workload"], subject].map(Clone::clone)
+    };
+    let labels = [
+        "it's  \"$HOME\" `id` $(id) <b>&amp; \\n !! * 環",
+        "{a,b}",
+        "~",
+        "",
+        "-a\tb\r\n\u{1b}[0m%s\\c'\u{202e}\n\n",
+        "last\n",
+    ];
+    for (number, label) in labels.into_iter().enumerate() {
+        let first = format!("first-{number}");
+        let call = format!(
+            "run -w 'pipe: pairs=2' -s {} --budget 1ms --label{}\"$LABEL\" --out {first}",
+            sandbox.fake("steady"),
+            if label.starts_with('-') { '=' } else { ' ' },
+        );
+        let mut run = sandbox.command("", &call);
+        Ran::from(run.env("LABEL", label).output().unwrap()).exits(0);
+        let page = sandbox.read(&format!("{first}/report.html"));
+        let shown = page.split("<pre class=\"command\">").nth(1).unwrap();
+        let entities = [
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&quot;", "\""),
+            ("&amp;", "&"),
+        ];
+        let shown = shown.split("</pre>").next().unwrap().to_owned();
+        let command = entities
+            .iter()
+            .fold(shown, |text, (from, to)| text.replace(from, to));
+        let markdown = sandbox.run(&format!("report {first} --format markdown"));
+        assert!(markdown.stdout.contains(&format!("```sh\n{command}\n```")));
+        for shell in ["sh", "bash"] {
+            let again = format!("{shell}-{number}");
+            let script = format!("PATH='{folder}':$PATH; {command} --out {again}");
+            let mut repeat = std::process::Command::new(shell);
+            repeat.args(["-c", &script]).current_dir(sandbox.path(""));
+            Ran::from(repeat.output().unwrap()).exits(0);
+            assert_eq!(setup(&again), setup(&first), "{command}");
+            assert_eq!(setup(&again)[0], label);
+        }
+    }
 }

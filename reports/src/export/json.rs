@@ -16,7 +16,7 @@ struct Summary<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
     command: &'a str,
-    summary: &'a [String],
+    summary: Vec<String>,
     warnings: &'a [String],
     cells: Vec<Row<'a>>,
     missing: &'a [Missing],
@@ -102,7 +102,7 @@ fn summary(report: &Report) -> Summary<'_> {
         verdict: report.gate.as_ref().map(|gate| gate.verdict),
         label: report.label.as_deref(),
         command: &report.command,
-        summary: &report.summary,
+        summary: report.sentences(),
         warnings: &report.warnings,
         cells: rows(report),
         missing: &report.missing,

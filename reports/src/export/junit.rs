@@ -132,7 +132,7 @@ fn completion(report: &Report) -> Vec<Test> {
         };
         let workload = missing.workload.as_deref().unwrap_or("here");
         let name = format!("{} runs {workload}", missing.subject);
-        test(name, outcome, missing.sentence())
+        test(name, outcome, missing.sentence(&report.names))
     });
     [test("the run is complete".into(), outcome, message.into())]
         .into_iter()

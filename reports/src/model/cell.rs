@@ -14,6 +14,8 @@ pub struct Workload {
     pub description: String,
     /// What its throughput counts, such as `reads/s`.
     pub throughput_unit: &'static str,
+    /// An operation is one whole run of a command, so people think of its time and not of a rate.
+    pub whole_runs: bool,
     /// The baseline comes first.
     pub measurements: Vec<Measurement>,
     pub warnings: Vec<String>,
@@ -132,6 +134,7 @@ pub struct Cell {
     pub high: Option<f64>,
     pub p: Option<f64>,
     pub verdict: Verdict,
+    pub margin: Option<Margin>,
     pub rounds: usize,
     /// A percentile pooled over the rounds, for want of samples. It is shown without a verdict.
     pub pooled: bool,
@@ -140,6 +143,17 @@ pub struct Cell {
     /// The metric whose verdict this is, where one stands in for this one. The ratio is still its own.
     pub judged_by: Option<Metric>,
     pub warnings: Vec<String>,
+}
+
+/// What a cell's verdict has to prove, as fractions: 0.03 for 3%.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Margin {
+    /// Figures are the same when they are proved closer than this.
+    pub same: f64,
+    /// They differ when they are proved further apart than this.
+    pub least: f64,
+    /// Memory is also the same within this much.
+    pub bytes: Option<f64>,
 }
 
 impl Cell {
@@ -155,7 +169,7 @@ impl Cell {
         }
     }
 
-    /// The verdict as a reader sees it beside the ratio.
+    /// The verdict beside a ratio in an export.
     pub fn verdict_word(&self) -> &'static str {
         match self {
             Self {
@@ -189,6 +203,7 @@ impl Cell {
             high: None,
             p: None,
             verdict: Verdict::Undecided,
+            margin: None,
             rounds,
             pooled: false,
             old_way: false,

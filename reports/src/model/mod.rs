@@ -1,8 +1,10 @@
 //! What a report is made from. Every number here is final: nothing in this crate estimates or decides.
 
 mod advice;
+mod answer;
 mod cell;
 mod gate;
+mod names;
 mod percentiles;
 mod sweep;
 
@@ -11,9 +13,11 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
+pub use answer::{Answer, Place};
 pub(crate) use cell::headline_metric;
-pub use cell::{Cell, Measurement, Moment, Round, Workload};
+pub use cell::{Cell, Margin, Measurement, Moment, Round, Workload};
 pub use gate::{Check, Gate};
+pub use names::{Names, SubjectName};
 pub use percentiles::Percentiles;
 pub use ringmark_schema::*;
 pub use sweep::{Crossover, Sweep, SweepPoint};
@@ -25,6 +29,8 @@ pub use sweep::{Crossover, Sweep, SweepPoint};
 pub struct Report {
     /// The user's name for the run.
     pub label: Option<String>,
+    /// The folder or file that it was read from, which names it among others.
+    pub source: Option<String>,
     /// The command that repeats the run, quoted for a shell.
     pub command: String,
     pub started: Option<SystemTime>,
@@ -32,7 +38,10 @@ pub struct Report {
     /// False when the run was interrupted or ended by a failure.
     pub complete: bool,
     pub machine: Machine,
-    /// The answer in plain sentences: what won, where, by how much.
+    pub names: Names,
+    /// What won, where and by how much, the most important first.
+    pub answers: Vec<Answer>,
+    /// Sentences that follow the answers. A gate's first is its verdict.
     pub summary: Vec<String>,
     /// Warnings about the whole run. Narrower ones belong to a workload, a measurement or a cell.
     pub warnings: Vec<String>,
@@ -46,6 +55,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// The answers and the summary, as plain sentences.
+    pub fn sentences(&self) -> Vec<String> {
+        let answers = self.answers.iter().map(Answer::sentence);
+        answers.chain(self.summary.iter().cloned()).collect()
+    }
+
     /// Every cell with its workload and measurement; within a workload, the baseline's come first.
     pub fn cells(&self) -> impl Iterator<Item = (&Workload, &Measurement, &Cell)> {
         self.measurements().flat_map(|(workload, measurement)| {

@@ -6,6 +6,8 @@ use serde::Serialize;
 pub struct Sweep {
     /// The workload with every value of the parameter, such as `socket:conns=1/10/100,size=64`.
     pub name: String,
+    /// Its plain name, such as `TCP, by connections`.
+    pub title: String,
     pub parameter: String,
     /// What the parameter counts, for the axis: `connections`, `requests per second`.
     pub unit: String,

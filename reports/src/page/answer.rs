@@ -2,51 +2,45 @@
 
 use maud::{Markup, html};
 
-use super::advice;
-use super::parts::{Tone, name, sentence, sentences, warning, warnings};
-use crate::{Gate, GateVerdict, Report};
+use super::parts::{Tone, sentence, sentences, warning, warnings};
+use super::{advice, gate};
+use crate::{Answer, Report};
 
 pub fn render(report: &Report) -> Markup {
     html! {
         p.byline { (report.byline()) }
         @if !report.complete { (warning(&html! { (Report::INCOMPLETE) })) }
         @if let Some(advice) = &report.advice { (advice::queues(advice)) }
-        @if !report.summary.is_empty() || report.gate.is_some() {
-            div.card.answer {
-                @if let Some(gate) = &report.gate { (verdict(gate)) }
-                (sentences(&report.summary))
-                @if let Some(gate) = &report.gate { (checks(gate)) }
-            }
+        @if let Some(gate) = &report.gate {
+            (gate::answer(report, gate))
+        } @else {
+            (card(&report.answers, &report.summary))
         }
         (warnings(&report.warnings))
         @for missing in report.missing.iter().filter(|missing| !report.shows_beside_workload(missing)) {
-            (warning(&sentence(&missing.sentence())))
+            (warning(&sentence(&missing.sentence(&report.names))))
         }
     }
 }
 
-pub fn gate_pill(verdict: GateVerdict) -> Markup {
-    let tone = match verdict {
-        GateVerdict::Pass => Tone::Good,
-        GateVerdict::Regression | GateVerdict::Error => Tone::Bad,
-        GateVerdict::Inconclusive => Tone::Open,
-    };
-    tone.pill(verdict.name())
-}
-
-fn verdict(gate: &Gate) -> Markup {
-    html! { p.verdict { (gate_pill(gate.verdict)) span { (sentence(&gate.sentence())) } } }
-}
-
-fn checks(gate: &Gate) -> Markup {
+pub fn card(answers: &[Answer], notes: &[String]) -> Markup {
     html! {
-        div.findings {
-            @for check in &gate.checks {
-                div {
-                    div { (name(&check.workload)) br; (check.words()) @if let Some(limit) = &check.limit { small { "limit: " (limit) } } }
-                    div { (gate_pill(check.verdict)) }
-                    div { @for text in &check.explanation { (sentence(text)) " " } }
-                }
+        @if !answers.is_empty() || !notes.is_empty() {
+            div.card.answer {
+                @if !answers.is_empty() { ol.answers { @for answer in answers { (line(answer)) } } }
+                (sentences(notes))
+            }
+        }
+    }
+}
+
+fn line(answer: &Answer) -> Markup {
+    html! {
+        li {
+            (Tone::of(answer.verdict).pill(answer.tag))
+            p {
+                a href={ "#" (answer.evidence.anchor()) } { (sentence(&answer.topic)) }
+                ": " (sentence(&answer.text))
             }
         }
     }

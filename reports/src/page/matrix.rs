@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use super::parts::{self, Tone};
 use crate::plot::palette::Palette;
-use crate::{Cell, Measurement, Metric, Report, Verdict, Workload, figures, headline_metric, text};
+use crate::wording::KEY_METRICS;
+use crate::{Change, Measurement, Metric, Place, Quantity, Report, Verdict, Workload, text};
 
 /// With more columns than this, even a wide screen lists each row's cells instead.
 pub const MOST_COLUMNS: usize = 11;
@@ -52,7 +53,7 @@ impl Grid {
                 tbody {
                     @for (index, row) in self.rows.iter().enumerate() {
                         @if let Some(group) = &row.group && (index == 0 || self.rows[index - 1].group != row.group) {
-                            tr.group { th colspan=(used.len() + 1) { (parts::workload_name(group)) } }
+                            tr.group { th colspan=(used.len() + 1) { (parts::sentence(group)) } }
                         }
                         tr {
                             th scope="row" { (row.heading) }
@@ -74,91 +75,100 @@ impl Grid {
     }
 }
 
-/// A grid for each metric, of which radio buttons show one.
-pub fn tabs(first: Metric, grid: impl Fn(Metric) -> Grid) -> Option<Markup> {
-    let grids: Vec<(Metric, Markup)> = crate::wording::KEY_METRICS
-        .into_iter()
-        .filter_map(|metric| Some((metric, grid(metric).render()?)))
-        .collect();
-    let chosen = grids
-        .iter()
-        .position(|(metric, _)| *metric == first)
-        .unwrap_or(0);
+/// A grid and its glossary for each metric, of which radio buttons show one. The first, asked for
+/// with `None`, is of whatever decides each comparison.
+pub fn tabs(grid: impl Fn(Option<Metric>) -> (Grid, Vec<String>)) -> Option<Markup> {
+    let metrics = [None].into_iter().chain(KEY_METRICS.map(Some));
+    let grids = Vec::from_iter(metrics.filter_map(|metric| {
+        let (grid, glossary) = grid(metric);
+        Some((metric, grid.render()?, glossary))
+    }));
     (!grids.is_empty()).then(|| {
         html! {
             div.card.tabs {
-                @for (index, (metric, grid)) in grids.iter().enumerate() {
-                    input type="radio" name="metric" id=(metric.name()) checked[index == chosen];
-                    label for=(metric.name()) { (metric.heading()) }
-                    div { (grid) }
+                @for (index, (metric, grid, glossary)) in grids.iter().enumerate() {
+                    @let id = metric.map_or("speed", Metric::name);
+                    input type="radio" name="metric" id=(id) checked[index == 0];
+                    label for=(id) { (metric.map_or("Speed".into(), crate::wording::title)) }
+                    div { (grid) (parts::glossary(glossary)) }
                 }
             }
         }
     })
 }
 
-/// A ratio with its verdict and interval, coloured by the verdict. Where CPU stands in for the metric, it is CPU's.
-pub fn ratio_tile(measurement: &Measurement, asked: &Cell, throughput: Option<&str>) -> Markup {
-    let cell = measurement.deciding(asked.metric).unwrap_or(asked);
-    let large = cell
-        .ratio
-        .is_some_and(|ratio| !(0.8..1.25).contains(&ratio));
+/// A change with its grounds, coloured by its verdict, above the subject's own figure if one is given.
+pub fn tile(measurement: &Measurement, change: Change, own: Option<String>) -> Markup {
+    let large = (change.cell.ratio).is_some_and(|ratio| !(0.8..1.25).contains(&ratio));
+    let flag = parts::flag(measurement.warnings.iter().chain(&change.cell.warnings));
+    let is_cpu = change.quantity == Quantity::Cost(Metric::CpuPerOp);
     html! {
-        div class={ "tile " (Tone::of(cell).class()) @if large { " large" } } {
-            b { (figures::ratio(cell.ratio.unwrap_or(f64::NAN))) (parts::flag(measurement.warnings.iter().chain(&asked.warnings))) }
-            span { (cell.verdict_word()) @if cell.metric != asked.metric { " (CPU)" } }
-            @if let Some(interval) = figures::interval(cell.low, cell.high) { small { (interval) } }
-            @if let Some(throughput) = throughput { small { (throughput) } }
+        div class={ "tile " (Tone::of(change.verdict()).class()) @if large { " large" } } {
+            @if change.verdict() == Verdict::Baseline {
+                span { b { (change.value()) } (flag) }
+            } @else {
+                span {
+                    b { (change.words()) }
+                    @if change.is_a_difference() || is_cpu { " " span.noun { (change.noun()) } }
+                    (flag)
+                }
+                @if let Some(grounds) = change.grounds() { small { (grounds) } }
+            }
+            @if let Some(own) = own { small { (own) } }
+            @if change.verdict() == Verdict::Baseline { small { "baseline" } }
         }
     }
 }
 
+/// A single workload's own table says as much, and so do a gate's checks.
 pub fn overview(report: &Report, palette: &Palette) -> Option<Markup> {
-    let subjects = text::unique(
+    if report.workloads.len() < 2 || report.gate.is_some() {
+        return None;
+    }
+    let entries = Vec::from_iter(
         report
             .workloads
             .iter()
-            .flat_map(text::named)
-            .map(|(name, _)| name),
+            .map(|it| palette.entries(report, it)),
     );
-    let names = report.short_names();
-    let row = |index: usize, workload: &Workload, metric: Metric| {
-        let tiles = text::named(workload).into_iter().filter_map(|(name, measurement)| {
-            let cell = measurement.cell(metric)?;
-            let throughput = workload.throughput_of(measurement).filter(|_| metric == Metric::TimePerOp);
-            let tile = match cell.verdict {
-                Verdict::Baseline => html! {
-                    div.tile {
-                        b { (figures::value(metric, cell.value)) (parts::flag(measurement.warnings.iter().chain(&cell.warnings))) }
-                        span { "baseline" }
-                        @if let Some(throughput) = &throughput { small { (throughput) } }
-                    }
-                },
-                _ => ratio_tile(measurement, cell, throughput.as_deref()),
+    let subjects = text::unique(entries.iter().flatten().map(|it| (&it.name, it.look)));
+    let row = |index: usize, workload: &Workload, metric: Option<Metric>| {
+        let tiles = entries[index].iter().filter_map(|entry| {
+            let change = workload.change(entry.measurement, metric)?;
+            let own = match (change.quantity, change.verdict()) {
+                (Quantity::Throughput, Verdict::Baseline) => Some(workload.throughput_unit.into()),
+                (Quantity::Throughput, _) => workload.throughput_of(entry.measurement),
+                (_, Verdict::Baseline) => Some(change.quantity.heading().into()),
+                _ => Some(change.value()),
             };
-            Some((subjects.iter().position(|subject| *subject == name)?, tile))
+            let column = subjects.iter().position(|(name, _)| **name == entry.name)?;
+            Some((column, tile(entry.measurement, change, own)))
         });
         let heading = html! {
-            a href={ "#workload-" (index + 1) } { (parts::flagged_workload_name(&names[index], &workload.warnings)) }
+            a href={ "#" (Place::Workload(index).anchor()) } { (parts::sentence(&report.names.workload(&workload.name))) }
+            (parts::flag(&workload.warnings))
         };
         Row::new(heading, tiles.collect())
     };
-    // CPU comes first when no workload's time says anything about its subjects.
-    let by_cpu = report.workloads.iter().all(Workload::is_judged_by_cpu);
-    let grids = tabs(headline_metric(by_cpu), |metric| Grid {
-        corner: "Workload",
-        columns: subjects
-            .iter()
-            .map(|name| parts::subject(name, palette.look(name)))
-            .collect(),
-        rows: report
-            .workloads
-            .iter()
-            .enumerate()
-            .map(|(index, workload)| row(index, workload, metric))
-            .collect(),
-    })?;
-    Some(
-        html! { p.note { "Each subject’s cost as a multiple of the baseline’s, with its interval. Below 1 is better." } (grids) },
-    )
+    tabs(|metric| {
+        let workloads = || report.workloads.iter();
+        let changes = workloads().flat_map(|workload| {
+            let measurements = workload.measurements.iter();
+            measurements.filter_map(move |one| workload.change(one, metric))
+        });
+        let grid = Grid {
+            corner: "Workload",
+            columns: Vec::from_iter(
+                subjects
+                    .iter()
+                    .map(|(name, look)| parts::subject(name, *look)),
+            ),
+            rows: Vec::from_iter(
+                workloads()
+                    .enumerate()
+                    .map(|(index, it)| row(index, it, metric)),
+            ),
+        };
+        (grid, crate::glossary(changes, false))
+    })
 }

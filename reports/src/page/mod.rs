@@ -3,6 +3,7 @@
 mod advice;
 mod answer;
 mod conformance;
+mod gate;
 mod machine;
 mod matrix;
 mod parts;
@@ -39,6 +40,7 @@ pub fn render(reports: &[Report]) -> String {
 
 fn single(report: &Report, palette: &Palette) -> String {
     let advice = report.advice.as_ref();
+    let cast = report.names.cast(std::slice::from_ref(report));
     let sections = [
         Section::new(
             "capabilities",
@@ -46,6 +48,7 @@ fn single(report: &Report, palette: &Palette) -> String {
             advice.and_then(advice::capabilities),
         ),
         Section::new("claims", "Claims", advice.and_then(advice::claims)),
+        Section::new("checks", "Checks that passed", gate::passed(report)),
         Section::new("overview", "Overview", matrix::overview(report, palette)),
         Section::new(
             "sustained",
@@ -58,11 +61,15 @@ fn single(report: &Report, palette: &Palette) -> String {
             "Workloads",
             workloads::details(report, palette),
         ),
-        Section::new("rounds", "Rounds", workloads::rounds(report, palette)),
         Section::new(
             "conformance",
             "Conformance",
             conformance::matrix(&report.conformance),
+        ),
+        Section::new(
+            "subjects",
+            "Subjects",
+            machine::subjects(&cast).filter(|_| report.gate.is_none()),
         ),
         Section::new("machine", "Machine", Some(machine::details(report))),
     ];
@@ -99,9 +106,10 @@ fn document(title: &str, answer: &Markup, sections: &[Section]) -> String {
                     }
                 }
                 footer {
-                    "Every figure but throughput is a cost, so less is better. A ratio is the subject’s cost over the baseline’s, from rounds in "
-                    "which they took turns on one CPU. “Same” is proved, as “faster” and “slower” are; “undecided” means that "
-                    "nothing was proved. “Pooled” percentiles had too few samples in a round for a verdict. Memory within 1 MiB is the same."
+                    "Each subject is compared with the baseline, the first of its workload. They ran in rounds of fresh processes that took "
+                    "turns on the same CPU, so the machine’s drift cancels. Green is proved better than the baseline, and red proved worse. "
+                    "The p99 is the latency that 99 operations in 100 stay under, and the p50 is the median. A loop stall is how late a timer fires "
+                    "while the work runs."
                 }
             }
         }

@@ -1,12 +1,11 @@
 //! Small pieces of markup that every section uses.
 
 use maud::{Markup, PreEscaped, html};
-use ringmark_schema::spelling::Spelling;
 
+use crate::Verdict;
 use crate::plot::Figure;
 use crate::plot::palette::Look;
 use crate::text::{Span, spans};
-use crate::{Cell, Verdict};
 
 /// A sentence, with its backticked parts as code.
 pub fn sentence(text: &str) -> Markup {
@@ -31,19 +30,14 @@ pub fn name(spelling: &str) -> Markup {
     }
 }
 
-/// A workload's kind, with its parameters in a quieter voice.
-pub fn workload_name(spelling: &str) -> Markup {
-    flagged_workload_name(spelling, &[])
-}
-
-pub fn flagged_workload_name(spelling: &str, warnings: &[String]) -> Markup {
-    let Spelling { kind, rest } = Spelling::parse(spelling);
-    html! { b { (kind) } (flag(warnings)) " " span.parameters { (name(rest)) } }
-}
-
 /// A subject's name after its marker.
-pub fn subject(spelling: &str, look: Look) -> Markup {
-    html! { span.subject { i class=(look.classes()) {} (name(spelling)) } }
+pub fn subject(name: &str, look: Look) -> Markup {
+    html! { span.subject { i class=(look.classes()) {} span { (sentence(name)) } } }
+}
+
+/// What the words of the verdicts above it mean.
+pub fn glossary(sentences: &[String]) -> Markup {
+    html! { @if !sentences.is_empty() { p.glossary { (sentences.join(" ")) } } }
 }
 
 pub fn warning(body: &Markup) -> Markup {
@@ -70,9 +64,8 @@ pub enum Tone {
 }
 
 impl Tone {
-    pub fn of(cell: &Cell) -> Self {
-        match cell.verdict {
-            _ if cell.judged_by.is_some() => Self::Open,
+    pub fn of(verdict: Verdict) -> Self {
+        match verdict {
             Verdict::Faster => Self::Good,
             Verdict::Slower => Self::Bad,
             Verdict::Same | Verdict::Baseline => Self::Even,

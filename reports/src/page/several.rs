@@ -4,24 +4,25 @@ use maud::{Markup, html};
 
 use super::matrix::{self, Grid, Row};
 use super::parts::{self, name, sentence, warning};
-use super::{Section, advice, answer, conformance, document, machine};
+use super::{Section, advice, answer, conformance, document, gate, machine};
 use crate::fleet::{Fleet, Pairing};
 use crate::plot::palette::Palette;
 use crate::plot::{Figure, Lane};
-use crate::text::unique;
-use crate::{Advice, Report, Tally};
+use crate::text::{literal, unique};
+use crate::{Advice, Place, Report, Tally};
 
 pub fn page(reports: &[Report], palette: &Palette) -> String {
     let fleet = Fleet::new(reports);
     let answer = html! {
         p.byline { (Fleet::RATIOS_ONLY) }
-        div.card.answer { (parts::sentences(&fleet.sentences())) }
+        (answer::card(&fleet.answers(), &[]))
         @for text in fleet.warnings() { (warning(&sentence(&text))) }
     };
     let sections = [
         Section::new("verdicts", "Verdicts", verdicts(&fleet)),
         Section::new("overview", "Overview", overview(&fleet, palette)),
-        Section::new("ratios", "Ratios", plots(&fleet, palette)),
+        Section::new("comparisons", "Comparisons", plots(&fleet, palette)),
+        Section::new("subjects", "Subjects", machine::subjects(&fleet.cast())),
         Section::new("machines", "Machines", Some(machines(&fleet))),
     ];
     document(&fleet.title(), &answer, &sections)
@@ -30,62 +31,56 @@ pub fn page(reports: &[Report], palette: &Palette) -> String {
 fn grid(fleet: &Fleet, corner: &'static str, rows: Vec<Row>) -> Grid {
     Grid {
         corner,
-        columns: fleet.names.iter().map(|name| html! { (name) }).collect(),
+        columns: fleet.results.iter().map(|name| html! { (name) }).collect(),
         rows,
     }
 }
 
 fn heading(pairing: &Pairing, palette: &Palette) -> Markup {
     html! {
-        span.pairing { (parts::subject(&pairing.subject, palette.look(&pairing.subject))) " against " (name(pairing.baseline)) }
+        span.pairing { (parts::subject(&pairing.subject, palette.look(&pairing.key))) " against " (sentence(&pairing.baseline)) }
     }
 }
 
 fn overview(fleet: &Fleet, palette: &Palette) -> Option<Markup> {
-    matrix::tabs(fleet.metric, |metric| {
+    matrix::tabs(|metric| {
         let rows = fleet.pairings.iter().map(|pairing| Row {
-            group: Some(pairing.workload.to_owned()),
+            group: Some(pairing.workload.clone()),
             heading: heading(pairing, palette),
             tiles: pairing
-                .cells(metric)
-                .map(|(result, measurement, cell)| {
-                    (result, matrix::ratio_tile(measurement, cell, None))
-                })
+                .changes(metric)
+                .map(|(result, one, change)| (result, matrix::tile(one, change, None)))
                 .collect(),
         });
-        grid(fleet, "Comparison", rows.collect())
+        (
+            grid(fleet, "Comparison", rows.collect()),
+            fleet.glossary(metric),
+        )
     })
 }
 
 fn plots(fleet: &Fleet, palette: &Palette) -> Option<Markup> {
-    let plots = fleet.pairings.iter().filter_map(|pairing| {
-        let look = palette.look(&pairing.subject);
-        let lanes = pairing.cells(fleet.metric).map(|(result, _, cell)| Lane {
-            name: fleet.names[result].clone(),
-            look,
-            cell,
+    let plots = fleet.pairings.iter().enumerate().filter_map(|(index, pairing)| {
+        let by_cpu = pairing.changes(None).any(|(_, one, _)| one.judged_by_cpu);
+        let metric = crate::headline_metric(by_cpu);
+        let lanes = pairing.changes(Some(metric)).map(|(result, _, change)| Lane {
+            name: literal(&fleet.results[result]),
+            look: palette.look(&pairing.key),
+            change,
         });
-        let plot = Figure::ratios(fleet.metric, &lanes.collect::<Vec<_>>())?;
-        Some(parts::figure(
-            &plot,
-            &html! { (parts::workload_name(pairing.workload)) (heading(pairing, palette)) },
-        ))
+        let plot = Figure::ratios(crate::wording::title(metric), &lanes.collect::<Vec<_>>())?;
+        let caption = html! { (sentence(&pairing.workload)) span.aside { " · " (metric.words()) } (heading(pairing, palette)) };
+        Some(html! { div id=(Place::Comparison(index).anchor()) { (parts::figure(&plot, &caption)) } })
     });
     let plots: Vec<Markup> = plots.collect();
-    (!plots.is_empty()).then(|| {
-        html! {
-            p.note { (crate::wording::title(fleet.metric)) " in each result, with its interval." }
-            div.card.plots { @for plot in plots { (plot) } }
-        }
-    })
+    (!plots.is_empty()).then(|| html! { div.card.plots { @for plot in plots { (plot) } } })
 }
 
 /// Each result's gate, conformance and advice.
 fn verdicts(fleet: &Fleet) -> Option<Markup> {
     let reports = || fleet.reports.iter().enumerate();
-    let gates = reports().filter_map(|(result, report)| {
-        Some((result, answer::gate_pill(report.gate.as_ref()?.verdict)))
-    });
+    let gates = reports()
+        .filter_map(|(result, report)| Some((result, gate::pill(report.gate.as_ref()?.verdict))));
     let tallies = fleet
         .reports
         .iter()
@@ -142,8 +137,8 @@ fn answers(advice: &Advice) -> impl Iterator<Item = (String, Markup)> {
 
 fn machines(fleet: &Fleet) -> Markup {
     html! {
-        @for (name, report) in fleet.names.iter().zip(fleet.reports) {
-            article.card { h3 { b { (name) } } (machine::facts(report)) }
+        @for (name, report) in fleet.results.iter().zip(fleet.reports) {
+            article.card { h3 { (name) } (machine::facts(report)) }
         }
     }
 }

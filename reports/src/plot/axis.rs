@@ -8,6 +8,8 @@ use crate::figures::time_unit;
 
 /// An axis never spans less than this factor, so that equal figures still have a range.
 const LEAST_SPAN: f64 = 1.1;
+/// The share of an axis that lies below its knee.
+const BELOW_KNEE: f64 = 0.76;
 
 #[derive(Clone)]
 pub struct Axis {
@@ -15,6 +17,8 @@ pub struct Axis {
     range: Range<f64>,
     logarithmic: bool,
     ticks: Vec<(f64, String)>,
+    /// Values above this are squeezed into the top of the axis.
+    knee: Option<f64>,
 }
 
 /// Whether a logarithmic axis has a place for the number.
@@ -29,6 +33,7 @@ impl Axis {
             range,
             logarithmic: false,
             ticks,
+            knee: None,
         }
     }
 
@@ -61,6 +66,7 @@ impl Axis {
             range,
             logarithmic: true,
             ticks: Vec::new(),
+            knee: None,
         })
     }
 
@@ -95,6 +101,32 @@ impl Axis {
         self
     }
 
+    /// Gives the values up to `knee` most of the axis, if they lack that, and each part its own ticks.
+    pub fn squeezed_above(self, knee: f64, gap: f64, label: fn(f64) -> String) -> Self {
+        if knee <= self.range.start || self.share(knee) >= BELOW_KNEE {
+            return self;
+        }
+        let part = |range: Range<f64>, share: f64| {
+            let part = Self {
+                range,
+                ..self.clone()
+            };
+            part.with_round_ticks(gap / share, label).ticks
+        };
+        let below = part(self.range.start..knee, BELOW_KNEE);
+        let above = part(knee..self.range.end, 1.0 - BELOW_KNEE);
+        let bent = Self {
+            knee: Some(knee),
+            ticks: Vec::new(),
+            ..self
+        };
+        bent.with_ticks(gap * 0.6, below.into_iter().chain(above))
+    }
+
+    pub fn knee(&self) -> Option<f64> {
+        self.knee
+    }
+
     /// Takes those of the given ticks that lie at least `gap` of the axis apart.
     pub fn with_ticks(mut self, gap: f64, ticks: impl Iterator<Item = (f64, String)>) -> Self {
         for (at, label) in ticks {
@@ -116,8 +148,16 @@ impl Axis {
     /// How far along the axis a value lies, from 0 to 1.
     fn share(&self, value: f64) -> f64 {
         let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
-        let (start, end) = (scale(self.range.start), scale(self.range.end));
-        ((scale(value) - start) / (end - start)).clamp(0.0, 1.0)
+        let between = |start: f64, end: f64| {
+            ((scale(value) - scale(start)) / (scale(end) - scale(start))).clamp(0.0, 1.0)
+        };
+        let Range { start, end } = self.range;
+        match self.knee {
+            None => between(start, end),
+            Some(knee) => {
+                BELOW_KNEE * between(start, knee) + (1.0 - BELOW_KNEE) * between(knee, end)
+            }
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use unicode_width::UnicodeWidthChar;
 
 use super::palette::{Ink, Look};
-use crate::text::one_line;
+use crate::text::{one_line, unmarked};
 
-/// The width of every plot in pixels: a phone shows one at full size, and a desktop three.
+/// The width of a small plot in pixels: a phone shows one at full size, and a desktop three.
 pub const WIDTH: i32 = 360;
 /// Plotters places things on whole units, so each pixel has several.
 const UNITS_PER_PIXEL: i32 = 3;
@@ -17,7 +17,7 @@ pub const TYPE_SIZE: f64 = 11.5;
 pub const LETTER_WIDTH: f64 = TYPE_SIZE * 0.61;
 
 pub type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 pub const fn px(pixels: i32) -> i32 {
     pixels * UNITS_PER_PIXEL
@@ -58,14 +58,14 @@ impl Picture {
     }
 }
 
-pub fn lettering(family: FontFamily<'static>, size: f64, ink: Ink) -> TextStyle<'static> {
+pub fn lettering(size: f64, ink: Ink) -> TextStyle<'static> {
     // Plotters divides every size by 1.24.
     let size = size * 1.24 * f64::from(UNITS_PER_PIXEL);
-    FontDesc::new(family, size, FontStyle::Normal).color(&ink.color())
+    FontDesc::new(FontFamily::SansSerif, size, FontStyle::Normal).color(&ink.color())
 }
 
 pub fn prose(ink: Ink) -> TextStyle<'static> {
-    lettering(FontFamily::SansSerif, TYPE_SIZE, ink)
+    lettering(TYPE_SIZE, ink)
 }
 
 pub fn anchored(style: TextStyle<'static>, side: HPos) -> TextStyle<'static> {
@@ -101,7 +101,7 @@ pub fn fitted(name: &str, columns: usize) -> String {
         };
         letters.take_while(fits).collect()
     }
-    let name = one_line(name);
+    let name = one_line(&unmarked(name));
     if take(name.chars(), columns).len() == name.chars().count() {
         return name;
     }

@@ -1,19 +1,19 @@
 //! A plot of one line for each subject.
 
+use plotters::coord::CoordTranslate;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::Axis;
 use super::canvas::{self, Canvas, Drawn, Picture, WIDTH, anchored, prose, px, stroke};
-use super::palette::{GRID, LANE, Look, MUTED, Palette, TEXT};
-use crate::{Measurement, Workload, figures, text};
+use super::palette::{Entry, GRID, LANE, Look, MUTED, TEXT};
+use crate::Measurement;
 
 const HEIGHT: i32 = 236;
-const ABOVE: i32 = 26;
-const BELOW: i32 = 38;
-/// The width of the column of readings, and the height of each.
-const READINGS_WIDTH: i32 = 76;
-const READING_HEIGHT: i32 = 15;
+pub const ABOVE: i32 = 26;
+pub const BELOW: i32 = 38;
+/// The room for the labels of the vertical axis.
+pub const LEFT: i32 = 56;
 const MOST_MARKERS: usize = 6;
 /// The share of the vertical axis that a label needs.
 pub const LABEL_HEIGHT: f64 = 0.12;
@@ -27,14 +27,6 @@ pub struct Curve {
     pub markers: Vec<Point>,
     /// Vertical intervals, each from one point to another.
     pub whiskers: Vec<[Point; 2]>,
-    /// A height to write out beside the plot, since markers may hide each other.
-    pub reading: Option<Reading>,
-}
-
-pub struct Reading {
-    /// What all the readings of a plot are, such as `p99`.
-    pub name: &'static str,
-    pub nanos: f64,
 }
 
 impl Curve {
@@ -45,7 +37,6 @@ impl Curve {
             line: Vec::new(),
             markers: Vec::new(),
             whiskers: Vec::new(),
-            reading: None,
         }
     }
 
@@ -61,18 +52,11 @@ impl Curve {
     }
 }
 
-/// One curve for each of a workload's subjects that `trace` gives a line.
-pub fn of(
-    workload: &Workload,
-    palette: &Palette,
-    trace: impl Fn(&Measurement, Curve) -> Option<Curve>,
-) -> Vec<Curve> {
-    let curves = text::named(workload)
-        .into_iter()
-        .filter_map(|(subject, measurement)| {
-            let look = palette.look(&subject);
-            trace(measurement, Curve::new(subject, look))
-        });
+/// One curve for each subject that `trace` gives a line.
+pub fn of(entries: &[Entry], trace: impl Fn(&Measurement, Curve) -> Option<Curve>) -> Vec<Curve> {
+    let curves = entries
+        .iter()
+        .filter_map(|it| trace(it.measurement, Curve::new(it.name.clone(), it.look)));
     curves.filter(|curve| !curve.line.is_empty()).collect()
 }
 
@@ -88,21 +72,25 @@ pub enum Guide {
 }
 
 pub fn draw(x: Axis, y: Axis, guides: &[Guide], curves: &[Curve]) -> Picture {
-    let readings = curves.iter().filter(|curve| curve.reading.is_some());
-    let needed = readings.fold(ABOVE + BELOW, |height, _| height + READING_HEIGHT);
-    Picture::draw(WIDTH, HEIGHT.max(needed), |canvas| {
-        paint(canvas, x, y, guides, curves)
+    Picture::draw(WIDTH, HEIGHT, |canvas| {
+        paint(canvas, [x, y], 22, guides, curves).map(|_| ())
     })
 }
 
-fn paint(canvas: &Canvas, x: Axis, y: Axis, guides: &[Guide], curves: &[Curve]) -> Drawn {
+/// Leaves `right` pixels free beside the plot, and gives back the place of each point on the canvas.
+pub fn paint(
+    canvas: &Canvas,
+    [x, y]: [Axis; 2],
+    right: i32,
+    guides: &[Guide],
+    curves: &[Curve],
+) -> Drawn<impl Fn(&Point) -> (i32, i32) + use<>> {
     let (across, up) = (x.range(), y.range());
-    let has_readings = curves.iter().any(|curve| curve.reading.is_some());
     let mut chart = ChartBuilder::on(canvas)
         .margin_top(px(ABOVE))
-        .margin_right(px(if has_readings { READINGS_WIDTH } else { 22 }))
+        .margin_right(px(right))
         .x_label_area_size(px(BELOW))
-        .y_label_area_size(px(56))
+        .y_label_area_size(px(LEFT))
         .build_cartesian_2d(x.clone(), y.clone())?;
     for guide in guides {
         if let Guide::Band(from, to) = *guide {
@@ -111,6 +99,10 @@ fn paint(canvas: &Canvas, x: Axis, y: Axis, guides: &[Guide], curves: &[Curve]) 
                 LANE.color().filled(),
             )])?;
         }
+    }
+    if let Some(knee) = y.knee() {
+        let corners = [(across.start, up.end), (across.end, knee)];
+        chart.draw_series([Rectangle::new(corners, LANE.color().filled())])?;
     }
     chart
         .configure_mesh()
@@ -122,7 +114,8 @@ fn paint(canvas: &Canvas, x: Axis, y: Axis, guides: &[Guide], curves: &[Curve]) 
         .draw()?;
     canvas.draw_text(&y.title, &anchored(prose(MUTED), HPos::Left), (0, px(9)))?;
 
-    let place = |point: &Point| chart.backend_coord(point);
+    let coordinates = chart.as_coord_spec().clone();
+    let place = |point: &Point| coordinates.translate(point);
     for guide in guides {
         let ends = match *guide {
             Guide::Upright(at) => [(at, up.start), (at, up.end)],
@@ -147,37 +140,5 @@ fn paint(canvas: &Canvas, x: Axis, y: Axis, guides: &[Guide], curves: &[Curve]) 
             canvas::marker(canvas, curve.look, place(point))?;
         }
     }
-    let level = |height: f64| place(&(across.end, height)).1;
-    readings(canvas, curves, level, level(up.start))
-}
-
-/// Each value stands at its own height, or as near to it as the others allow.
-fn readings(canvas: &Canvas, curves: &[Curve], level: impl Fn(f64) -> i32, bottom: i32) -> Drawn {
-    let mut readings: Vec<(Look, &Reading)> = curves
-        .iter()
-        .filter_map(|curve| Some((curve.look, curve.reading.as_ref()?)))
-        .collect();
-    readings.sort_by(|a, b| b.1.nanos.total_cmp(&a.1.nanos));
-    let left = px(WIDTH - READINGS_WIDTH);
-    let style = anchored(prose(TEXT), HPos::Left);
-    let pitch = px(READING_HEIGHT);
-    let mut highest = px(ABOVE);
-    let mut lowest = readings
-        .iter()
-        .fold(bottom + pitch / 2, |lowest, _| lowest - pitch);
-    for (index, (look, reading)) in readings.into_iter().enumerate() {
-        let middle = level(reading.nanos).min(lowest).max(highest);
-        if index == 0 {
-            let heading = anchored(prose(MUTED), HPos::Left);
-            canvas.draw_text(reading.name, &heading, (left + px(20), middle - pitch))?;
-        }
-        canvas::marker(canvas, look, (left + px(11), middle))?;
-        canvas.draw_text(
-            &figures::duration(reading.nanos),
-            &style,
-            (left + px(20), middle),
-        )?;
-        (highest, lowest) = (middle + pitch, lowest + pitch);
-    }
-    Ok(())
+    Ok(move |point: &Point| coordinates.translate(point))
 }

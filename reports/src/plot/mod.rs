@@ -3,21 +3,20 @@
 mod axis;
 mod canvas;
 mod curves;
+mod labels;
 pub mod palette;
 mod ratios;
 pub mod sheet;
 pub mod sweep;
-mod tail;
+pub mod tail;
 pub mod timeline;
 pub mod workload;
 
 use axis::{Axis, time_label};
-pub use canvas::Picture;
+pub use canvas::{Picture, WIDTH};
 use curves::{Curve, Guide, LABEL_HEIGHT};
 use palette::Look;
 pub use ratios::Lane;
-
-use crate::Metric;
 
 /// A plot with the words around it.
 pub struct Figure {
@@ -29,10 +28,13 @@ pub struct Figure {
 
 impl Figure {
     /// `None` when no lane has a ratio.
-    pub fn ratios(metric: Metric, lanes: &[Lane]) -> Option<Self> {
-        let picture = ratios::draw(lanes, "ratio to the baseline (left is better)")?;
+    pub fn ratios(title: String, lanes: &[Lane]) -> Option<Self> {
+        let picture = ratios::draw(
+            lanes,
+            "cost as a multiple of the baseline’s (left is better)",
+        )?;
         Some(Self {
-            title: crate::wording::title(metric),
+            title,
             picture,
             legend: Vec::new(),
         })

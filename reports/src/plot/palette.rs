@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use plotters::style::RGBColor;
 
-use crate::{Report, text};
+use crate::{Measurement, Report, Workload, text};
 
 #[derive(Clone, Copy)]
 pub struct Ink {
@@ -30,17 +30,17 @@ pub const GRID: Ink = Ink::new(0xE2E6EC, 0x2E3543);
 pub const LANE: Ink = Ink::new(0xF1F3F7, 0x222834);
 pub const PAPER: Ink = Ink::new(0xFFFFFF, 0x181D26);
 
-/// Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
-const SUBJECT_INKS: [Ink; 9] = [
+/// Green and red are kept for verdicts. Most of these are Okabe and Ito's or Paul Tol's, which are
+/// made for colour-blind readers.
+const SUBJECT_INKS: [Ink; 8] = [
     Ink::new(0x0072B2, 0x3D9BE0),
     Ink::new(0xE69F00, 0xF0B429),
-    Ink::new(0x009E73, 0x1FBF92),
-    Ink::new(0xCC79A7, 0xE08FBD),
-    Ink::new(0xD55E00, 0xF07430),
-    Ink::new(0x56B4E9, 0xA5DCF7),
-    Ink::new(0x332288, 0x9A8CF5),
-    Ink::new(0x999933, 0xC2C25A),
-    Ink::new(0x882255, 0xD1527F),
+    Ink::new(0x8E5BD9, 0xAE8BF2),
+    Ink::new(0x737B88, 0xB4BAC4),
+    Ink::new(0xCC79B7, 0xE08FCD),
+    Ink::new(0x56AEE9, 0xA5D0F7),
+    Ink::new(0x8C6D31, 0xB8975A),
+    Ink::new(0x332288, 0x6F72F0),
 ];
 
 /// Marker outlines around the origin, in tenths of a pixel. They tell subjects apart without colour.
@@ -65,7 +65,7 @@ const SHAPES: [&[(i32, i32)]; 5] = [
 const REGULARS: [&str; 4] = ["poll", "uring", "threads", "tokio"];
 
 /// How one subject is drawn.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Look(usize);
 
 impl Look {
@@ -85,6 +85,13 @@ impl Look {
     pub fn classes(self) -> String {
         format!("key ink{} shape{}", self.ink(), self.0 % SHAPES.len())
     }
+}
+
+/// A subject's figures on one workload, under its plain name and in its look.
+pub struct Entry<'a> {
+    pub name: String,
+    pub look: Look,
+    pub measurement: &'a Measurement,
 }
 
 /// Gives each subject one look for the whole page.
@@ -132,8 +139,22 @@ impl Palette {
         Self(looks)
     }
 
+    /// By the spelling that [`text::named`] gives.
     pub fn look(&self, subject: &str) -> Look {
         self.0[subject]
+    }
+
+    /// A workload's subjects, as they are shown.
+    pub fn entries<'a>(&self, report: &Report, workload: &'a Workload) -> Vec<Entry<'a>> {
+        let subjects = report.subjects_of(workload).into_iter();
+        subjects
+            .zip(text::named(workload))
+            .map(|(name, (key, measurement))| Entry {
+                name,
+                look: self.look(&key),
+                measurement,
+            })
+            .collect()
     }
 }
 
@@ -141,7 +162,6 @@ impl Palette {
 pub fn css() -> String {
     let mut light = String::from(
         "svg text[font-family=sans-serif]{font-family:system-ui,sans-serif}\
-         svg text[font-family=monospace]{font-family:ui-monospace,Menlo,Consolas,monospace}\
          svg polyline{stroke-linejoin:round}",
     );
     let mut dark = String::new();
@@ -168,4 +188,34 @@ pub fn css() -> String {
         }
     }
     format!("{light}@media screen and (prefers-color-scheme:dark){{{dark}}}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hue(color: u32) -> f64 {
+        let [_, red, green, blue] = color.to_be_bytes().map(f64::from);
+        (3f64.sqrt() * (green - blue))
+            .atan2(2.0 * red - green - blue)
+            .to_degrees()
+    }
+
+    #[test]
+    fn no_subject_has_the_hue_of_a_verdict() {
+        let css = include_str!("../page/page.css");
+        let verdicts = ["--good: #", "--bad: #"].map(|name| css.split(name).skip(1));
+        let verdicts = Vec::from_iter(verdicts.into_iter().flatten());
+        assert_eq!(verdicts.len(), 4);
+        for verdict in verdicts {
+            let verdict = u32::from_str_radix(&verdict[..6], 16).unwrap();
+            for subject in SUBJECT_INKS.iter().flat_map(|ink| [ink.light, ink.dark]) {
+                let apart = (hue(subject) - hue(verdict)).rem_euclid(360.0);
+                assert!(
+                    (30.0..330.0).contains(&apart),
+                    "{subject:06x} and {verdict:06x}"
+                );
+            }
+        }
+    }
 }

@@ -5,11 +5,10 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, placeable, ratio_label};
 use super::canvas::{
-    self, Canvas, Drawn, LETTER_WIDTH, Picture, TYPE_SIZE, WIDTH, anchored, fitted, lettering,
-    prose, px, stroke,
+    self, Canvas, Drawn, LETTER_WIDTH, Picture, WIDTH, anchored, fitted, prose, px, stroke,
 };
 use super::palette::{GRID, LANE, Look, MUTED, TEXT};
-use crate::{Cell, Verdict, figures};
+use crate::{Change, Verdict};
 
 const AXIS_HEIGHT: i32 = 38;
 const SIDE: i32 = 2;
@@ -17,14 +16,14 @@ const SIDE: i32 = 2;
 pub struct Lane<'a> {
     pub name: String,
     pub look: Look,
-    pub cell: &'a Cell,
+    pub change: Change<'a>,
 }
 
 /// `None` when no lane has a ratio.
 pub fn draw(lanes: &[Lane], axis_title: &str) -> Option<Picture> {
     let compared = lanes
         .iter()
-        .map(|lane| lane.cell)
+        .map(|lane| lane.change.cell)
         .filter(|cell| cell.verdict != Verdict::Baseline);
     let ends: Vec<f64> = compared
         .flat_map(|cell| [cell.ratio, cell.low, cell.high])
@@ -58,25 +57,24 @@ fn place(axis: &Axis, ratio: f64) -> i32 {
 }
 
 fn caption(canvas: &Canvas, lane: &Lane, middle: i32) -> Drawn {
-    let cell = lane.cell;
-    let figure = match cell.ratio {
-        Some(ratio) if cell.verdict != Verdict::Baseline => {
-            format!("{} · {}", figures::ratio(ratio), cell.verdict_word())
-        }
-        _ => cell.verdict_word().to_owned(),
+    let figure = match lane.change.verdict() {
+        Verdict::Same => lane.change.phrase(),
+        _ => lane.change.words(),
     };
     let columns = (f64::from(WIDTH - 2 * SIDE) / LETTER_WIDTH) as usize;
     let name = fitted(
         &lane.name,
         columns.saturating_sub(figure.chars().count() + 1),
     );
-    let code = lettering(FontFamily::Monospace, TYPE_SIZE, TEXT);
-    canvas.draw_text(&name, &anchored(code, HPos::Left), (px(SIDE), middle))?;
-    let decided = cell.is_judged()
-        && matches!(
-            cell.verdict,
-            Verdict::Faster | Verdict::Slower | Verdict::Same
-        );
+    canvas.draw_text(
+        &name,
+        &anchored(prose(TEXT), HPos::Left),
+        (px(SIDE), middle),
+    )?;
+    let decided = !matches!(
+        lane.change.verdict(),
+        Verdict::Baseline | Verdict::Undecided
+    );
     let style = anchored(prose(if decided { TEXT } else { MUTED }), HPos::Right);
     canvas.draw_text(&figure, &style, (px(WIDTH - SIDE), middle))
 }
@@ -105,16 +103,16 @@ fn track(canvas: &Canvas, axis: &Axis, lane: &Lane, middle: i32) -> Drawn {
     }
     stroke(canvas, upright(1.0, px(8)), TEXT.color(), 3)?;
 
-    let Some(ratio) = lane.cell.ratio.filter(|ratio| placeable(*ratio)) else {
+    let Some(ratio) = lane.change.cell.ratio.filter(|ratio| placeable(*ratio)) else {
         return Ok(());
     };
     let color = lane.look.color();
-    if lane.cell.verdict != Verdict::Baseline {
+    if lane.change.cell.verdict != Verdict::Baseline {
         fill(1.0, ratio, color.mix(0.25).filled())?;
     }
-    if lane.cell.is_judged() {
-        let [low, high] =
-            [lane.cell.low, lane.cell.high].map(|end| end.filter(|end| placeable(*end)));
+    if lane.change.cell.is_judged() {
+        let [low, high] = [lane.change.cell.low, lane.change.cell.high]
+            .map(|end| end.filter(|end| placeable(*end)));
         // An open end runs to the edge, and has no cap.
         let ends = [low.unwrap_or(range.start), high.unwrap_or(range.end)];
         stroke(canvas, ends.map(|end| (place(axis, end), middle)), color, 5)?;

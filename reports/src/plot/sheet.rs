@@ -6,6 +6,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::canvas::{self, LETTER_WIDTH, TYPE_SIZE, WIDTH, anchored, fitted, lettering, px};
 use super::palette::{self, MUTED, PAPER, Palette, TEXT};
+use super::tail::{self, Samples};
 use super::{Figure, Picture, sweep, timeline, workload};
 use crate::Report;
 
@@ -18,22 +19,31 @@ const LINE: i32 = 18;
 /// One row of plots for each sweep, workload and sustained round.
 pub fn render(report: &Report) -> String {
     let palette = Palette::new(std::slice::from_ref(report));
-    let sweeps = report
-        .sweeps
-        .iter()
-        .map(|one| (&one.name, sweep::figures(report, one, &palette)));
+    let sweeps = (report.sweeps.iter())
+        .map(|one| (one.title.clone(), sweep::figures(report, one, &palette)));
     let workloads = report.workloads.iter().flat_map(|one| {
-        let sustained = Some(timeline::figures(one, &palette)).filter(|row| !row.is_empty());
-        let rows = [Some(workload::figures(one, &palette)), sustained];
-        rows.into_iter().flatten().map(|row| (&one.name, row))
+        let entries = palette.entries(report, one);
+        let mut ratios = workload::ratios(one, &entries).into_iter();
+        let [latencies, stalls] = [Samples::Latencies, Samples::Stalls]
+            .map(|samples| tail::figure(&entries, samples, COLUMN + WIDTH));
+        let first = Vec::from_iter(latencies.into_iter().chain(ratios.next()));
+        let second = stalls.map(|plot| Vec::from_iter([plot].into_iter().chain(ratios)));
+        let rows = [
+            first,
+            second.unwrap_or_default(),
+            timeline::figures(&entries),
+        ];
+        let name = report.names.workload(&one.name);
+        let rows = rows.into_iter().filter(|row| !row.is_empty());
+        rows.map(move |row| (name.clone(), row))
     });
     let mut placed = Vec::new();
     let mut top = MARGIN;
     for (name, figures) in sweeps.chain(workloads) {
-        let frame = frame(name, &figures);
+        let frame = frame(&name, &figures);
         let height = frame.height;
         placed.push((0, top, frame));
-        let columns = (0..).map(|column| MARGIN + column * COLUMN);
+        let columns = lefts(&figures).into_iter();
         placed.extend(
             columns
                 .zip(figures)
@@ -67,6 +77,15 @@ pub fn render(report: &Report) -> String {
     sheet.into_string() + "\n"
 }
 
+fn lefts(row: &[Figure]) -> Vec<i32> {
+    let lefts = row.iter().scan(MARGIN, |next, figure| {
+        let left = *next;
+        *next += figure.picture.width + COLUMN - WIDTH;
+        Some(left)
+    });
+    lefts.collect()
+}
+
 /// The words around one row of plots: its name, their titles and their legends.
 fn frame(name: &str, figures: &[Figure]) -> Picture {
     let plots = figures
@@ -85,26 +104,16 @@ fn frame(name: &str, figures: &[Figure]) -> Picture {
         SHEET_WIDTH,
         HEADING_HEIGHT + plots + legend_lines * LINE,
         |canvas| {
-            let write = |text: &str, family, size, (x, y)| {
+            let write = |text: &str, size, (x, y)| {
                 canvas.draw_text(
                     text,
-                    &anchored(lettering(family, size, TEXT), HPos::Left),
+                    &anchored(lettering(size, TEXT), HPos::Left),
                     (px(x), px(y)),
                 )
             };
-            write(
-                &fitted(name, 110),
-                FontFamily::Monospace,
-                16.0,
-                (MARGIN, 11),
-            )?;
-            for (column, figure) in (0..).zip(figures) {
-                write(
-                    &figure.title,
-                    FontFamily::SansSerif,
-                    13.5,
-                    (MARGIN + column * COLUMN, 39),
-                )?;
+            write(&fitted(name, 110), 16.0, (MARGIN, 11))?;
+            for (left, figure) in lefts(figures).into_iter().zip(figures) {
+                write(&figure.title, 13.5, (left, 39))?;
             }
             for (index, (subject, look)) in (0..).zip(legend) {
                 let (x, y) = (
@@ -113,12 +122,7 @@ fn frame(name: &str, figures: &[Figure]) -> Picture {
                 );
                 canvas::marker(canvas, *look, (px(x + 6), px(y)))?;
                 let columns = (f64::from(WIDTH - 16) / LETTER_WIDTH) as usize;
-                write(
-                    &fitted(subject, columns),
-                    FontFamily::Monospace,
-                    TYPE_SIZE,
-                    (x + 16, y),
-                )?;
+                write(&fitted(subject, columns), TYPE_SIZE, (x + 16, y))?;
             }
             Ok(())
         },

@@ -3,7 +3,7 @@
 use super::axis::{Axis, placeable, ratio_label};
 use super::canvas::LETTER_WIDTH;
 use super::curves::{Curve, Guide, LABEL_HEIGHT};
-use super::palette::Palette;
+use super::palette::{Entry, Palette};
 use super::{Figure, time_axis};
 use crate::text;
 use crate::{Cell, Metric, Report, Sweep, SweepPoint, Workload, headline_metric};
@@ -13,6 +13,7 @@ const AXIS_WIDTH: f64 = 280.0;
 
 pub fn figures(report: &Report, sweep: &Sweep, palette: &Palette) -> Vec<Figure> {
     let plots = Plots {
+        report,
         sweep,
         palette,
         points: report.swept(sweep).collect(),
@@ -37,6 +38,7 @@ pub fn figures(report: &Report, sweep: &Sweep, palette: &Palette) -> Vec<Figure>
 }
 
 struct Plots<'a> {
+    report: &'a Report,
     sweep: &'a Sweep,
     palette: &'a Palette,
     points: Vec<(&'a SweepPoint, &'a Workload)>,
@@ -61,7 +63,7 @@ impl Plots<'_> {
             .iter()
             .flat_map(|curve| curve.line.iter().chain(curve.whiskers.iter().flatten()));
         let ratios = points.map(|(_, ratio)| *ratio).chain([0.95, 1.05]);
-        let y = Axis::logarithmic("ratio to the baseline (lower is better)", ratios)?
+        let y = Axis::logarithmic("multiple of the baseline’s (lower is better)", ratios)?
             .with_round_ticks(LABEL_HEIGHT, ratio_label);
         let bands = self
             .sweep
@@ -75,7 +77,7 @@ impl Plots<'_> {
             ", crossover shaded"
         };
         let title = format!(
-            "{} ratio{shaded}",
+            "{} against the baseline{shaded}",
             if metric == Metric::CpuPerOp {
                 "CPU"
             } else {
@@ -89,7 +91,12 @@ impl Plots<'_> {
     fn curves(&self, metric: Metric, read: fn(&Cell) -> [Option<f64>; 3]) -> Vec<Curve> {
         let mut curves: Vec<Curve> = Vec::new();
         for (point, workload) in &self.points {
-            for (subject, measurement) in text::named(workload) {
+            for Entry {
+                name: subject,
+                look,
+                measurement,
+            } in self.palette.entries(self.report, workload)
+            {
                 let heights = measurement.cell(metric).map(read).unwrap_or_default();
                 let [Some(height), low, high] =
                     heights.map(|height| height.filter(|height| placeable(*height)))
@@ -101,7 +108,6 @@ impl Plots<'_> {
                     .position(|curve| curve.subject == subject)
                     .unwrap_or(curves.len());
                 if index == curves.len() {
-                    let look = self.palette.look(&subject);
                     curves.push(Curve::new(subject, look));
                 }
                 let curve = &mut curves[index];

@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use super::axis::Axis;
 use super::curves::{self, Curve};
-use super::palette::Palette;
+use super::palette::Entry;
 use super::{Figure, time_axis};
+use crate::Moment;
 use crate::figures::memory_unit;
-use crate::{Moment, Workload};
 
 /// More points than this would blur, so neighbouring turns are joined.
 const MOST_POINTS: usize = 120;
 
 /// None for a workload that had no sustained round.
-pub fn figures(workload: &Workload, palette: &Palette) -> Vec<Figure> {
-    let moments = || workload.measurements.iter().flat_map(|one| &one.timeline);
+pub fn figures(entries: &[Entry]) -> Vec<Figure> {
+    let moments = || entries.iter().flat_map(|it| &it.measurement.timeline);
     let end = moments().map(|moment| moment.at).max().unwrap_or_default();
     let x = Axis::from_zero("seconds into the round", end.as_secs_f64(), 7);
     let curves = |height: &dyn Fn(&[Moment]) -> Option<f64>| {
-        curves::of(workload, palette, |one, curve| {
+        curves::of(entries, |one, curve| {
             let joined = one
                 .timeline
                 .chunks(one.timeline.len().div_ceil(MOST_POINTS).max(1));

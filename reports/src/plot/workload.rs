@@ -1,41 +1,33 @@
-//! The plots of one workload.
+//! The small plots of one workload.
 
 use super::axis::{Axis, placeable};
-use super::palette::Palette;
-use super::{Figure, Lane, curves, tail, time_axis};
-use crate::{Metric, Workload, text};
+use super::palette::Entry;
+use super::{Figure, Lane, curves, time_axis};
+use crate::{Metric, Quantity, Workload, wording};
 
-/// Up to three plots: what decides the workload, its latency, and its stalls or else a second ratio.
-pub fn figures(workload: &Workload, palette: &Palette) -> Vec<Figure> {
-    let [first, second] = if workload.is_judged_by_cpu() {
+/// The ratios of what decides the workload, and of what comes next.
+pub fn ratios(workload: &Workload, entries: &[Entry]) -> Vec<Figure> {
+    let metrics = if workload.is_judged_by_cpu() {
         [Metric::CpuPerOp, Metric::P99]
     } else {
         [Metric::TimePerOp, Metric::CpuPerOp]
     };
-    let latency = tail::latency(workload, palette);
-    let third = tail::stalls(workload, palette).or_else(|| ratios(workload, palette, second));
-    [ratios(workload, palette, first), latency, third]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-fn ratios(workload: &Workload, palette: &Palette, metric: Metric) -> Option<Figure> {
-    let lanes = text::named(workload)
-        .into_iter()
-        .filter_map(|(name, measurement)| {
+    let figure = |metric: Metric| {
+        let lanes = entries.iter().filter_map(|entry| {
             Some(Lane {
-                look: palette.look(&name),
-                name,
-                cell: measurement.cell(metric)?,
+                name: entry.name.clone(),
+                look: entry.look,
+                change: entry.measurement.change(Quantity::Cost(metric))?,
             })
         });
-    Figure::ratios(metric, &lanes.collect::<Vec<_>>())
+        Figure::ratios(wording::title(metric), &lanes.collect::<Vec<_>>())
+    };
+    metrics.into_iter().filter_map(figure).collect()
 }
 
 /// Each round's time per operation, in the order of the run.
-pub fn rounds(workload: &Workload, palette: &Palette) -> Option<Figure> {
-    let curves = curves::of(workload, palette, |measurement, curve| {
+pub fn rounds(entries: &[Entry]) -> Option<Figure> {
+    let curves = curves::of(entries, |measurement, curve| {
         let times = measurement.rounds.iter().filter_map(|round| {
             let time = *round.values.get(&Metric::TimePerOp)?;
             placeable(time).then_some((round.at.as_secs_f64(), time))
@@ -47,5 +39,11 @@ pub fn rounds(workload: &Workload, palette: &Palette) -> Option<Figure> {
         .map(|(at, _)| at)
         .fold(1.0, f64::max);
     let x = Axis::from_zero("seconds into the run", end, 7);
-    Some(Figure::curves(&workload.name, x, y, &[], curves))
+    Some(Figure::curves(
+        "Each round, in a fresh process",
+        x,
+        y,
+        &[],
+        curves,
+    ))
 }

@@ -25,6 +25,11 @@ fn cell(metric: Metric, base: f64, ratio: Option<f64>, rounds: usize) -> Cell {
         low: Some(low),
         high: Some(high),
         p: Some(0.004),
+        margin: Some(Margin {
+            same: 0.03,
+            least: 0.01,
+            bytes: None,
+        }),
         verdict,
         ..Cell::undecided(metric, base * ratio, rounds)
     }
@@ -106,7 +111,36 @@ pub fn workload(name: &str, nanos: f64, subjects: &[(&str, f64)], rounds: usize)
         description: "A round trip; both ends are tasks in the subject".into(),
         throughput_unit: "round trips/s",
         measurements: measurements.collect(),
-        warnings: Vec::new(),
+        ..Workload::default()
+    }
+}
+
+/// The rest go by their spellings.
+fn names() -> Names {
+    let subjects = [
+        ("poll", "epoll"),
+        ("uring", "io_uring"),
+        (
+            "uring:multishot-accept=off",
+            "io_uring without multishot accept",
+        ),
+        ("threads", "thread pool"),
+    ];
+    let subjects = subjects.map(|(spelling, title)| {
+        let (title, meaning) = (title.to_owned(), format!("Fibers on {title}."));
+        (spelling.to_owned(), SubjectName { title, meaning })
+    });
+    let pipes = ("pipe:pairs=64,size=64".into(), "Pipes, 64 pairs".into());
+    Names::new(subjects.into(), vec![pipes])
+}
+
+fn answer(topic: &str, text: &str, evidence: Place) -> Answer {
+    Answer {
+        topic: topic.into(),
+        text: text.into(),
+        tag: "faster",
+        verdict: Verdict::Faster,
+        evidence,
     }
 }
 
@@ -129,6 +163,7 @@ pub fn report(workloads: Vec<Workload>) -> Report {
             cpu: "Sample CPU at 3 GHz".into(),
             facts: facts.map(|(name, value)| Fact::new(name, value)).into(),
         },
+        names: names(),
         workloads,
         ..Report::default()
     }
@@ -192,10 +227,9 @@ pub fn run() -> Report {
         fsync,
         burst,
     ]);
-    report.summary = vec![
-        "On `pipe:pairs=64,size=64`, `uring` is fastest: 6% less time than `poll`.".into(),
-        "On `socket:conns=64,size=64,family=tcp,pipeline=1`, `uring` and `poll` are the same, within 3%.".into(),
-    ];
+    let text = "io_uring completes 6.4% more round trips a second than epoll (4.9 to 7.9%, with 95% confidence).";
+    report.answers = vec![answer("Pipes, 64 pairs", text, Place::Workload(1))];
+    report.summary = vec!["A comparison with `tokio` is one of whole runtimes.".into()];
     report.missing.push(Missing {
         subject: "compio".into(),
         workload: None,
@@ -227,6 +261,7 @@ pub fn gate(ratio: f64, verdict: GateVerdict) -> Report {
         measurement.timeline = timeline(72e3, faulty);
     }
     Report {
+        summary: vec![format!("The gate's verdict is {}.", verdict.name())],
         gate: Some(Gate {
             verdict,
             base: base.into(),
@@ -340,6 +375,7 @@ pub fn sweeps() -> Report {
                 "{kind}:{parameter}={}",
                 values.map(|value| value.to_string()).join("/")
             ),
+            title: format!("A workload, by {unit}"),
             parameter: parameter.into(),
             unit: unit.into(),
             points: points.into(),
@@ -402,6 +438,7 @@ pub fn awkward() -> Report {
     report.label = Some(format!("=cmd() {AWKWARD}"));
     report.command = format!("```\n{AWKWARD}");
     report.machine.cpu = AWKWARD.into();
+    report.answers = vec![answer(AWKWARD, AWKWARD, Place::Overview)];
     report.summary = vec![
         AWKWARD.into(),
         format!("1. `{AWKWARD}`"),

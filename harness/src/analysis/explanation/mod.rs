@@ -7,7 +7,7 @@ mod quick;
 use std::cmp::Reverse;
 
 use ringmark_reports::figures::duration;
-use ringmark_reports::{Check, Gate, GateVerdict, Metric, Report};
+use ringmark_reports::{Check, Gate, GateVerdict, Metric, Names, Report, code, unique};
 
 use super::gate::{BASE, HEAD, Judgement, Terms, gravity, is_of_format_1, starts, worst};
 use super::{Comparison, Rule, list};
@@ -47,9 +47,11 @@ pub fn add_to(report: &mut Report, result: &RunResult) {
     };
     report.summary = vec![headline(&gate, terms)];
     match gate.verdict {
-        GateVerdict::Pass => report.summary.extend(coverage(result, terms)),
+        GateVerdict::Pass => report
+            .summary
+            .extend(coverage(result, terms, &report.names)),
         GateVerdict::Regression => {
-            let repeat = format!("To repeat it, run `{}`.", report.command);
+            let repeat = format!("To repeat it, run {}.", code(&report.command));
             report.summary.push(repeat);
         }
         GateVerdict::Inconclusive | GateVerdict::Error => {}
@@ -57,36 +59,55 @@ pub fn add_to(report: &mut Report, result: &RunResult) {
     report.gate = Some(gate);
 }
 
-fn headline(
-    Gate {
-        verdict,
-        base,
-        head,
-        ..
-    }: &Gate,
-    terms: Terms,
-) -> String {
-    let tolerance = terms.rule.tolerance;
-    match verdict {
-        GateVerdict::Pass => {
-            format!("Pass: `{head}` is proved within {tolerance} of `{base}`, or better.")
-        }
-        GateVerdict::Regression => format!("Regression: `{head}` is worse than `{base}`."),
-        GateVerdict::Error => format!("Error: `{head}` could not be measured against `{base}`."),
-        GateVerdict::Inconclusive => format!(
-            "Inconclusive: `{head}` is proved neither within {tolerance} of `{base}` nor worse."
+fn headline(gate: &Gate, terms: Terms) -> String {
+    match gate.verdict {
+        GateVerdict::Pass => format!(
+            "Pass: the head is proved within {} of the base in {}, or better, and within the limit of every other check.",
+            terms.rule.tolerance,
+            judged_cost(gate),
         ),
+        GateVerdict::Regression => {
+            let failed = gate.checks.iter().filter(|it| it.verdict == gate.verdict);
+            let failed = unique(failed.map(|it| it.words().to_lowercase().replace("cpu", "CPU")));
+            format!(
+                "Regression: the head is worse than the base in {}.",
+                list(&failed)
+            )
+        }
+        GateVerdict::Error => "Error: the head could not be measured against the base.".into(),
+        GateVerdict::Inconclusive => {
+            "Inconclusive: the head is proved neither within every limit nor worse than the base."
+                .into()
+        }
+    }
+}
+
+/// Where the client sets the pace, a pass is one of CPU and not of time.
+fn judged_cost(gate: &Gate) -> &'static str {
+    let timed = gate
+        .checks
+        .iter()
+        .filter(|it| it.name == Metric::TimePerOp.name());
+    match timed.count() {
+        0 => Metric::CpuPerOp.words(),
+        all if all == unique(gate.checks.iter().map(|it| &it.workload)).len() => {
+            Metric::TimePerOp.words()
+        }
+        _ => "time per operation (or CPU, where the load client set the pace)",
     }
 }
 
 /// What a pass looked at, and what it did not.
-fn coverage(result: &RunResult, terms: Terms) -> [String; 2] {
+fn coverage(result: &RunResult, terms: Terms, names: &Names) -> [String; 2] {
     if result.groups.iter().all(|group| group.whole_runs) {
-        return coverage_of_commands(result, terms);
+        return coverage_of_commands(result, terms, names);
     }
     let loads = result.groups.iter().map(|group| {
         let starts = group.rounds.len() + group.starts.len();
-        format!("{starts} starts of each side under `{}`", group.workload)
+        format!(
+            "{starts} starts of each side ({})",
+            names.workload(&group.workload)
+        )
     });
     let loads = list(&Vec::from_iter(loads));
     let heads = result.groups.iter().map(|group| &group.subjects[HEAD]);
@@ -122,12 +143,12 @@ fn coverage(result: &RunResult, terms: Terms) -> [String; 2] {
     }
 }
 
-fn coverage_of_commands(result: &RunResult, terms: Terms) -> [String; 2] {
+fn coverage_of_commands(result: &RunResult, terms: Terms, names: &Names) -> [String; 2] {
     let runs = result.groups.iter().map(|group| {
         format!(
-            "{} whole runs of each side under `{}`",
+            "{} whole runs of each side ({})",
             group.rounds.len(),
-            group.workload
+            names.workload(&group.workload)
         )
     });
     [

@@ -166,7 +166,7 @@ fn a_pass_says_what_it_covered() {
     let report = analysis::report(&result);
     assert_says(
         &report,
-        "26 starts of each side under `serve:conns=64,size=64`",
+        "26 starts of each side (Echo server, 64 connections)",
     );
     assert_says(&report, "10.0 s of load");
     assert!(
@@ -213,7 +213,7 @@ fn false_alarms_stay_within_one_in_a_hundred() {
 #[test]
 fn run_sees_pauses_that_its_quick_rounds_miss() {
     let report = run(Script::default(), pausing(1000, 400)).report();
-    assert_says(&report, "`exec:uring` is frozen for about 400 ms every 1 s");
+    assert_says(&report, "`uring` is frozen for about 400 ms every 1 s");
     let time = cell(&report, 1, Metric::TimePerOp);
     assert_eq!(time.verdict, Verdict::Slower);
     assert!((time.ratio.unwrap() - 1.0 / 0.6).abs() < 0.15, "{time:?}");

@@ -246,9 +246,9 @@ fn every_format_gives_the_same_figures() {
     for text in [
         render(Format::Html, &report),
         render(Format::Markdown, &report),
-        crate::terminal::text(&report),
+        crate::terminal::details(&report),
     ] {
-        assert!(text.contains("12.5") && text.contains("1.25"), "{text}");
+        assert!(text.contains("12.5") && text.contains("25% more"), "{text}");
     }
 }
 

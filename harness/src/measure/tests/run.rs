@@ -13,21 +13,21 @@ fn a_run_says_what_won_and_ends_early() {
         [Verdict::Baseline, Verdict::Faster, Verdict::Same]
     );
     assert!(report.complete && report.elapsed < Duration::from_secs(10));
-    assert_says(&report, "`uring` is faster than `poll`: 20% less time");
+    assert_says(
+        &report,
+        "Pipes, 64 pairs: io_uring completes 25% more round trips a second than",
+    );
 }
 
 #[test]
-fn several_workloads_share_a_sentence_under_short_names() {
+fn several_workloads_are_counted_first() {
     let workloads = vec!["pipe:pairs=1", "pipe:pairs=8", "socket"];
     let report = Scene {
         workloads,
         ..Scene::run([costing(1.0), costing(0.5)])
     }
     .report();
-    assert_says(
-        &report,
-        "`uring` beat `poll` on `pipe:pairs=1` (50% less time), `pipe:pairs=8` (50% less time) and `socket` (50%",
-    );
+    assert_says(&report, "on 3 workloads: faster on 3. TCP, 64 connections:");
 }
 
 #[test]

@@ -5,10 +5,11 @@ mod writer;
 use writer::{Document, Inline};
 
 use crate::fleet::Fleet;
-use crate::text::{self, capitalized};
+use crate::text::capitalized;
+use crate::wording::{KEY_METRICS, title};
 use crate::{
-    Advice, CaseStatus, Cell, Evidence, Gate, GateVerdict, Report, Tally, Verdict, Workload,
-    figures,
+    Advice, CaseStatus, Change, Evidence, Gate, GateVerdict, Place, Quantity, Report, Tally,
+    Verdict, Workload, glossary,
 };
 
 pub fn render(reports: &[Report]) -> String {
@@ -23,16 +24,18 @@ pub fn render(reports: &[Report]) -> String {
 fn single(document: &mut Document, report: &Report) {
     document.heading(2, Inline::text(&report.title()));
     document.warnings((!report.complete).then(|| Report::INCOMPLETE.to_owned()));
+    document.answers(&report.answers);
     document.sentences(&report.summary);
     if let Some(gate) = &report.gate {
-        checks(document, gate);
+        checks(document, report, gate);
     }
     document.warnings(
-        report
-            .warnings
-            .iter()
-            .cloned()
-            .chain(report.missing.iter().map(|missing| missing.sentence())),
+        report.warnings.iter().cloned().chain(
+            report
+                .missing
+                .iter()
+                .map(|missing| missing.sentence(&report.names)),
+        ),
     );
     if let Some(advice) = &report.advice {
         recommendations(document, advice);
@@ -55,15 +58,26 @@ fn single(document: &mut Document, report: &Report) {
     }
     document.paragraph(Inline::text(&format!("{}. To repeat:", report.byline())));
     document.command(&report.command);
-    for sweep in &report.sweeps {
-        document.heading(3, Inline::code(&sweep.name));
+    for (index, sweep) in report.sweeps.iter().enumerate() {
+        document.heading(3, Inline::sentence(&sweep.title).at(Place::Sweep(index)));
         document.sentences(&sweep.findings);
     }
-    for workload in &report.workloads {
-        document.heading(3, Inline::code(&workload.name));
-        cells(document, workload);
-        document.warnings(workload.all_warnings());
+    document.anchor(Place::Overview);
+    for (index, workload) in report.workloads.iter().enumerate() {
+        let name = Inline::sentence(&report.names.workload(&workload.name));
+        document.heading(3, name.at(Place::Workload(index)));
+        cells(document, report, workload);
+        document.warnings(report.warnings_of(workload));
     }
+    let cast = report.names.cast(std::slice::from_ref(report));
+    let rows = cast.iter().map(|[name, spelling, meaning]| {
+        vec![
+            Inline::sentence(name),
+            Inline::code(spelling),
+            Inline::sentence(meaning),
+        ]
+    });
+    document.table(["Subject", "Spelled", "What it is"], rows);
 }
 
 fn gate_verdict(verdict: GateVerdict) -> Inline {
@@ -75,19 +89,23 @@ fn gate_verdict(verdict: GateVerdict) -> Inline {
     }
 }
 
-fn checks(document: &mut Document, gate: &Gate) {
-    document.paragraph(Inline::sentence(&gate.sentence()));
+fn checks(document: &mut Document, report: &Report, gate: &Gate) {
+    document.paragraph(Inline::sentence(&gate.sides(&report.names)));
     let rows = gate.checks.iter().map(|check| {
-        let explanation = Inline::sentence(&check.explanation.join(" "));
+        let workload = Inline::sentence(&report.workload_of(check));
         vec![
-            Inline::code(&check.workload),
+            match report.gated(check) {
+                Some((index, _)) => workload.linked_to(Place::Workload(index)),
+                None => workload,
+            },
             Inline::text(&check.words()),
-            Inline::text(check.limit.as_deref().unwrap_or_default()),
+            Inline::text(&report.limit_of(check).unwrap_or_default()),
             gate_verdict(check.verdict),
-            explanation,
+            Inline::sentence(&check.explanation.join(" ")),
         ]
     });
     document.table(["Workload", "Check", "Limit", "Verdict", "Why"], rows);
+    document.paragraph(Inline::text(Report::LIMITS));
 }
 
 fn recommendations(document: &mut Document, advice: &Advice) {
@@ -133,100 +151,105 @@ fn recommendations(document: &mut Document, advice: &Advice) {
     document.table(["The RFC's claim", "Here", "Finding", "Evidence"], claims);
 }
 
-fn cells(document: &mut Document, workload: &Workload) {
-    let metrics = workload.metrics();
-    let figure = |cell: &Cell| {
-        let value = Inline::text(&figures::value(cell.metric, cell.value));
-        if cell.verdict == Verdict::Baseline {
-            value
-        } else {
-            value.and(Inline::text("·")).and(comparison(cell))
+/// Two tables, since one of every figure is too wide to read.
+fn cells(document: &mut Document, report: &Report, workload: &Workload) {
+    let figure = |change: Change| {
+        let value = match change.quantity {
+            Quantity::Throughput => format!("{} {}", change.value(), workload.throughput_unit),
+            Quantity::Cost(_) => change.value(),
+        };
+        match change.verdict() {
+            Verdict::Baseline => Inline::text(&value),
+            _ => Inline::text(&format!("{value} ·")).and(comparison(change, "")),
         }
     };
-    let rows = text::named(workload)
-        .into_iter()
-        .map(|(name, measurement)| {
-            let figures = metrics
-                .iter()
-                .map(|metric| measurement.cell(*metric).map(figure).unwrap_or_default());
-            let throughput = workload.throughput_of(measurement).unwrap_or_default();
-            [Inline::code(&name), Inline::text(&throughput)]
+    let tables = workload.quantities();
+    for quantities in tables.iter().filter(|it| !it.is_empty()) {
+        let subjects = report.subjects_of(workload).into_iter();
+        let rows = subjects.zip(&workload.measurements).map(|(name, one)| {
+            let figures =
+                (quantities.iter()).map(|it| one.change(*it).map(figure).unwrap_or_default());
+            [Inline::sentence(&name)]
                 .into_iter()
                 .chain(figures)
                 .collect()
         });
-    document.table(
-        ["Subject", "Throughput"]
-            .into_iter()
-            .chain(metrics.iter().map(|metric| metric.heading())),
-        rows,
-    );
+        let headings = quantities.iter().map(|it| it.heading());
+        document.table(["Subject"].into_iter().chain(headings), rows);
+    }
+    let glossary = glossary(workload.changes(&tables.concat()), report.gate.is_some());
+    document.paragraph(Inline::text(&glossary.join(" ")));
 }
 
-fn comparison(cell: &Cell) -> Inline {
-    let word = Inline::text(cell.verdict_word());
-    let word = if cell.is_judged() && matches!(cell.verdict, Verdict::Faster | Verdict::Slower) {
-        word.bold()
+fn comparison(change: Change, noun: &str) -> Inline {
+    let phrase = Inline::text(&change.phrase());
+    let phrase = if change.is_a_difference() {
+        phrase.bold()
     } else {
-        word
+        phrase
     };
-    match figures::finite(cell.ratio) {
-        Some(ratio) => Inline::text(&figures::estimate(ratio, cell.low, cell.high)).and(word),
-        None => word,
+    match noun {
+        "" => phrase,
+        _ => Inline::text(&format!("{noun}:")).and(phrase),
     }
 }
 
 fn several(document: &mut Document, fleet: &Fleet) {
     document.heading(2, Inline::text(&fleet.title()));
-    let results = fleet.names.iter().zip(fleet.reports).map(|(name, report)| {
-        let gate = report
-            .gate
-            .as_ref()
-            .map(|gate| gate_verdict(gate.verdict))
-            .unwrap_or_default();
-        let conformance = if report.conformance.is_empty() {
-            String::new()
-        } else {
-            Tally::of(&report.conformance).to_string()
-        };
-        vec![
-            Inline::text(name),
-            gate,
-            Inline::text(&conformance),
-            Inline::text(&report.machine.kernel),
-            Inline::text(&report.machine.cpu),
-        ]
-    });
+    document.answers(&fleet.answers());
+    let results = fleet
+        .results
+        .iter()
+        .zip(fleet.reports)
+        .map(|(name, report)| {
+            let gate = report
+                .gate
+                .as_ref()
+                .map(|gate| gate_verdict(gate.verdict))
+                .unwrap_or_default();
+            let conformance = if report.conformance.is_empty() {
+                String::new()
+            } else {
+                Tally::of(&report.conformance).to_string()
+            };
+            vec![
+                Inline::text(name),
+                gate,
+                Inline::text(&conformance),
+                Inline::text(&report.machine.kernel),
+                Inline::text(&report.machine.cpu),
+            ]
+        });
     document.table(["Result", "Gate", "Conformance", "Kernel", "CPU"], results);
-    document.sentences(&fleet.sentences());
     document.warnings(fleet.warnings());
     document.paragraph(Inline::text(Fleet::RATIOS_ONLY));
-    for metric in crate::wording::KEY_METRICS {
-        let measured = || {
-            fleet
-                .pairings
-                .iter()
-                .filter(|pairing| pairing.cells(metric).next().is_some())
-        };
-        if measured().next().is_some() {
-            document.heading(3, Inline::text(&crate::wording::title(metric)));
-        }
-        let rows = measured().map(|pairing| {
-            let mut ratios = vec![Inline::default(); fleet.names.len()];
-            for (result, _, cell) in pairing.cells(metric) {
-                ratios[result] = comparison(cell);
+    document.anchor(Place::Overview);
+    for metric in [None].into_iter().chain(KEY_METRICS.map(Some)) {
+        let pairings = fleet.pairings.iter().enumerate();
+        let measured = pairings.filter(|(_, pairing)| pairing.changes(metric).next().is_some());
+        let rows = Vec::from_iter(measured.map(|(index, pairing)| {
+            let mut changes = vec![Inline::default(); fleet.results.len()];
+            for (result, _, change) in pairing.changes(metric) {
+                let noun = metric.map_or(change.quantity.heading(), |_| "");
+                changes[result] = comparison(change, noun);
             }
-            [pairing.workload, &pairing.subject, pairing.baseline]
-                .map(Inline::code)
-                .into_iter()
-                .chain(ratios)
-                .collect()
-        });
-        document.table(
-            ["Workload", "Subject", "Baseline"]
-                .into_iter()
-                .chain(fleet.names.iter().map(String::as_str)),
-            rows,
-        );
+            let mut names = [&pairing.workload, &pairing.subject, &pairing.baseline]
+                .map(|name| Inline::sentence(name));
+            if metric.is_none() {
+                names[0] = names[0].clone().at(Place::Comparison(index));
+            }
+            names.into_iter().chain(changes).collect()
+        }));
+        if !rows.is_empty() {
+            document.heading(3, Inline::text(&metric.map_or("Speed".into(), title)));
+            let results = fleet.results.iter().map(String::as_str);
+            document.table(
+                ["Workload", "Subject", "Baseline"]
+                    .into_iter()
+                    .chain(results),
+                rows,
+            );
+            document.paragraph(Inline::text(&fleet.glossary(metric).join(" ")));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! GitHub-flavoured Markdown in which all text stays text.
 
-use crate::text::{Span, one_line, spans, visible};
+use crate::text::{Span, longest_backticks, one_line, spans, visible};
+use crate::{Answer, Place};
 
 /// GitHub drops a step summary over 1 MiB. This leaves room for the last note.
 const MOST_BYTES: usize = 1_000_000;
@@ -42,6 +43,15 @@ impl Inline {
         Self(format!("**{}**", self.0))
     }
 
+    pub fn linked_to(self, place: Place) -> Self {
+        Self(format!("[{}](#{})", self.0, place.anchor()))
+    }
+
+    /// With the anchor that such a link leads to, since a pull request's headings have none.
+    pub fn at(self, place: Place) -> Self {
+        Self(format!("<a name=\"{}\"></a>{}", place.anchor(), self.0))
+    }
+
     pub fn and(self, next: Self) -> Self {
         Self(format!("{} {}", self.0, next.0))
     }
@@ -81,7 +91,21 @@ impl Document {
     }
 
     pub fn paragraph(&mut self, text: Inline) {
-        self.block(&format!("{}\n", text.leading()));
+        if !text.0.is_empty() {
+            self.block(&format!("{}\n", text.leading()));
+        }
+    }
+
+    pub fn anchor(&mut self, place: Place) {
+        self.paragraph(Inline::default().at(place));
+    }
+
+    pub fn answers(&mut self, answers: &[Answer]) {
+        let items = answers.iter().map(|answer| {
+            let topic = Inline::sentence(&answer.topic).linked_to(answer.evidence);
+            format!("1. {}: {}\n", topic.0, Inline::sentence(&answer.text).0)
+        });
+        self.block(&items.collect::<String>());
     }
 
     pub fn sentences(&mut self, sentences: &[String]) {
@@ -99,12 +123,7 @@ impl Document {
 
     pub fn command(&mut self, command: &str) {
         let command = visible(command);
-        let longest_run = command
-            .split(|letter| letter != '`')
-            .map(str::len)
-            .max()
-            .unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
+        let fence = "`".repeat(longest_backticks(&command).max(2) + 1);
         self.block(&format!("{fence}sh\n{command}\n{fence}\n"));
     }
 
