@@ -21,7 +21,7 @@ pub use export::junit::conformance as conformance_junit;
 pub use format::{Format, RenderError};
 pub use glossary::glossary;
 pub use model::*;
-pub use text::{code, list, literal, one_line, shortened, unique, unmarked, visible};
+pub use text::{code, list, literal, one_line, unique, unmarked, visible};
 pub use wording::attributed;
 
 /// The self-contained page of one result.

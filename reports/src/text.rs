@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::ops::Range;
 
-use ringmark_schema::spelling::Spelling;
-
 use crate::{Measurement, Workload};
 
 pub enum Span<'a> {
@@ -114,32 +112,6 @@ pub fn capitalized(text: &str) -> String {
         .collect()
 }
 
-/// Workloads' names without the parameters that all of their kind share, apart from the first `kept`.
-pub fn shortened(names: &[&str], kept: usize) -> Vec<String> {
-    let spellings = || names.iter().map(|name| Spelling::parse(name));
-    let mut uses = HashMap::<(&str, Option<&str>), usize>::new();
-    for spelling in spellings() {
-        for parameter in spelling.items().map(Some).chain([None]) {
-            *uses.entry((spelling.kind, parameter)).or_default() += 1;
-        }
-    }
-    let short = |spelling: Spelling| {
-        let kind = spelling.kind;
-        let telling = spelling.items().enumerate().filter(|(index, parameter)| {
-            *index < kept || uses[&(kind, Some(*parameter))] < uses[&(kind, None)]
-        });
-        match telling
-            .map(|(_, parameter)| parameter)
-            .collect::<Vec<_>>()
-            .join(",")
-        {
-            none if none.is_empty() => kind.to_owned(),
-            parameters => format!("{kind}:{parameters}"),
-        }
-    };
-    spellings().map(short).collect()
-}
-
 /// Each item once, in the order of first appearance.
 pub fn unique<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
@@ -183,14 +155,5 @@ mod tests {
             let sentence = format!("<{0}|{0}> `", super::code(text));
             assert_eq!(super::unmarked(&sentence), format!("<{text}|{text}> `"));
         }
-    }
-
-    #[test]
-    fn a_quoted_comma_does_not_split_a_parameter() {
-        let names = [
-            "http:path=/,header=\"A: b, c\"",
-            "http:path=/,header=\"A: b, d\"",
-        ];
-        assert_eq!(super::shortened(&names, 0)[1], "http:header=\"A: b, d\"");
     }
 }

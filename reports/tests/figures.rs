@@ -128,7 +128,7 @@ fn each_check_shows_its_own_limit() {
 #[test]
 fn advice_marks_an_old_latency() {
     let mut report = samples::advice();
-    report.advice.as_mut().unwrap().claims[0].evidence[0].old_way = true;
+    report.advice.as_mut().unwrap().queues[0].evidence[0].old_way = true;
     assert_shows(
         &report,
         &[

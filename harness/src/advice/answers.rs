@@ -1,53 +1,48 @@
-//! The cells that answer each question, and which way several of them lean together.
+//! What a result has for each of its questions.
+
+use std::collections::HashMap;
 
 use ringmark_engine::spec::{QueueKind, QueueSpec};
-use ringmark_reports::{CaseOutcome, CaseStatus, Evidence, Measurement, Metric, Verdict, Workload};
+use ringmark_reports::{CaseOutcome, CaseStatus};
 use ringmark_workloads::SubjectKind;
 
-use crate::result::{Inquiry, Question, Topic};
-use crate::stats::Tolerance;
+use super::duel::Duel;
+use super::finding::Finding;
+use super::work::Work;
+use crate::result::{Group, Inquiry, Question, RunResult, Topic};
 
 pub struct Answers<'a> {
+    pub result: &'a RunResult,
     pub inquiry: &'a Inquiry,
-    workloads: &'a [Workload],
-    conforming: Vec<QueueKind>,
-    /// The queues on which a conformance case failed, with any of their options.
-    pub failed: Vec<QueueKind>,
-    /// The Ring's best backend that conforms.
-    pub ring: Option<QueueKind>,
+    /// By workload and baseline.
+    groups: HashMap<[&'a str; 2], &'a Group>,
 }
 
-/// The cells of one subject against one baseline, on one or more workloads.
-#[derive(Default)]
-pub struct Finding<'a> {
-    pub evidence: Vec<Evidence>,
-    /// The question that the first of them answers.
-    pub first: Option<&'a Question>,
-    /// Questions that got no figures.
-    unmeasured: usize,
+/// A queue that may take the Poll queue's place on some work.
+#[derive(Clone)]
+pub struct Candidate<'a> {
+    pub queue: QueueSpec,
+    /// As the result spells it.
+    pub spelling: &'a str,
+    pub questions: Vec<&'a Question>,
 }
 
-/// The subject beside its baseline, over all the workloads of a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lean {
-    /// Proved better somewhere, and nowhere worse than the tolerance.
-    Better,
-    Worse,
-    Same,
-    /// Proved better on one workload and worse on another.
-    Split,
-    Open,
-}
-
-/// The backends that may be measured and recommended, the best Ring first: cases ran on each, and
+/// The queues that may be measured and recommended, the best Ring first: cases ran on each, and
 /// none failed, whatever its options.
 pub fn conforming(cases: &[CaseOutcome]) -> Vec<QueueKind> {
     let [passed, failed] = [CaseStatus::Pass, CaseStatus::Fail].map(|it| queues_with(it, cases));
     let backends = QueueKind::RINGS.into_iter().chain([QueueKind::Poll]);
-    Vec::from_iter(backends.filter(|it| passed.contains(it) && !failed.contains(it)))
+    let mut queues =
+        Vec::from_iter(backends.filter(|it| passed.contains(it) && !failed.contains(it)));
+    // It takes the system's own backend wherever that works, even if that failed a case.
+    if passed.contains(&QueueKind::Mixed) && failed.iter().all(|it| *it == QueueKind::Threads) {
+        queues.push(QueueKind::Mixed);
+    }
+    queues
 }
 
-fn queues_with(status: CaseStatus, cases: &[CaseOutcome]) -> Vec<QueueKind> {
+/// The queues on which some case ended in that way, with any of their options.
+pub fn queues_with(status: CaseStatus, cases: &[CaseOutcome]) -> Vec<QueueKind> {
     let mut queues = Vec::new();
     for case in cases.iter().filter(|case| case.status == status) {
         if let Some(SubjectKind::Ours(kind)) = SubjectKind::named_in(&case.subject) {
@@ -59,118 +54,84 @@ fn queues_with(status: CaseStatus, cases: &[CaseOutcome]) -> Vec<QueueKind> {
     queues
 }
 
-pub fn best_ring(backends: &[QueueKind]) -> Option<QueueKind> {
-    backends.iter().copied().find(|&it| it != QueueKind::Poll)
+pub fn best_ring(queues: &[QueueKind]) -> Option<QueueKind> {
+    (queues.iter().copied()).find(|it| QueueKind::RINGS.contains(it))
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(inquiry: &'a Inquiry, workloads: &'a [Workload]) -> Self {
-        let conforming = conforming(&inquiry.conformance);
-        Self {
-            inquiry,
-            workloads,
-            failed: queues_with(CaseStatus::Fail, &inquiry.conformance),
-            ring: best_ring(&conforming),
-            conforming,
-        }
-    }
-
-    pub fn conforms(&self, kind: QueueKind) -> bool {
-        match kind {
-            // It takes the system's own backend wherever that works, even if it failed conformance.
-            QueueKind::Mixed => self.failed.iter().all(|it| *it == QueueKind::Threads),
-            _ => self.conforming.contains(&kind),
-        }
+    /// `None` unless it is a result of `advise`.
+    pub fn of(result: &'a RunResult) -> Option<Self> {
+        let key = |group: &'a Group| [&*group.workload, group.subjects[0].subject.as_str()];
+        Some(Self {
+            result,
+            inquiry: result.inquiry.as_ref()?,
+            groups: result.groups.iter().map(|it| (key(it), it)).collect(),
+        })
     }
 
     pub fn questions(&self, topic: Topic) -> impl Iterator<Item = &'a Question> + use<'a> {
-        self.inquiry
-            .questions
-            .iter()
-            .filter(move |question| question.topic == topic)
+        let all = self.inquiry.questions.iter();
+        all.filter(move |question| question.topic == topic)
     }
 
-    pub fn about(&self, topic: Topic) -> Finding<'a> {
-        self.finding(self.questions(topic))
-    }
-
-    pub fn finding(&self, questions: impl Iterator<Item = &'a Question>) -> Finding<'a> {
-        let mut finding = Finding::default();
-        for question in questions {
-            match self.evidence(question) {
-                Some(evidence) => {
-                    finding.evidence.push(evidence);
-                    finding.first.get_or_insert(question);
-                }
-                None => finding.unmeasured += 1,
-            }
-        }
-        finding
-    }
-
-    /// The baseline's measurement and the subject's.
-    pub fn measurements(&self, question: &Question) -> Option<[&'a Measurement; 2]> {
-        self.workloads
-            .iter()
-            .filter(|workload| workload.name == question.workload.as_str())
-            .find_map(|workload| {
-                let baseline = workload
-                    .baseline()
-                    .filter(|baseline| baseline.subject == question.baseline.as_str())?;
-                Some([baseline, workload.measurement(question.subject.as_str())?])
+    /// In the order in which they were asked about. A queue that this build does not know is none.
+    pub fn candidates(&self, work: Work) -> Vec<Candidate<'a>> {
+        let asked = Vec::from_iter(self.questions(work.topic()));
+        let each = asked.chunk_by(|a, b| a.subject == b.subject);
+        let candidates = each.filter_map(|questions| {
+            Some(Candidate {
+                queue: questions[0].queue()?,
+                spelling: questions[0].subject.as_str(),
+                questions: questions.into(),
             })
+        });
+        candidates.collect()
     }
 
-    pub fn evidence(&self, question: &Question) -> Option<Evidence> {
-        let [_, measurement] = self.measurements(question)?;
-        let cell = match question.metric {
-            Metric::TimePerOp => measurement.headline(),
-            metric => measurement.cell(metric),
-        }?;
-        Some(Evidence {
-            workload: question.workload.to_string(),
-            subject: question.subject.to_string(),
-            baseline: question.baseline.to_string(),
-            metric: cell.metric,
-            ratio: cell.ratio?,
-            low: cell.low,
-            high: cell.high,
-            verdict: cell.verdict,
-            old_way: cell.old_way,
-        })
+    pub fn group(&self, question: &Question) -> Option<&'a Group> {
+        let key = [question.workload.as_str(), question.baseline.as_str()];
+        let group = *self.groups.get(&key)?;
+        group.subjects[0].absence.is_none().then_some(group)
+    }
+
+    /// The question's subject against its baseline.
+    pub fn answer(&self, question: &'a Question) -> Option<Duel<'a>> {
+        self.duel(
+            question,
+            [&question.baseline, &question.subject].map(|it| it.as_str()),
+        )
+    }
+
+    /// The second subject against the first, in the rounds of the question's group.
+    pub fn duel(&self, question: &'a Question, sides: [&str; 2]) -> Option<Duel<'a>> {
+        let group = self.group(question)?;
+        let [other, subject] = sides.map(|spelling| place(group, spelling));
+        Duel::new(self.result, question, group, [other?, subject?])
+    }
+
+    /// The subject of some questions against another.
+    pub fn finding(&self, questions: &[&'a Question], other: &str) -> Finding<'a> {
+        let duels = |loads: &[&'a Question]| {
+            let duel = |it: &&'a Question| self.duel(it, [other, it.subject.as_str()]);
+            loads.iter().map_while(duel).collect()
+        };
+        Finding(
+            questions
+                .chunk_by(|_, next| next.lighter)
+                .map(duels)
+                .collect(),
+        )
+    }
+
+    /// The subject of a topic against its baseline.
+    pub fn about(&self, topic: Topic) -> Finding<'a> {
+        let asked = Vec::from_iter(self.questions(topic));
+        let baseline = asked.first().map_or("", |it| it.baseline.as_str());
+        self.finding(&asked, baseline)
     }
 }
 
-fn limit(metric: Metric) -> f64 {
-    match metric {
-        Metric::P99 => Tolerance::TAIL.limit(),
-        _ => Tolerance::DEFAULT.limit(),
-    }
-}
-
-impl Finding<'_> {
-    pub fn lean(&self) -> Lean {
-        let harmless = || self.all(|it| it.high.is_some_and(|high| high < limit(it.metric)));
-        let never_better = || self.all(|it| it.low.is_some_and(|low| low > 1.0 / limit(it.metric)));
-        match (self.any(Verdict::Faster), self.any(Verdict::Slower)) {
-            (true, true) => Lean::Split,
-            (true, false) if harmless() => Lean::Better,
-            (false, true) if never_better() => Lean::Worse,
-            (false, false) if self.all(|it| it.verdict == Verdict::Same) => Lean::Same,
-            _ => Lean::Open,
-        }
-    }
-
-    pub fn any(&self, verdict: Verdict) -> bool {
-        self.evidence.iter().any(|it| it.verdict == verdict)
-    }
-
-    /// What was not measured holds for nothing.
-    pub fn all(&self, holds: impl Fn(&Evidence) -> bool) -> bool {
-        self.unmeasured == 0 && !self.evidence.is_empty() && self.evidence.iter().all(holds)
-    }
-
-    pub fn queue(&self) -> Option<QueueSpec> {
-        self.first?.queue()
-    }
+/// A subject's index in a group, unless it is absent.
+pub fn place(group: &Group, spelling: &str) -> Option<usize> {
+    (group.present()).find(|&it| group.subjects[it].subject.as_str() == spelling)
 }

@@ -1,56 +1,82 @@
-//! Each capability of the Ring as on, off, no difference or undecided.
+//! Whether forcing a capability of the Ring on or off beats its default.
 
-use ringmark_engine::spec::{Capability, QueueKind};
+use std::collections::HashSet;
+
 use ringmark_reports::{Evidence, Setting, Verdict};
 
-use super::answers::{Answers, Finding, Lean};
+use super::answers::Answers;
+use super::finding::{Finding, Standing};
 use crate::result::Topic;
 
 pub struct Judged<'a> {
     /// As the result names it, since it may be one that only a later build has.
     pub name: &'a str,
-    pub setting: Setting,
-    /// Whether the subject had it on, and how it did. `None` if the backend lacks it.
-    pub trial: Option<(bool, Finding<'a>)>,
+    /// Each way in which it was forced, and how that did against the default.
+    pub trials: Vec<(bool, Finding<'a>)>,
 }
 
-pub fn judge<'a>(answers: &Answers<'a>) -> impl Iterator<Item = Judged<'a>> {
-    let mut judged: Vec<Judged> = Vec::new();
-    for question in &answers.inquiry.questions {
-        if let Topic::Capability {
+/// Every capability that was asked about.
+pub fn all<'a>(answers: &Answers<'a>) -> Vec<Judged<'a>> {
+    let mut seen = HashSet::new();
+    let names = answers
+        .inquiry
+        .questions
+        .iter()
+        .filter_map(|it| match &it.topic {
+            Topic::Capability { name, .. } => seen.insert(name).then_some(name),
+            _ => None,
+        });
+    names.map(|name| judge(answers, name)).collect()
+}
+
+pub fn judge<'a>(answers: &Answers<'a>, name: &'a str) -> Judged<'a> {
+    let trials = [true, false].map(|subject_has_it| {
+        let name = name.into();
+        let topic = Topic::Capability {
             name,
-            subject_has_it: on,
-        } = &question.topic
-            && judged.iter().all(|earlier| earlier.name != name)
-        {
-            let finding = answers.about(question.topic.clone());
-            let setting = match (finding.lean(), on) {
-                (Lean::Better, true) | (Lean::Worse, false) => Setting::On,
-                (Lean::Better, false) | (Lean::Worse, true) => Setting::Off,
-                (Lean::Same, _) => Setting::NoDifference,
-                (Lean::Split | Lean::Open, _) => Setting::Undecided,
-            };
-            let trial = Some((*on, finding));
-            judged.push(Judged {
-                name,
-                setting,
-                trial,
-            });
+            subject_has_it,
+        };
+        (subject_has_it, answers.about(topic))
+    });
+    let trials = trials.into_iter().filter(|(_, it)| !it.0.is_empty());
+    Judged {
+        name,
+        trials: trials.collect(),
+    }
+}
+
+impl Judged<'_> {
+    /// The way to force it, if one beats the default.
+    pub fn forced(&self) -> Option<bool> {
+        let mut trials = self.trials.iter();
+        trials.find_map(|(on, it)| (it.standing() == Standing::Wins).then_some(*on))
+    }
+
+    /// The default of the build that measured it, which forced it in every other way.
+    pub fn default(&self) -> Setting {
+        match self.trials[..] {
+            [(true, _)] => Setting::Off,
+            [(false, _)] => Setting::On,
+            _ => Setting::Auto,
         }
     }
-    judged.extend((answers.ring == Some(QueueKind::Threads)).then(|| Judged {
-        name: Capability::DirectData.name(),
-        setting: Setting::Off,
-        trial: None,
-    }));
-    judged.into_iter()
+
+    pub fn setting(&self) -> Setting {
+        let is_open = |(_, it): &(bool, Finding)| it.standing() == Standing::Open;
+        match self.forced() {
+            Some(true) => Setting::On,
+            Some(false) => Setting::Off,
+            None if self.trials.iter().any(is_open) => Setting::Undecided,
+            None => self.default(),
+        }
+    }
 }
 
 /// How direct data did at each cost of a submitted operation, in nanoseconds, cheapest first.
-pub fn op_costs<'a>(answers: &Answers<'a>) -> Vec<(u64, Evidence)> {
+pub fn op_costs(answers: &Answers) -> Vec<(u64, Evidence)> {
     let questions = answers.inquiry.questions.iter();
     let steps = questions.filter_map(|question| match question.topic {
-        Topic::OpCost { nanos } => Some((nanos, answers.evidence(question)?)),
+        Topic::OpCost { nanos } => Some((nanos, answers.answer(question)?.main().evidence.clone())),
         _ => None,
     });
     steps.collect()

@@ -1,38 +1,50 @@
-//! Which backend and capabilities to use here.
+//! Which queue and capabilities to use here.
 //!
-//! `questions` and `patience` decide what to measure. `queues`, `capabilities` and `claims` judge
-//! the `answers`, from the result alone, so that the advice replays from its file. Only `reasons`,
-//! `overview` and `text` put it into words.
+//! `work` and `questions` decide what to measure, and `course` and `patience` for how long. A `duel`
+//! weighs two subjects on one workload, and a `finding` on several. From those, `queues`,
+//! `capabilities` and `claims` judge the `answers`, from the result alone, so that the advice replays
+//! from its file. Only `words` and `steps` put it into words.
 
 mod answers;
 mod capabilities;
 mod claims;
-mod overview;
+pub mod course;
+mod duel;
+mod finding;
 mod patience;
 pub mod questions;
 mod queues;
-mod reasons;
+mod steps;
 #[cfg(test)]
 mod tests;
-mod text;
+
+mod words;
+mod work;
 
 use ringmark_reports::{Advice, Report};
 
-use crate::result::Inquiry;
+use crate::result::RunResult;
 use answers::Answers;
 pub use answers::conforming;
 pub use patience::wants_rounds;
-pub use text::text;
 
-/// Puts the advice, the conformance cases and their sentences into the report of the measurements.
-pub fn add_to(report: &mut Report, inquiry: &Inquiry) {
-    let answers = Answers::new(inquiry, &report.workloads);
-    let advice = Advice {
-        queues: queues::picks(&answers).map(reasons::recommendation).into(),
-        capabilities: Vec::from_iter(capabilities::judge(&answers).map(reasons::capability)),
-        claims: Vec::from_iter(claims::check(&answers).map(reasons::claim)),
+use work::Work;
+pub use work::Workloads;
+
+/// Puts the advice of a result that has some, and its conformance cases, into its report.
+pub fn add_to(report: &mut Report, result: &RunResult) {
+    let Some(answers) = Answers::of(result) else {
+        return;
     };
-    report.summary = overview::sentences(&answers, &advice);
-    report.advice = Some(advice);
-    report.conformance = inquiry.conformance.clone();
+    let capabilities = capabilities::all(&answers);
+    let recommendation = |work| words::recommendation(&answers, work, &capabilities);
+    report.advice = Some(Advice {
+        queues: Work::ALL.map(recommendation).into(),
+        capabilities: capabilities.iter().map(words::capability).collect(),
+        claims: claims::check(&answers).map(words::claim).collect(),
+        op_cost: words::op_cost(&answers),
+    });
+    report.answers.clear();
+    report.summary = words::notes(&answers);
+    report.conformance = answers.inquiry.conformance.clone();
 }

@@ -1,258 +1,175 @@
-//! The queue to use for each kind of work. The Poll queue is the simpler one, so a Ring is
-//! recommended only on proof.
+//! The queue to use for each kind of work. The Poll queue is the simplest, so it holds the place
+//! until a candidate wins it, and then that one does.
 
-use ringmark_engine::spec::{Capability, QueueKind, QueueSpec};
-use ringmark_reports::{Evidence, Metric, Verdict};
+use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
 
-use super::answers::{Answers, Finding, Lean};
-use crate::result::{Question, Topic};
-use crate::stats::Tolerance;
+use super::answers::{Answers, Candidate, best_ring, conforming};
+use super::capabilities;
+use super::duel::{Duel, Lead};
+use super::finding::{Finding, Standing};
+use super::work::Work;
+use crate::result::Question;
 
-/// The Poll queue is given up only for a ratio proved below this. A smaller gain does not pay for a
-/// second interface, and would come and go between runs.
-pub const RING_WINS_BELOW: f64 = 0.95;
-/// Storage drifts, so threads displace the native backend only when proved below this share of its time.
-const THREADS_WIN_BELOW: f64 = 0.9;
-/// A loop that blocks on files is fit for mixed work only if it stalls less than this many times
-/// as long as one that offloads them.
-const NOTABLE_STALL: f64 = 2.0;
+pub const POLL: QueueSpec = QueueSpec::new(QueueKind::Poll);
 
-const POLL: QueueSpec = QueueSpec::new(QueueKind::Poll);
-
-#[derive(Default)]
-pub struct Pick<'a> {
-    /// `None` when nothing can be recommended.
-    pub queue: Option<QueueSpec>,
-    pub reasons: Vec<Reason<'a>>,
-    pub evidence: Vec<Evidence>,
-}
-
-pub enum Reason<'a> {
-    Ring(Standing, Finding<'a>),
-    GainsInPart(Finding<'a>),
-    ThreadsAreFaster(Finding<'a>),
-    FilesInMemory(&'a str),
-    Stalls(Stalls<'a>),
-    OthersUndecided,
-    OffloadingGainsNothing,
-    RingWinsBoth,
-    RingTakesBoth(Finding<'a>),
-    EmbedTheRing(Finding<'a>),
+pub enum Pick<'a> {
+    Measured(Ladder<'a>),
+    /// Whatever the figures say, a queue that did not pass conformance is never recommended.
+    OnlyPollConforms,
     NoneConforms,
-    NoRingConforms,
-    PollDoesNotConform,
-    FastestDoesNotConform(QueueSpec),
+    NotMeasured,
 }
 
-/// Where a Ring stands against the Poll queue.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
-    /// Proved well ahead on one workload, and harmless on all.
-    Wins,
-    GainsTooLittle,
-    Same,
-    Slower,
-    Split,
-    PartlySlower,
-    NotFaster,
-    Undecided,
+/// Each candidate in turn against the queue that held the place.
+pub struct Ladder<'a> {
+    pub rungs: Vec<Rung<'a>>,
+    /// The Poll queue failed conformance, so the first candidate needs no win.
+    pub is_forced: bool,
 }
 
-/// The loop's p99 stalls on a workload, in nanoseconds.
-pub struct Stalls<'a> {
-    pub workload: &'a str,
-    pub poll: f64,
-    pub ring: f64,
+pub struct Rung<'a> {
+    pub candidate: Candidate<'a>,
+    pub holder: &'a str,
+    pub finding: Finding<'a>,
+    pub is_taken: bool,
 }
 
-/// Each kind of work, with its pick. Whatever the figures say, a backend that did not pass
-/// conformance is never recommended.
-pub fn picks<'a>(answers: &Answers<'a>) -> [(&'static str, Pick<'a>); 3] {
-    let [sockets, files, mixed] = match (answers.conforms(QueueKind::Poll), answers.ring) {
-        (false, None) => [None; 3].map(|none| Pick::new(none, Reason::NoneConforms)),
-        (true, None) => [Some(POLL); 3].map(|poll| Pick::new(poll, Reason::NoRingConforms)),
-        (false, Some(ring)) => {
-            let ring = QueueSpec::new(ring);
-            [ring, with_files(answers, ring), with_files(answers, ring)]
-                .map(|ring| Pick::new(Some(ring), Reason::PollDoesNotConform))
-        }
-        (true, Some(ring)) => {
-            let ring = QueueSpec::new(ring);
-            let (sockets, files) = (sockets(answers, ring), files(answers));
-            let mixed = mixed(answers, ring, &sockets, &files);
-            [sockets, files, mixed].map(|pick| match pick.queue {
-                Some(queue) if !answers.conforms(queue.kind) => {
-                    Pick::new(None, Reason::FastestDoesNotConform(queue))
-                }
-                _ => pick,
-            })
-        }
+/// The recommended queue at one load.
+pub struct AtLoad<'a> {
+    /// The leading Ring against the Poll queue.
+    pub duel: Duel<'a>,
+    /// Each other queue against the recommended one.
+    pub rivals: Vec<Duel<'a>>,
+}
+
+pub fn pick<'a>(answers: &Answers<'a>, work: Work) -> Pick<'a> {
+    let usable = conforming(&answers.inquiry.conformance);
+    match (usable.contains(&POLL.kind), best_ring(&usable)) {
+        (false, None) => return Pick::NoneConforms,
+        (true, None) => return Pick::OnlyPollConforms,
+        (_, Some(_)) => {}
+    }
+    let mut ladder = Ladder {
+        rungs: Vec::new(),
+        is_forced: !usable.contains(&POLL.kind),
     };
-    [
-        ("socket-bound", sockets),
-        ("file-bound", files),
-        ("mixed", mixed),
-    ]
-}
-
-impl<'a> Pick<'a> {
-    fn new(queue: Option<QueueSpec>, reason: Reason<'a>) -> Self {
-        Self {
-            queue,
-            reasons: vec![reason],
-            evidence: Vec::new(),
+    for candidate in answers.candidates(work) {
+        if usable.contains(&candidate.queue.kind) {
+            ladder.challenge(answers, candidate);
         }
     }
-
-    fn add(&mut self, reason: impl Fn(Finding<'a>) -> Reason<'a>, finding: Finding<'a>) {
-        self.evidence.extend(finding.evidence.clone());
-        self.reasons.push(reason(finding));
-    }
-
-    /// Chooses between the Poll queue and the subject of a finding.
-    fn against_poll(finding: Finding<'a>) -> Self {
-        let (mut pick, standing) = (Self::default(), standing(&finding));
-        pick.queue = match standing {
-            Standing::Wins => finding.queue(),
-            Standing::Undecided => None,
-            _ => Some(POLL),
-        };
-        pick.add(|finding| Reason::Ring(standing, finding), finding);
-        pick
-    }
-}
-
-fn standing(finding: &Finding) -> Standing {
-    let is_well_ahead = |it: &Evidence| it.high.is_some_and(|high| high < RING_WINS_BELOW);
-    match finding.lean() {
-        Lean::Better if finding.evidence.iter().any(is_well_ahead) => Standing::Wins,
-        Lean::Better => Standing::GainsTooLittle,
-        Lean::Same => Standing::Same,
-        Lean::Worse => Standing::Slower,
-        Lean::Split => Standing::Split,
-        Lean::Open if finding.any(Verdict::Slower) => Standing::PartlySlower,
-        Lean::Open if finding.any(Verdict::Same) && !finding.any(Verdict::Faster) => {
-            Standing::NotFaster
-        }
-        Lean::Open => Standing::Undecided,
-    }
-}
-
-/// The Ring as it comes, unless it needs a capability to win or is proved better with one.
-fn sockets<'a>(answers: &Answers<'a>, ring: QueueSpec) -> Pick<'a> {
-    let candidates = || {
-        answers
-            .questions(Topic::Sockets)
-            .filter_map(Question::queue)
-    };
-    let wins = |it: &QueueSpec| standing(&on_sockets(answers, *it)) == Standing::Wins;
-    let helps = |&it: &Capability| answers.about(Topic::switching(it, true)).lean() == Lean::Better;
-    let is_helped = |queue: &QueueSpec| {
-        let mut added = Capability::ALL
-            .iter()
-            .filter(|&&it| queue.given(it) == Some(true));
-        added.any(helps)
-    };
-    let winners = || candidates().filter(wins);
-    if let Some(best) = winners().find(is_helped).or_else(|| winners().next()) {
-        return Pick::against_poll(on_sockets(answers, best));
-    }
-    let mut pick = Pick::against_poll(on_sockets(answers, ring));
-    let others = candidates().filter(|it| *it != ring);
-    let mut others = others.map(|it| on_sockets(answers, it));
-    if let Some(partly) = others.find(|finding| finding.any(Verdict::Faster)) {
-        pick.add(Reason::GainsInPart, partly);
-    }
-    pick
-}
-
-fn on_sockets<'a>(answers: &Answers<'a>, queue: QueueSpec) -> Finding<'a> {
-    let asked = answers.questions(Topic::Sockets);
-    answers.finding(asked.filter(|question| question.queue() == Some(queue)))
-}
-
-/// The Ring if it wins, and then on threads if they are well ahead of its own backend.
-fn files<'a>(answers: &Answers<'a>) -> Pick<'a> {
-    let mut pick = Pick::against_poll(answers.about(Topic::Files));
-    let threads = answers.about(Topic::FallbackFiles);
-    if pick.queue.is_some_and(|queue| queue != POLL)
-        && threads.all(|it| it.high.is_some_and(|high| high < THREADS_WIN_BELOW))
+    match ladder
+        .rungs
+        .first()
+        .and_then(|it| it.finding.duels().next())
     {
-        pick.queue = threads.queue();
-        pick.add(Reason::ThreadsAreFaster, threads);
+        Some(_) => Pick::Measured(ladder),
+        None => Pick::NotMeasured,
     }
-    let memory = answers.inquiry.memory_file_system.as_deref();
-    pick.reasons.extend(memory.map(Reason::FilesInMemory));
-    pick
 }
 
-/// No workload mixes the two, so this follows from the costs on sockets and the stalls on files.
-fn mixed<'a>(answers: &Answers<'a>, ring: QueueSpec, sockets: &Pick, files: &Pick) -> Pick<'a> {
-    let stalls = longest_stalls(answers);
-    let should_offload = match &stalls {
-        Some(stalls) if stalls.poll >= NOTABLE_STALL * stalls.ring => Some(true),
-        _ => files.queue.map(|queue| queue != POLL),
-    };
-    let as_for_sockets = |queue, reason| Pick {
-        evidence: sockets.evidence.clone(),
-        ..Pick::new(queue, reason)
-    };
-    let mut pick = match (sockets.queue, should_offload) {
-        (None, _) | (_, None) => as_for_sockets(None, Reason::OthersUndecided),
-        (queue, Some(false)) => as_for_sockets(queue, Reason::OffloadingGainsNothing),
-        (Some(POLL), Some(true)) => embedded_or_whole(answers, ring),
-        (Some(ring), Some(true)) => {
-            as_for_sockets(Some(with_files(answers, ring)), Reason::RingWinsBoth)
+impl<'a> Ladder<'a> {
+    fn challenge(&mut self, answers: &Answers<'a>, candidate: Candidate<'a>) {
+        let baseline = candidate.questions[0].baseline.as_str();
+        let holder = self.winner().map_or(baseline, |it| it.candidate.spelling);
+        // Format 1 set the thread backend against the Ring alone, which may not hold the place.
+        if self.winner().is_none() && holder != POLL.kind.name() {
+            return;
         }
-    };
-    pick.reasons.splice(..0, stalls.map(Reason::Stalls));
-    pick.evidence.extend(files.evidence.clone());
-    pick
-}
-
-/// On the workload that stalled the Poll queue longest.
-fn longest_stalls<'a>(answers: &Answers<'a>) -> Option<Stalls<'a>> {
-    let stalls = answers.questions(Topic::Files).filter_map(|question| {
-        let [poll, ring] = answers.measurements(question)?;
-        Some(Stalls {
-            workload: question.workload.as_str(),
-            poll: poll.cell(Metric::StallP99)?.value,
-            ring: ring.cell(Metric::StallP99)?.value,
-        })
-    });
-    stalls.max_by(|a, b| a.poll.total_cmp(&b.poll))
-}
-
-/// Files need a Ring, and sockets do not. It is embedded unless that costs sockets more than it does itself.
-fn embedded_or_whole<'a>(answers: &Answers<'a>, ring: QueueSpec) -> Pick<'a> {
-    let (whole, embedded) = (on_sockets(answers, ring), answers.about(Topic::Embedding));
-    // Both stand against the same baseline, so intervals that lie well apart order the two.
-    let costs_more = embedded.all(|embedded| {
-        let beside = whole
-            .evidence
-            .iter()
-            .find(|it| it.workload == embedded.workload);
-        let edges = beside.and_then(|it| it.high.zip(embedded.low));
-        edges.is_some_and(|(high, low)| high * Tolerance::DEFAULT.limit() < low)
-    });
-    let mut pick = Pick::default();
-    if costs_more || embedded.evidence.is_empty() || !answers.conforms(QueueKind::Mixed) {
-        pick.queue = Some(with_files(answers, ring));
-        pick.add(Reason::RingTakesBoth, whole);
-        pick.evidence.extend(embedded.evidence);
-    } else {
-        pick.queue = Some(QueueSpec::new(QueueKind::Mixed));
-        pick.add(Reason::EmbedTheRing, embedded);
-        pick.evidence.extend(whole.evidence);
+        let finding = answers.finding(&candidate.questions, holder);
+        let wins = finding.standing() == Standing::Wins && is_as_advised(answers, candidate.queue);
+        self.rungs.push(Rung {
+            is_taken: wins || (self.is_forced && self.rungs.is_empty()),
+            candidate,
+            holder,
+            finding,
+        });
     }
-    pick
+
+    pub fn winner(&self) -> Option<&Rung<'a>> {
+        self.rungs.iter().rfind(|it| it.is_taken)
+    }
+
+    /// The winner, or else the first candidate.
+    pub fn leading(&self) -> &Rung<'a> {
+        self.winner().unwrap_or(&self.rungs[0])
+    }
+
+    /// `None` while too little is known.
+    pub fn queue(&self) -> Option<QueueSpec> {
+        match self.winner() {
+            Some(winner) => Some(winner.candidate.queue),
+            None => (self.rungs[0].finding.standing() != Standing::Open).then_some(POLL),
+        }
+    }
+
+    /// The leading Ring against the Poll queue.
+    pub fn against_poll(&self, answers: &Answers<'a>) -> Finding<'a> {
+        let leading = self.leading();
+        let finding = answers.finding(&leading.candidate.questions, POLL.kind.name());
+        if finding.duels().next().is_some() {
+            return finding;
+        }
+        // In format 1 the thread backend never met the Poll queue on files.
+        answers.finding(&leading.candidate.questions, leading.holder)
+    }
+
+    pub fn loads(&self, answers: &Answers<'a>) -> Vec<AtLoad<'a>> {
+        let chosen = (self.winner()).map_or(POLL.kind.name(), |it| it.candidate.spelling);
+        let poll = (!self.is_forced).then_some(POLL.kind.name());
+        let others = poll
+            .into_iter()
+            .chain(self.rungs.iter().map(|it| it.candidate.spelling));
+        let rivals = |question: &'a Question| {
+            let others = others.clone().filter(|it| *it != chosen);
+            Vec::from_iter(others.filter_map(|other| answers.duel(question, [chosen, other])))
+        };
+        let duels = self.against_poll(answers).0.into_iter().flatten();
+        let at_load = |duel: Duel<'a>| AtLoad {
+            rivals: rivals(duel.question),
+            duel,
+        };
+        duels.map(at_load).collect()
+    }
 }
 
-/// The Ring with its file work switched on, if that took an option when the result was measured.
-fn with_files(answers: &Answers, ring: QueueSpec) -> QueueSpec {
-    let mut asked = answers.questions(Topic::Files).filter_map(Question::queue);
-    ring.with(
-        Capability::Files,
-        asked.find_map(|it| it.given(Capability::Files)),
-    )
+impl<'a> AtLoad<'a> {
+    /// The simplest queue that beats the recommended one here.
+    pub fn exception(&self) -> Option<&Duel<'a>> {
+        self.rivals.iter().find(|it| it.lead() == Lead::Ahead)
+    }
+}
+
+/// A queue is never recommended with a setting that the capability's own advice is against.
+fn is_as_advised(answers: &Answers, queue: QueueSpec) -> bool {
+    Capability::ALL.into_iter().all(|it| match queue.given(it) {
+        Some(on) if queue.with(it, None).mode(it) != queue.mode(it) => {
+            capabilities::judge(answers, it.name()).forced() == Some(on)
+        }
+        _ => true,
+    })
+}
+
+/// The leading Ring with every capability forced that gains by itself, if any does.
+pub fn combination(answers: &Answers, work: Work) -> Option<QueueSpec> {
+    let Pick::Measured(ladder) = pick(answers, work) else {
+        return None;
+    };
+    let plain = QueueSpec::new(ladder.leading().candidate.queue.kind);
+    let mut queue = plain;
+    for capability in plain.kind.all_it_has().filter(|&it| work.uses(it)) {
+        let is_idle = match capability.affects() {
+            // The connections of these workloads are made before they are measured.
+            Affects::Accepts => true,
+            Affects::Files => !queue.uses(Capability::Files),
+            Affects::Data | Affects::Waits => false,
+        };
+        if !is_idle {
+            queue = queue.with(
+                capability,
+                capabilities::judge(answers, capability.name()).forced(),
+            );
+        }
+    }
+    (queue != plain).then_some(queue)
 }

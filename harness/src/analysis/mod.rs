@@ -58,10 +58,7 @@ pub fn report(result: &RunResult) -> Report {
         }
         Goal::Compare { .. } => report.summary = calibration::sentences(&result.trials),
     }
-    if let Some(inquiry) = &result.inquiry {
-        report.answers.clear();
-        crate::advice::add_to(&mut report, inquiry);
-    }
+    crate::advice::add_to(&mut report, result);
     report
 }
 

@@ -4,22 +4,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ringmark_conformance::Subject;
-use ringmark_engine::spec::QueueKind::{self, Poll, Threads, Uring};
+use ringmark_engine::spec::QueueKind::{self, Mixed, Poll, Threads, Uring};
 use ringmark_reports::{CaseOutcome, Tally};
 
 use super::conform;
-use crate::advice::{self, questions};
+use crate::advice::course::{self, Measurer};
+use crate::advice::{self, Workloads, questions};
 use crate::analysis;
 use crate::doctor::probe::{Outcome, Symptom};
+use crate::doctor::trials::DEFERRED_TASK_WORK;
 use crate::doctor::{Diagnosis, is_in_memory};
 use crate::exit::Exit;
-use crate::plan::{Limits, budget, preflight};
-use crate::result::{Ending, Inquiry, Question, Setup, Topic};
+use crate::plan::{Limits, Plan, budget, preflight};
+use crate::result::{Ending, Inquiry, RunResult, Setup};
 use crate::session::{Options, Session};
 use crate::terminal;
-
-/// The share of the budget that one workload and baseline may take beyond the usual rounds.
-const OVERTIME_SHARE: f64 = 0.06;
 
 #[derive(clap::Args)]
 #[command(mut_arg("budget", |budget| budget.default_value("140s").help("The longest that measuring may take, after conformance")))]
@@ -48,7 +47,9 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     let mut inquiry = Inquiry {
         io_uring_refusal: refusal(&diagnosis),
         memory_file_system: crate::sys::file_system(&place.dir).filter(|kind| is_in_memory(kind)),
-        overtime_s: options.budget.as_secs_f64() * OVERTIME_SHARE,
+        defers_task_work: (diagnosis.features.iter())
+            .find(|it| it.name == DEFERRED_TASK_WORK)
+            .map(|it| matches!(it.outcome, Outcome::Works)),
         ..Inquiry::default()
     };
     let own = options.workloads().unwrap_or_default();
@@ -56,25 +57,20 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
         preflight::cpus(workload, &place.placement.cpus)?;
     }
     let limits = Limits::here(&place.placement.cpus);
-    let choose = |backends: &[QueueKind], inquiry: &Inquiry| {
-        let mut chosen = questions::choose(backends, inquiry, &own, !no_claims);
-        // An embedded Ring tries io_uring first.
-        chosen.retain(|question| !(io_uring_kills && question.topic == Topic::Embedding));
+    let workloads = Workloads {
+        own: &own,
+        files_in_memory: inquiry.memory_file_system.is_some(),
+        has_client: place.placement.cpus.len() > 1,
+    };
+    let choose = |usable: &[QueueKind]| {
+        let mut chosen = questions::choose(usable, &workloads, !no_claims);
         let notices = questions::fit(&mut chosen, &own, &limits);
         (chosen, notices)
     };
-    // Without the user's own workloads there is no advice on the queues.
-    let plan_of = |questions: &[Question]| {
-        let mut plan = questions::plan(questions);
-        for contest in &mut plan.contests[..questions::stages(questions)[0]] {
-            contest.optional = !own.contains(&contest.workload);
-        }
-        plan
-    };
 
     // A plan that takes conformance for granted has whatever is wrong with the call refused at once.
-    let (hoped_for, mut notices) = choose(&[Uring, Threads, Poll], &inquiry);
-    let hoped_for = plan_of(&hoped_for);
+    let (hoped_for, mut notices) = choose(&[Uring, Threads, Poll, Mixed]);
+    let hoped_for = questions::plan(&hoped_for, &own);
     let needed: Duration = hoped_for.contests.iter().map(budget::usual_time).sum();
     notices.extend((needed > options.budget).then(|| {
         format!(
@@ -99,43 +95,37 @@ pub fn run(Args { no_claims, options }: Args, json: bool) -> Result<Exit> {
     match conformance(io_uring_kills)? {
         Some(cases) => {
             inquiry.conformance = cases;
-            inquiry.questions = choose(&advice::conforming(&inquiry.conformance), &inquiry).0;
+            inquiry.questions = choose(&advice::conforming(&inquiry.conformance)).0;
             result.ending = Ending::Finished;
         }
         None => result.ending = Ending::Interrupted,
     }
-    let plan = plan_of(&inquiry.questions);
-    let stages = questions::stages(&inquiry.questions);
+    let plan = questions::plan(&inquiry.questions, &own);
     let failed = Tally::of(&inquiry.conformance).failed > 0;
     result.inquiry = Some(inquiry);
     let mut session = Session::resume(&plan, &result, || Ok(folder), &options)?;
-    if !plan.contests.is_empty() {
-        result.groups.clear();
-    }
-    for stage in stages {
-        let has_time = result.groups.is_empty() || !session.time_left().is_zero();
-        if result.ending == Ending::Finished && has_time && stage > result.groups.len() {
-            result
-                .groups
-                .extend(plan.groups().drain(result.groups.len()..stage));
-            session.measure(&plan, &mut result);
-        }
-    }
+    course::follow(&mut result, &own, &mut session);
     let report = analysis::report(&result);
-    let output = if json {
-        ringmark_reports::json(&report)
-    } else {
-        advice::text(&report)
-    };
-    Ok(match session.publish_with(&result, &report, &output)? {
+    Ok(match session.publish(&result, &report, json)? {
         Exit::Fine if failed => Exit::Failure,
         exit => exit,
     })
 }
 
+impl Measurer for Session {
+    fn time_left(&self) -> Duration {
+        self.time_left()
+    }
+
+    fn measure(&mut self, plan: &Plan, result: &mut RunResult) {
+        self.measure(plan, result);
+    }
+}
+
 /// The whole suite; `None` if it was interrupted.
 fn conformance(io_uring_kills: bool) -> Result<Option<Vec<CaseOutcome>>> {
     let mut subjects = Subject::defaults();
+    // A mixed queue tries io_uring first. With no case run on it, it is not measured either.
     let is_safe = |it: &Subject| {
         it.spec()
             .is_some_and(|it| matches!(it.kind, Poll | Threads))

@@ -11,6 +11,7 @@ use ringmark_engine::{Capabilities, File, TcpListener, TcpStream, sleep, spawn};
 use super::probe::Outcome;
 
 pub const IO_URING: &str = "io_uring";
+pub const DEFERRED_TASK_WORK: &str = "deferred task work";
 const MESSAGES: [&[u8]; 3] = [b"one", b"two", b"three"];
 
 pub struct Trial {
@@ -66,7 +67,7 @@ pub const TRIALS: &[Trial] = &[
         ..feature("cooperative task work", "Linux 5.19: completions do not interrupt the thread", (UringFeatures::COOP_TASKRUN, DIRECT), pipes)
     },
     feature("multishot receive", "Linux 6.0: sockets are read ahead, into a buffer ring", (UringFeatures::MULTISHOT_RECV, AHEAD), sockets),
-    feature("deferred task work", "Linux 6.1: completions are made in a batch, during a wait", (UringFeatures::DEFER_TASKRUN, DIRECT), pipes),
+    feature(DEFERRED_TASK_WORK, "Linux 6.1: completions are made in a batch, during a wait", (UringFeatures::DEFER_TASKRUN, DIRECT), pipes),
     feature("multishot read", "Linux 6.7: pipes are read ahead, into a buffer ring", (UringFeatures::MULTISHOT_READ, AHEAD), pipes),
     feature("no iowait", "Linux 6.15: an idle wait does not count as iowait", (UringFeatures::NO_IOWAIT, DIRECT), pipes),
 ];

@@ -64,7 +64,7 @@ fn need(result: &RunResult, group: &Group, subject: usize) -> Option<Need> {
     let awaited = group.awaited.iter().filter_map(|&it| comparison.cell(it));
     let open: Vec<Cell> = awaited.filter(can_be_decided).collect();
     let is_open = match &result.inquiry {
-        Some(inquiry) => crate::advice::wants_rounds(result, inquiry, group, subject),
+        Some(_) => crate::advice::wants_rounds(result, group, subject),
         None => !open.is_empty(),
     };
     if is_open {

@@ -13,7 +13,10 @@ pub struct Inquiry {
     pub io_uring_refusal: Option<String>,
     /// The file system under `--dir`, if it keeps its files in memory.
     pub memory_file_system: Option<String>,
-    /// A group that takes this long beyond the usual rounds is left undecided, so that it does not hold up the advice.
+    /// Whether io_uring can defer its task work here, as the Ring then has it do. None without io_uring.
+    #[serde(default)]
+    pub defers_task_work: Option<bool>,
+    /// How long a group may take beyond the usual rounds. It is raised once every question has had those.
     pub overtime_s: f64,
     pub conformance: Vec<CaseOutcome>,
     pub questions: Vec<Question>,
@@ -27,6 +30,9 @@ pub struct Question {
     pub baseline: Stored<Subject>,
     pub subject: Stored<Subject>,
     pub metric: Metric,
+    /// Its workload is that of the question before, under a lighter load.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lighter: bool,
 }
 
 impl Question {
@@ -39,17 +45,18 @@ impl Question {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
-    /// A Ring against the Poll queue on socket-bound work.
+    /// A candidate against the Poll queue on requests that use files.
+    Service,
+    /// The same on socket-bound work.
     Sockets,
-    /// A Ring with Files against the Poll queue on file-bound work.
+    /// The same on file-bound work. Format 1 set the thread backend against the native one instead.
+    #[serde(alias = "fallback_files")]
     Files,
-    /// The Poll queue with an embedded Ring against the plain one, on socket-bound work.
+    /// In format 1, the Poll queue with an embedded Ring against the plain one, on socket-bound work.
     Embedding,
-    /// The thread backend against the Poll queue on socket-bound work.
+    /// The thread backend against the Poll queue on socket-bound work, where it is no candidate.
     FallbackSockets,
-    /// The thread backend against the native one on file-bound work.
-    FallbackFiles,
-    /// The Ring against itself with this capability switched.
+    /// The Ring against itself with this capability forced on or off.
     Capability {
         name: String,
         subject_has_it: bool,

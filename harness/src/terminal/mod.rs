@@ -1,5 +1,6 @@
 //! What people read in a terminal.
 
+mod advice;
 mod progress;
 mod table;
 
@@ -50,7 +51,16 @@ fn render(report: &Report, in_full: bool) -> String {
         .summary
         .split_at(usize::from(report.gate.is_some()).min(report.summary.len()));
     let sides = report.gate.as_ref().map(|gate| gate.sides(&report.names));
-    let blocks = [
+    if let Some(advice) = &report.advice {
+        let table = if in_full {
+            table::full(report)
+        } else {
+            String::new()
+        };
+        let advice = advice::render(advice, &report.summary, in_full);
+        return joined([advice, table, paragraphs(missing)]);
+    }
+    joined([
         paragraphs(report.answers.iter().map(Answer::sentence)),
         paragraphs(verdict.iter().cloned().chain(sides)) + &checks(report, in_full),
         paragraphs(notes),
@@ -60,7 +70,11 @@ fn render(report: &Report, in_full: bool) -> String {
             table::short(report)
         },
         paragraphs(missing),
-    ];
+    ])
+}
+
+/// Blocks of lines, with an empty line between those that have any.
+fn joined(blocks: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
 }
 
@@ -89,10 +103,7 @@ fn checks(report: &Report, all: bool) -> String {
 }
 
 pub fn paragraphs(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let options = textwrap::Options::new(SENTENCE_WIDTH)
-        .subsequent_indent("  ")
-        .break_words(false)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options = layout("", "  ");
     let paragraph = |sentence: &str| match one_line(sentence) {
         // A command must stay on one line to be pasted.
         line if line.contains("`ringmark ") || line.contains("`` ringmark ") => line + "\n",
@@ -102,6 +113,15 @@ pub fn paragraphs(sentences: impl IntoIterator<Item = impl AsRef<str>>) -> Strin
         .into_iter()
         .map(|sentence| paragraph(sentence.as_ref()))
         .collect()
+}
+
+/// Wraps lines between words only, with these before the first and before the rest.
+fn layout<'a>(first: &'a str, rest: &'a str) -> textwrap::Options<'a> {
+    textwrap::Options::new(SENTENCE_WIDTH)
+        .initial_indent(first)
+        .subsequent_indent(rest)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
 }
 
 /// Aligned columns, with no lines between them.

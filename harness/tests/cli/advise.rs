@@ -11,11 +11,12 @@ fn advice_survives_a_filter_that_kills_and_replays_from_its_file() {
         return;
     }
     let sandbox = Sandbox::new();
-    let call = "advise --no-claims -w pipe:pairs=2 -w cached-read:file=1MiB -w accept-burst:conns=4 --budget 5s --out out --json";
-    let call = if crate::support::cpus().len() < 2 {
-        call.replace("-w accept-burst:conns=4", "")
-    } else {
-        call.into()
+    let call =
+        "advise --no-claims -w pipe:pairs=2 -w cached-read:file=1MiB --budget 8s --out out --json";
+    let has_client = crate::support::cpus().len() > 1;
+    let call = match has_client {
+        true => format!("{call} -w accept-burst:conns=4 -w service:conns=4,file=1MiB"),
+        false => call.into(),
     };
     let ran = sandbox.run_filtered(libc::SYS_io_uring_setup, SeccompAction::KillProcess, &call);
     let advice = ran.exits(0).says("io_uring cannot be used here").json();
@@ -27,6 +28,15 @@ fn advice_survives_a_filter_that_kills_and_replays_from_its_file() {
             .any(|case| case["status"] == "pass")
     );
     assert_eq!(advice["advice"]["queues"].as_array().unwrap().len(), 3);
+    let loads = advice["advice"]["queues"][2]["loads"].as_array().unwrap();
+    assert_eq!(!loads.is_empty(), has_client);
+    let is_own = |load: &serde_json::Value| {
+        load["workload"]
+            .as_str()
+            .unwrap()
+            .starts_with("service:conns=4")
+    };
+    assert!(loads.iter().all(is_own));
     assert!(!advice["advice"].to_string().contains("uring"));
     assert_eq!(
         sandbox.run("report out --format json").exits(0).json(),

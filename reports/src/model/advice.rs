@@ -10,23 +10,62 @@ pub struct Advice {
     pub queues: Vec<Recommendation>,
     pub capabilities: Vec<CapabilityAdvice>,
     pub claims: Vec<Claim>,
+    /// The cost of a submitted operation at which direct operations stop paying, in sentences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub op_cost: Option<String>,
 }
 
 /// The subject to use for one kind of work.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Recommendation {
     /// Such as `socket-bound`.
     pub work: String,
+    /// The same in plain words, which fit after "for".
+    pub title: String,
+    /// The lowest is told first.
+    #[serde(skip)]
+    pub rank: usize,
     /// `None` when nothing can be recommended.
     pub subject: Option<String>,
+    /// The subject's plain name.
+    pub name: Option<String>,
     pub reason: String,
+    /// Where the choice changes, and how far it holds.
+    pub notes: Vec<String>,
+    pub loads: Vec<Situation>,
+    /// The lines that make a scheduler on the subject.
+    pub rust: Option<String>,
+    /// What to use in a loop of one's own.
+    pub own_loop: Vec<String>,
     pub evidence: Vec<Evidence>,
+}
+
+/// The choice on one workload, at one load.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Situation {
+    pub workload: String,
+    /// The workload's plain name, without its load.
+    pub title: String,
+    /// Such as `half load`, if the load client set one.
+    pub load: Option<String>,
+    pub per_second: Option<f64>,
+    /// What that counts, such as `requests`.
+    pub unit: String,
+    /// `None` when too little is known.
+    pub subject: Option<String>,
+    pub name: Option<String>,
+    pub finding: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct CapabilityAdvice {
     /// As a subject's option spells it, such as `direct-data`.
     pub capability: String,
+    /// Its plain name, and what it does.
+    pub title: String,
+    pub meaning: String,
+    pub default: Setting,
+    /// The default, unless forcing it beats that.
     pub setting: Setting,
     pub reason: String,
     pub evidence: Vec<Evidence>,
@@ -37,19 +76,10 @@ pub struct CapabilityAdvice {
 pub enum Setting {
     On,
     Off,
-    NoDifference,
+    /// The Ring chooses for each stream.
+    Auto,
+    /// Too little was measured to tell whether forcing it gains.
     Undecided,
-}
-
-impl Setting {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::On => "on",
-            Self::Off => "off",
-            Self::NoDifference => "no difference",
-            Self::Undecided => "undecided",
-        }
-    }
 }
 
 /// A published claim, checked on this machine.

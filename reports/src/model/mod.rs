@@ -1,6 +1,7 @@
 //! What a report is made from. Every number here is final: nothing in this crate estimates or decides.
 
 mod advice;
+mod advice_words;
 mod answer;
 mod cell;
 mod gate;
@@ -12,7 +13,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-pub use advice::{Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting};
+pub use advice::{
+    Advice, CapabilityAdvice, Claim, ClaimStatus, Evidence, Recommendation, Setting, Situation,
+};
 pub use answer::{Answer, Place};
 pub(crate) use cell::headline_metric;
 pub use cell::{Cell, Margin, Measurement, Moment, Round, Workload};
@@ -57,7 +60,9 @@ pub struct Report {
 impl Report {
     /// The answers and the summary, as plain sentences.
     pub fn sentences(&self) -> Vec<String> {
-        let answers = self.answers.iter().map(Answer::sentence);
+        let advised = self.advice.iter().flat_map(Advice::in_order);
+        let advised = advised.map(Recommendation::sentences);
+        let answers = advised.chain(self.answers.iter().map(Answer::sentence));
         answers.chain(self.summary.iter().cloned()).collect()
     }
 

@@ -42,6 +42,8 @@ fn single(report: &Report, palette: &Palette) -> String {
     let advice = report.advice.as_ref();
     let cast = report.names.cast(std::slice::from_ref(report));
     let sections = [
+        Section::new("why", "Why", advice.and_then(advice::reasons)),
+        Section::new("steps", "What to write", advice.and_then(advice::steps)),
         Section::new(
             "capabilities",
             "Capabilities",
@@ -91,7 +93,7 @@ fn document(title: &str, answer: &Markup, sections: &[Section]) -> String {
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
                 link rel="icon" href="data:,";
                 title { (title) " · ringmark" }
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(palette::css())) }
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(include_str!("advice.css"))) (PreEscaped(palette::css())) }
             }
             body {
                 header {

@@ -8,7 +8,7 @@ use super::{Section, advice, answer, conformance, document, gate, machine};
 use crate::fleet::{Fleet, Pairing};
 use crate::plot::palette::Palette;
 use crate::plot::{Figure, Lane};
-use crate::text::{literal, unique};
+use crate::text::{capitalized, literal, unique};
 use crate::{Advice, Place, Report, Tally};
 
 pub fn page(reports: &[Report], palette: &Palette) -> String {
@@ -118,14 +118,14 @@ fn verdicts(fleet: &Fleet) -> Option<Markup> {
 fn answers(advice: &Advice) -> impl Iterator<Item = (String, Markup)> {
     let queues = advice.queues.iter().map(|pick| {
         (
-            format!("For {} work", pick.work),
-            name(pick.subject.as_deref().unwrap_or("none")),
+            format!("For {}", pick.title),
+            sentence(pick.name.as_deref().unwrap_or("no advice")),
         )
     });
     let capabilities = advice.capabilities.iter().map(|one| {
         (
-            format!("`{}`", one.capability),
-            advice::setting_pill(one.setting),
+            format!("{} (`{}`)", capitalized(&one.title), one.capability),
+            advice::setting_pill(one),
         )
     });
     let claims = advice

@@ -295,7 +295,7 @@ pub fn advice() -> Report {
     let settings = [
         ("files", Setting::On),
         ("direct-data", Setting::Off),
-        ("edge", Setting::NoDifference),
+        ("edge", Setting::Auto),
         ("direct-accept", Setting::Undecided),
     ];
     let statuses = [
@@ -304,17 +304,37 @@ pub fn advice() -> Report {
         ClaimStatus::Undecided,
     ];
     report.advice = Some(Advice {
+        op_cost: Some(reason()),
         queues: queues
             .map(|(work, subject)| Recommendation {
                 work: work.into(),
+                title: format!("{work} work"),
+                rank: 0,
                 subject: subject.map(Into::into),
+                name: subject.map(Into::into),
                 reason: reason(),
+                notes: vec![reason()],
+                loads: vec![Situation {
+                    workload: "serve:rate=50%".into(),
+                    title: "Echo server".into(),
+                    load: Some("half load".into()),
+                    per_second: Some(5e4),
+                    unit: "requests".into(),
+                    subject: subject.map(Into::into),
+                    name: subject.map(Into::into),
+                    finding: reason(),
+                }],
+                rust: subject.map(|it| format!("let queue = \"{it}\";")),
+                own_loop: vec!["Use `IORING_OP_FSYNC`.".into()],
                 evidence: evidence.clone(),
             })
             .into(),
         capabilities: settings
             .map(|(name, setting)| CapabilityAdvice {
                 capability: name.into(),
+                title: name.replace('-', " "),
+                meaning: "What it does.".into(),
+                default: Setting::On,
                 setting,
                 reason: reason(),
                 evidence: evidence.clone(),

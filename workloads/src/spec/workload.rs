@@ -125,6 +125,13 @@ impl Workload {
         Self::new(self.definition, self.source, values).expect("no rate is impossible")
     }
 
+    /// The same load at that per cent of the baseline's throughput, if it is a client's closed loop.
+    pub fn at_share(&self, percent: f64) -> Option<Self> {
+        let is_closed = matches!(self.needs().demand?.traffic, Traffic::ClosedLoop);
+        let values = (self.values.clone()).replacing(&RATE, Value::Percent(percent));
+        (Self::new(self.definition, self.source, values).ok()).filter(|_| is_closed)
+    }
+
     /// The user's file that it sends, if it sends one.
     pub fn sent_file(&self) -> Option<&Path> {
         match &self.plan {

@@ -1,15 +1,16 @@
 //! A summary for a pull request or a CI job, with the verdict first.
 
+mod advice;
 mod writer;
 
 use writer::{Document, Inline};
 
 use crate::fleet::Fleet;
-use crate::text::capitalized;
+
 use crate::wording::{KEY_METRICS, title};
 use crate::{
-    Advice, CaseStatus, Change, Evidence, Gate, GateVerdict, Place, Quantity, Report, Tally,
-    Verdict, Workload, glossary,
+    CaseStatus, Change, Gate, GateVerdict, Place, Quantity, Report, Tally, Verdict, Workload,
+    glossary,
 };
 
 pub fn render(reports: &[Report]) -> String {
@@ -24,6 +25,9 @@ pub fn render(reports: &[Report]) -> String {
 fn single(document: &mut Document, report: &Report) {
     document.heading(2, Inline::text(&report.title()));
     document.warnings((!report.complete).then(|| Report::INCOMPLETE.to_owned()));
+    if let Some(advice) = &report.advice {
+        advice::answers(document, advice);
+    }
     document.answers(&report.answers);
     document.sentences(&report.summary);
     if let Some(gate) = &report.gate {
@@ -38,7 +42,7 @@ fn single(document: &mut Document, report: &Report) {
         ),
     );
     if let Some(advice) = &report.advice {
-        recommendations(document, advice);
+        advice::details(document, advice);
     }
     if !report.conformance.is_empty() {
         document.paragraph(Inline::text(&format!(
@@ -106,49 +110,6 @@ fn checks(document: &mut Document, report: &Report, gate: &Gate) {
     });
     document.table(["Workload", "Check", "Limit", "Verdict", "Why"], rows);
     document.paragraph(Inline::text(Report::LIMITS));
-}
-
-fn recommendations(document: &mut Document, advice: &Advice) {
-    let row = |topic: Inline, answer: Inline, reason: &str, evidence: &[Evidence]| {
-        let evidence: Vec<String> = evidence.iter().map(Evidence::sentence).collect();
-        vec![
-            topic,
-            answer.bold(),
-            Inline::sentence(reason),
-            Inline::sentence(&evidence.join("; ")),
-        ]
-    };
-    let queues = advice.queues.iter().map(|pick| {
-        let subject = pick
-            .subject
-            .as_deref()
-            .map_or_else(|| Inline::text("none"), Inline::code);
-        row(
-            Inline::text(&capitalized(&pick.work)),
-            subject,
-            &pick.reason,
-            &pick.evidence,
-        )
-    });
-    document.table(["Work", "Use", "Why", "Evidence"], queues);
-    let capabilities = advice.capabilities.iter().map(|one| {
-        row(
-            Inline::code(&one.capability),
-            Inline::text(one.setting.words()),
-            &one.reason,
-            &one.evidence,
-        )
-    });
-    document.table(["Capability", "Setting", "Why", "Evidence"], capabilities);
-    let claims = advice.claims.iter().map(|one| {
-        row(
-            Inline::sentence(&one.claim),
-            Inline::text(one.status.name()),
-            &one.finding,
-            &one.evidence,
-        )
-    });
-    document.table(["The RFC's claim", "Here", "Finding", "Evidence"], claims);
 }
 
 /// Two tables, since one of every figure is too wide to read.

@@ -122,9 +122,13 @@ impl Document {
     }
 
     pub fn command(&mut self, command: &str) {
-        let command = visible(command);
-        let fence = "`".repeat(longest_backticks(&command).max(2) + 1);
-        self.block(&format!("{fence}sh\n{command}\n{fence}\n"));
+        self.code("sh", command);
+    }
+
+    pub fn code(&mut self, language: &str, code: &str) {
+        let code = visible(code);
+        let fence = "`".repeat(longest_backticks(&code).max(2) + 1);
+        self.block(&format!("{fence}{language}\n{code}\n{fence}\n"));
     }
 
     /// Writes nothing when there are no rows.
