@@ -46,6 +46,11 @@ impl Connection {
         self.stream.get_ref()
     }
 
+    /// What has been read ahead, such as the rest of a pipeline. Unlike `fill_buf`, it never waits.
+    pub fn buffer(&self) -> &[u8] {
+        self.stream.buffer()
+    }
+
     /// Closes it now, so that the client is not kept waiting while the handler goes on working.
     pub fn finish(&mut self) {
         self.stream().close();

@@ -46,7 +46,7 @@ const CLAIMS: [Definition; 9] = [
     },
     Definition {
         name: ClaimName::AheadOnSelects, statement: "io_uring is ahead on large selects",
-        workload: "select:fds=1000", queues: [Poll, Uring], switch: None, expected: AHEAD,
+        workload: "select:fds=1000,set=off", queues: [Poll, Uring], switch: None, expected: AHEAD,
     },
     Definition {
         name: ClaimName::DirectLoses, statement: "Direct operations lose when the data is there",

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::matrix::{self, Grid, Row};
-use super::parts::{self, name, sentence, warning};
+use super::parts::{self, sentence, warning};
 use super::{Section, advice, answer, conformance, document, gate, machine};
 use crate::fleet::{Fleet, Pairing};
 use crate::plot::palette::Palette;

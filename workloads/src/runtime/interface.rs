@@ -68,6 +68,11 @@ pub trait Runtime: Clone + 'static {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    /// Streams that stay watched between waits. By default each wait is a [`select`](Self::select).
+    fn select_set(&self, streams: Vec<Self::Stream>) -> impl StreamSet<Self::Stream> + use<Self> {
+        EachTime(self.clone(), streams)
+    }
+
     /// Looks a name up as the runtime would with the system's resolver.
     async fn resolve(&self, _resolver: SlowResolver, _host: String) -> io::Result<IpAddr> {
         Err(io::ErrorKind::Unsupported.into())
@@ -90,6 +95,21 @@ pub trait Stream: 'static {
 
     /// Writes all of `buffer`, and leaves it as it was.
     async fn write_all(&mut self, buffer: &mut Buffer) -> io::Result<()>;
+}
+
+pub trait StreamSet<S: Stream>: 'static {
+    /// Waits until one of the streams has bytes or has ended.
+    async fn next_ready(&mut self) -> io::Result<&mut S>;
+}
+
+/// Streams that are all given to a new select for each wait.
+pub struct EachTime<R: Runtime>(pub R, pub Vec<R::Stream>);
+
+impl<R: Runtime> StreamSet<R::Stream> for EachTime<R> {
+    async fn next_ready(&mut self) -> io::Result<&mut R::Stream> {
+        let index = self.0.select(&mut self.1).await?;
+        Ok(&mut self.1[index])
+    }
 }
 
 pub trait File: 'static {

@@ -13,7 +13,7 @@ mod peers;
 mod tokio;
 mod waker_signal;
 
-pub(crate) use interface::{File, Runtime, Shape, Signal, Stream};
+pub(crate) use interface::{EachTime, File, Runtime, Shape, Signal, Stream, StreamSet};
 pub(crate) use job::in_one_poll;
 use job::{Duty, Job, Outcome};
 #[cfg(all(feature = "peers", target_os = "linux"))]

@@ -10,13 +10,20 @@ use crate::endpoint::{self, Transport};
 use crate::error::{Doing, Result};
 use crate::payload::Pattern;
 use crate::round::Round;
-use crate::runtime::{Runtime, Stream};
+use crate::runtime::{EachTime, Runtime, Stream, StreamSet};
 use crate::window::Rest;
-use crate::{Entry, Error, Needs, Parameter, Summary, WorkloadKind};
+use crate::{Accepts, Entry, Error, Needs, Parameter, Summary, WorkloadKind};
 
 const FDS: Parameter = connections("fds", "The sockets in the select")
     .spelled("256")
     .words("{} socket{s}");
+const SET: Parameter = Parameter::new(
+    "set",
+    Accepts::Switch,
+    "The sockets stay in a select set; off, each wait is a new select over all of them",
+)
+.spelled("on")
+.choices(&[("off", "a new select for each wait")]);
 
 const MESSAGE: usize = 8;
 
@@ -24,7 +31,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     entry: Entry {
         name: "select",
         summary: "One wake-up from a select over many TCP sockets, and its reply",
-        parameters: &[&FDS],
+        parameters: &[&FDS, &SET],
     },
     title: "Select",
     kind: WorkloadKind::Mixed,
@@ -33,6 +40,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     plan: |values| {
         Ok(Plan::Select(Select {
             sockets: values.get(&FDS),
+            keeps_a_set: values.get(&SET),
         }))
     },
 }];
@@ -40,6 +48,7 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
 #[derive(Clone, Copy, Debug)]
 pub struct Select {
     sockets: usize,
+    keeps_a_set: bool,
 }
 
 impl Select {
@@ -60,7 +69,10 @@ impl Select {
             watched.push(far);
         }
         let mut crew = Crew::new(runtime, &round, 1, Rest::Paused);
-        crew.add_helper(answer_any(runtime.clone(), watched));
+        match self.keeps_a_set {
+            true => crew.add_helper(answer_any(runtime.select_set(watched))),
+            false => crew.add_helper(answer_any(EachTime(runtime.clone(), watched))),
+        }
         crew.add_task(RandomCaller {
             callers,
             random: fastrand::Rng::with_seed(seed),
@@ -69,11 +81,10 @@ impl Select {
     }
 }
 
-async fn answer_any<R: Runtime>(runtime: R, mut streams: Vec<R::Stream>) -> Result<()> {
+async fn answer_any<S: Stream>(mut streams: impl StreamSet<S>) -> Result<()> {
     let mut buffer = Buffer::new(read_capacity(MESSAGE));
     loop {
-        let ready = runtime.select(&mut streams).await.doing("selecting")?;
-        let stream = &mut streams[ready];
+        let stream = streams.next_ready().await.doing("selecting")?;
         buffer.clear();
         if stream.read(&mut buffer).await.doing("reading a request")? == 0 {
             return Err(Error::Failed(

@@ -118,7 +118,7 @@ cases!(
         subject.leaning(Lean::Restless).run_logged(|log| {
             let (stream, peer) = old_stream();
             let alone = log.kinds();
-            let crowd = spawn(|| (0..).for_each(|_: u64| yield_now()));
+            let crowd = spawn(|| (0..u64::MAX).for_each(|_| yield_now()));
             grow_old(&stream, |bytes| peer.send(bytes));
             kill(crowd);
             if chooses {

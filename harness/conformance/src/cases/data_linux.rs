@@ -65,7 +65,7 @@ linux_cases!(
             let ((ours, theirs), (stream, peer)) = (streams(), stream());
             let echo = spawn(move || io::copy(&mut &theirs, &mut &theirs));
             let caller = spawn(move || {
-                (0..).for_each(|_: u64| {
+                (0..u64::MAX).for_each(|_| {
                     (&ours).write_all(b"x").unwrap();
                     reads(&ours, "x");
                 })

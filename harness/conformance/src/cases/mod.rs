@@ -32,6 +32,7 @@ mod promises;
 mod queue;
 mod registration;
 mod select;
+mod select_set;
 mod sharing;
 mod signal;
 mod signal_sets;
@@ -87,7 +88,7 @@ pub(crate) static GROUPS: &[Group] = &[
     group("depth", &[depth::CASES]),
     group("registration", &[registration::CASES]),
     group("accept", &[accept::CASES, accept_linux::CASES]),
-    group_with_variants("select", &[select::CASES]),
+    group_with_variants("select", &[select::CASES, select_set::CASES]),
     group_with_variants("sharing", &[sharing::CASES]),
     group(
         "fiber",

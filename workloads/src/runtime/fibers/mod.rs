@@ -3,6 +3,7 @@
 #[cfg_attr(windows, path = "no_local.rs")]
 mod local;
 mod op_cost;
+mod select;
 mod setup;
 mod streams;
 
@@ -16,7 +17,7 @@ use ringmark_engine::{self as engine, Fiber, Interest, TcpListener};
 
 use self::local::Local;
 use self::streams::{Calls, Connection, FiberFile, FiberStream};
-use super::{Job, Outcome, Runtime, Signal, in_one_poll};
+use super::{Job, Outcome, Runtime, Signal, StreamSet, in_one_poll};
 use crate::Subject;
 use crate::endpoint::{Endpoint, Transport};
 use crate::error::{Doing, Result};
@@ -117,6 +118,10 @@ impl Runtime for Fibers {
             .first()
             .copied()
             .ok_or_else(|| io::ErrorKind::TimedOut.into())
+    }
+
+    fn select_set(&self, streams: Vec<FiberStream>) -> impl StreamSet<FiberStream> + use<> {
+        engine::SelectSet::from_iter(streams)
     }
 
     /// The resolver was given to the scheduler when it was built.

@@ -2,6 +2,7 @@
 
 #[cfg_attr(windows, path = "no_local.rs")]
 mod local;
+mod select;
 
 use std::convert::Infallible;
 use std::future::poll_fn;
@@ -18,7 +19,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use self::local::Local;
-use super::{File, Job, Outcome, Runtime, Stream, SyncScope, WakerSignal, ready_on};
+use super::{File, Job, Outcome, Runtime, Stream, StreamSet, SyncScope, WakerSignal, ready_on};
 use crate::buffer::Buffer;
 use crate::endpoint::Endpoint;
 use crate::error::{Doing, Result};
@@ -130,6 +131,10 @@ impl Runtime for Tokio {
             Poll::Pending
         })
         .await
+    }
+
+    fn select_set(&self, streams: Vec<TokioStream>) -> impl StreamSet<TokioStream> + use<> {
+        select::WokenStreams::new(streams)
     }
 
     async fn offload(&self, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
