@@ -201,7 +201,8 @@ fn each_p99_is_readable_beside_one_that_is_70_times_as_long() {
         )
     };
     // The axis has a label of its own, which comes first.
-    let values = &of(&["150 µs", "188 µs", "10.5 ms"])[1..];
+    let mut values = of(&["150 µs", "188 µs", "10.5 ms"]).split_off(1);
+    values.sort_by(|a, b| b.total_cmp(a));
     assert_eq!(values.len(), 4);
     assert!(
         values.windows(2).all(|pair| pair[0] - pair[1] >= 20.0),

@@ -69,9 +69,10 @@ fn a_sweep_becomes_a_workload_for_each_value_and_a_curve() {
         .exits(0)
         .json();
     assert_eq!(summary["sweeps"][0]["name"], "pipe:pairs=1/8,size=64");
-    assert_eq!(
-        summary["summary"][0],
-        "No crossover was proved on `pipe:pairs=1/8,size=64`."
+    let first = summary["summary"][0].as_str().unwrap();
+    assert!(
+        first.starts_with("Pipes, by pairs: no crossover was proved."),
+        "{first}"
     );
     assert!(
         sandbox

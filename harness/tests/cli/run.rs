@@ -63,7 +63,7 @@ fn with_io_uring_refused_the_rest_runs_and_naming_it_fails() {
     let ran = run("run -w pipe:pairs=2 --budget 1ms").exits(0);
     ran.says("io_uring is unavailable:")
         .says("not permitted")
-        .says("threads");
+        .says("thread pool");
     run("run -w pipe -s uring").exits(4).says("not permitted");
     run("gate -w pipe --base poll --head uring --allow-inconclusive").exits(4);
     run("run -w pipe -s ring --budget 1ms")

@@ -224,7 +224,10 @@ fn the_catalogue_parses_back() {
         with_each_default(entry).for_each(|spec| assert_eq!(workload(&spec), plain));
     }
     for spec in Subject::catalogue().flat_map(with_each_default) {
-        assert_eq!(subject(&spec).to_string(), spec);
+        // `auto` is the absence of a choice, and so is not spelled.
+        let chosen = spec.split_once(':').filter(|_| spec.ends_with("=auto"));
+        let spelled = chosen.map_or(&*spec, |(name, _)| name);
+        assert_eq!(subject(&spec).to_string(), spelled);
     }
 }
 

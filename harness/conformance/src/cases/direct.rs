@@ -123,6 +123,7 @@ cases!(
         expect!(queue.submit(request), Submitted::Pending(_));
         let observer = std::fs::File::open(folder.path().join("direct")).unwrap();
         eventually("the file grows", || observer.metadata().unwrap().len() > 0);
+        queue.next();
     }
 
     /// A fiber that is killed in a direct read leaves its buffer with the backend, and the file can be used at once.
