@@ -23,7 +23,9 @@ const BROWSERS = {
   chromium: (scheme) => ({
     executablePath: process.env.CHROMIUM ?? installed("chromium"),
     args: [
-      "--no-sandbox", "--disable-gpu", "--disable-quic", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
+      // Chromium does not start as root with its sandbox.
+      ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+      "--disable-gpu", "--disable-quic", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
       `--blink-settings=preferredColorScheme=${scheme === "dark" ? 0 : 1}`,
     ],
   }),
@@ -55,10 +57,13 @@ function layoutFaults(scheme) {
   }
   for (const plot of document.querySelectorAll("figure svg")) {
     const frame = plot.getBoundingClientRect();
-    const labels = [...plot.querySelectorAll("text")].map((label) => ({
-      text: label.textContent?.trim(),
-      box: label.getBoundingClientRect(),
-    }));
+    const labels = [...plot.querySelectorAll("text")].map((label) => {
+      // Firefox's own rectangle has room for the sharpest corner that a halo could have.
+      const { x, y, width, height } = label.getBBox();
+      const corners = [new DOMPoint(x, y), new DOMPoint(x + width, y + height)];
+      const [one, other] = corners.map((corner) => corner.matrixTransform(label.getScreenCTM() ?? undefined));
+      return { text: label.textContent?.trim(), box: new DOMRect(one.x, one.y, other.x - one.x, other.y - one.y) };
+    });
     for (const [index, { text, box }] of labels.entries()) {
       if (box.left < frame.left - 2 || box.right > frame.right + 2) faults.push(`"${text}" leaves its plot`);
       for (const other of labels.slice(index + 1)) {
@@ -84,7 +89,8 @@ async function check(page, file, scheme, prefix) {
   const faults = [];
   page.on("console", (message) => faults.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => faults.push(`error: ${error}`));
-  page.on("request", (request) => [address, "data:,"].includes(request.url()) || faults.push(`requests ${request.url()}`));
+  // Firefox takes the bullets of a list from a `data:` font of its own.
+  page.on("request", (request) => request.url() === address || request.url().startsWith("data:") || faults.push(`requests ${request.url()}`));
   await page.goto(address);
   /** @param {boolean} open */
   const unfold = (open) => page.$$eval("details", (all, open) => all.forEach((one) => (one.open = open)), open);

@@ -44,6 +44,7 @@ pub(crate) struct Current<'a> {
     pub(super) switch: &'a Switch,
     pub(super) stack: Range<usize>,
     spent: Cell<u64>,
+    pub(super) has_just_read: Cell<bool>,
     /// How many calls of `timeout` it is in.
     pub(super) timeouts: Cell<u32>,
     /// A copy, which spares a call that succeeds at once a look at the core.
@@ -75,6 +76,7 @@ impl<'a> Current<'a> {
             switch,
             stack,
             spent: Cell::new(0),
+            has_just_read: Cell::new(false),
             timeouts: Cell::new(0),
         }
     }

@@ -48,12 +48,14 @@ struct Row {
     affects: Affects,
     in_io_uring: &'static str,
     default: Mode,
+    /// What `Auto` becomes on a queue that makes no choices.
+    otherwise: Mode,
     queues: &'static [QueueKind],
 }
 
 /// Gives each row its [`Capability`], and its flag if a scheduler can switch it.
 macro_rules! table {
-    ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $default:ident,
+    ($($variant:ident $(/ $flag:ident)?: $name:literal, $affects:ident, default $default:ident $(or $otherwise:ident)?,
         [$($queue:ident),+], $title:literal, $meaning:literal, $in_io_uring:literal;)+) => {
         /// One thing that a queue can do beyond waiting for readiness.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +84,7 @@ macro_rules! table {
             affects: Affects::$affects,
             in_io_uring: $in_io_uring,
             default: Mode::$default,
+            otherwise: [$(Mode::$otherwise,)? Mode::Off][0],
             queues: &[$(QueueKind::$queue),+],
         }),+];
     };
@@ -113,7 +116,7 @@ table! {
     FixedFiles: "fixed-files", Waits, default Auto, [Uring],
         "registered descriptors", "Sockets and pipes are registered with io_uring",
         "`IOSQE_FIXED_FILE`";
-    Nowait / NOWAIT_READS: "nowait", Files, default On, [Uring, Threads, Mixed],
+    Nowait / NOWAIT_READS: "nowait", Files, default Auto or On, [Uring, Threads, Mixed],
         "inline cached reads", "With files, a read that the page cache can serve is made at once",
         "`preadv2` with `RWF_NOWAIT`, before a file read goes to the ring";
     InlineWrite / INLINE_WRITES: "inline-write", Files, default Off, [Uring, Threads, Iocp, Mixed],
@@ -156,9 +159,9 @@ impl Capability {
         self.row().in_io_uring
     }
 
-    /// Whether a queue that has it always uses it unasked.
+    /// Whether a queue that has it uses it unasked, where it makes no other choice.
     pub fn is_default(self) -> bool {
-        self.row().default == Mode::On
+        self.row().default == Mode::On || self.row().otherwise == Mode::On
     }
 }
 
@@ -176,7 +179,7 @@ impl QueueKind {
         let may_be_io_uring = self == Self::Uring || self == Self::Ring;
         match capability.row().default {
             _ if !self.has(capability) => Mode::Off,
-            Mode::Auto if !may_be_io_uring => Mode::Off,
+            Mode::Auto if !may_be_io_uring => capability.row().otherwise,
             mode => mode,
         }
     }

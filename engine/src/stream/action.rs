@@ -47,7 +47,7 @@ pub(super) trait Action {
     }
 
     /// Whether the operation had better go first this time, although no capability says so.
-    fn joins_batch(&self, _current: &Current<'_>) -> bool {
+    fn joins_batch(&self, _current: &Current<'_>, _follows_a_read: bool) -> bool {
         false
     }
 

@@ -23,6 +23,15 @@ pub(super) fn padding(bytes: &[u8], alignment: usize) -> usize {
 
 /// The memory of a read or a write.
 pub(super) trait Memory {
+    /// An operation gets a copy of it.
+    const IS_BORROWED: bool = false;
+
+    /// How many bytes an operation of that size would copy.
+    #[inline]
+    fn copied(bytes: usize) -> usize {
+        if Self::IS_BORROWED { bytes } else { 0 }
+    }
+
     fn bytes(&self) -> &[u8];
 
     #[inline]
@@ -89,6 +98,8 @@ fn scratch_buffer(scratch: &Cell<Vec<u8>>, wanted: usize, kind: DescriptorKind) 
 }
 
 impl Memory for Borrowed<'_, &[u8]> {
+    const IS_BORROWED: bool = true;
+
     #[inline]
     fn bytes(&self) -> &[u8] {
         self.slice
@@ -108,6 +119,8 @@ impl Memory for Borrowed<'_, &[u8]> {
 }
 
 impl Memory for Borrowed<'_, &mut [u8]> {
+    const IS_BORROWED: bool = true;
+
     #[inline]
     fn bytes(&self) -> &[u8] {
         self.slice

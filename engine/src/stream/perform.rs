@@ -27,8 +27,9 @@ impl Source {
                     return self.perform_blocking(action, deadline);
                 };
                 current.spend(A::COST);
+                let follows_a_read = !A::ON_FILE && current.follows_a_read(action.interest());
                 let first = match action.first(current.settings.capabilities) {
-                    First::SystemCall if action.joins_batch(current) => {
+                    First::SystemCall if action.joins_batch(current, follows_a_read) => {
                         First::Operation(Attempt::None)
                     }
                     first => first,

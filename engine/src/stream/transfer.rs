@@ -113,6 +113,13 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
         }
     }
 
+    /// A socket or a pipe is tried first, or waited for. A file's bytes are usually there.
+    #[inline]
+    fn joins_batch(&self, current: &Current<'_>, _follows_a_read: bool) -> bool {
+        let length = self.loan.memory.bytes().len();
+        Self::ON_FILE && current.batches(K::DESCRIPTOR, M::copied(length))
+    }
+
     #[inline]
     fn waits_bare(&self, current: &Current<'_>) -> bool {
         let ReadState {
@@ -127,7 +134,7 @@ impl<K: Kind, M: MemoryMut> Action for Reading<'_, K, M> {
             return false;
         };
         if waits.get() > bare_after {
-            return !current.batches(last_count.get().into());
+            return !current.batches(K::DESCRIPTOR, M::copied(last_count.get().into()));
         }
         // One bare wait starts the standing poll, which then serves the operations too.
         waits.replace(waits.get() + 1) == bare_after
@@ -218,9 +225,11 @@ impl<K: Kind, M: Memory> Action for Writing<K, M> {
         })
     }
 
+    /// Of a run of writes, each would wait for a pass, and wake the reader by itself.
     #[inline]
-    fn joins_batch(&self, current: &Current<'_>) -> bool {
-        !Self::ON_FILE && current.batches(self.loan.memory.bytes().len())
+    fn joins_batch(&self, current: &Current<'_>, follows_a_read: bool) -> bool {
+        let length = self.loan.memory.bytes().len();
+        follows_a_read && current.batches(K::DESCRIPTOR, M::copied(length))
     }
 
     /// On a Ring, a standing poll for room would answer every read of the peer's.

@@ -1,7 +1,7 @@
 //! What the PHP Ring API RFC says of the two queues, as experiments with stated thresholds.
 
 use ringmark_engine::spec::QueueKind::{self, Poll, Ring, Threads, Uring};
-use ringmark_engine::spec::{Capability, Mode, QueueSpec};
+use ringmark_engine::spec::{Affects, Capability, Mode, QueueSpec};
 use ringmark_reports::{ClaimStatus, Evidence};
 
 use super::answers::{Answers, best_ring, conforming};
@@ -75,6 +75,7 @@ pub fn as_in_the_rfc(queue: QueueSpec) -> QueueSpec {
     let ours = queue
         .kind
         .all_it_has()
+        .filter(|it| it.affects() != Affects::Files)
         .filter(|&it| queue.mode(it) == Mode::Auto || matches!(it, Capability::SkipDrained));
     ours.fold(queue, |queue, it| queue.with(it, false))
 }

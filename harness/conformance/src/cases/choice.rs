@@ -111,6 +111,43 @@ cases!(
         });
     }
 
+    /// In a batch, a write that answers a read is an operation, and the rest of a run of writes are calls.
+    #[case(Every)]
+    fn only_a_reply_joins_a_batch(subject: &Subject) {
+        let chooses = chooses(subject);
+        subject.leaning(Lean::Batches).run_logged(|log| {
+            let (stream, peer) = stream();
+            peer.send("x");
+            reads(&stream, "x");
+            for part in ["a", "b", "c"] {
+                (&stream).write_all(part.as_bytes()).unwrap();
+            }
+            peer.expect("abc");
+            if chooses {
+                let sends = log.kinds().into_iter().filter(|it| *it == Kind::Send);
+                same("sends", sends.count(), 1);
+            }
+        });
+    }
+
+    /// In a batch, a file read is an operation even if it is cached, and reads of any size give their bytes.
+    #[case(Every)]
+    fn cached_read_joins_a_batch(subject: &Subject) {
+        let chooses = chooses(subject);
+        subject.leaning(Lean::Batches).run_logged(|log| {
+            let bytes = [7; 16 * 1024];
+            let file = file_holding(bytes);
+            for length in [512, bytes.len()] {
+                let mut read = vec![0; length];
+                same("count", file.read_at(&mut read, 0).unwrap(), length);
+                same_bytes(read, &bytes[..length]);
+            }
+            if chooses {
+                same("first", log.kinds().first(), Some(&Kind::Read));
+            }
+        });
+    }
+
     /// A stream that chooses goes from operations to bare waits as it ages, and back to operations in a batch.
     #[case(Every)]
     fn paths_change_in_mid_stream(subject: &Subject) {
