@@ -54,7 +54,7 @@ const CLAIMS: [Definition; 9] = [
     },
     Definition {
         name: ClaimName::CachedReadsLose, statement: "Cached reads lose on the Ring",
-        workload: "cached-read", queues: [Poll, Ring], switch: Some((Capability::Nowait, false)), expected: BEHIND,
+        workload: "cached-read", queues: [Poll, Ring], switch: None, expected: BEHIND,
     },
     Definition {
         name: ClaimName::ThreadsBehind, statement: "Threads are far behind on sockets (a fifth less throughput, or worse)",
@@ -89,7 +89,10 @@ pub fn experiments(ring: QueueKind) -> [(ClaimName, &'static str, [QueueSpec; 2]
         );
         let mut queues = claim.queues.map(|kind| {
             let queue = as_in_the_rfc(QueueSpec::new(if kind == Ring { ring } else { kind }));
-            queue.with(Capability::Files, (!is_about_files).then_some(false))
+            match is_about_files {
+                true => queue.with(Capability::Nowait, false),
+                false => queue.with(Capability::Files, false),
+            }
         });
         if let Some((capability, on)) = claim.switch {
             queues[1] = queues[1].with(capability, on);

@@ -21,7 +21,7 @@ use crate::session::{Options, Session};
 use crate::terminal;
 
 #[derive(clap::Args)]
-#[command(mut_arg("budget", |budget| budget.default_value("140s").help("The longest that measuring may take, after conformance")))]
+#[command(mut_arg("budget", |budget| budget.default_value("160s").help("The longest that measuring may take, after conformance")))]
 pub struct Args {
     /// Give the advice only, without checking the RFC's claims
     #[arg(long)]

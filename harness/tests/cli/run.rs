@@ -68,7 +68,7 @@ fn with_io_uring_refused_the_rest_runs_and_naming_it_fails() {
     run("gate -w pipe --base poll --head uring --allow-inconclusive").exits(4);
     run("run -w pipe -s ring --budget 1ms")
         .exits(0)
-        .says("it fell back to threads");
+        .says("fell back to threads");
 }
 
 #[test]

@@ -10,10 +10,10 @@ case $behaviour in
   newer) protocol=3 ;;
   stranger) echo "usage: stranger FILE"; exit 2 ;;
   erratic)
-    # Twice as fast in one round, half as fast in the next.
+    # Faster in one round and slower in the next, but never so far that it would look gross.
     [ -f "$0.round" ] && read -r round <"$0.round"
     echo $((round + 1)) >"$0.round"
-    ns=$((500 + round % 2 * 1500)) ;;
+    ns=$((800 + round % 2 * 450)) ;;
 esac
 
 # A thousand samples of 100 ns.

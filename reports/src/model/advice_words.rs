@@ -31,12 +31,12 @@ impl Advice {
                     .iter()
                     .filter(move |it| it.rust.as_deref() == Some(rust))
             };
-            let works = Vec::from_iter(picks().map(|it| it.title.as_str()));
+            let works = Vec::from_iter(picks().map(|it| format!("for {}", it.title)));
             Some(Step {
                 title: format!(
-                    "To use {}, for {}:",
+                    "To use {} {}:",
                     picks().next()?.name.as_ref()?,
-                    works.join(", and for ")
+                    crate::text::list(&works)
                 ),
                 rust,
                 own_loop: unique(picks().flat_map(|it| &it.own_loop).map(String::as_str)),

@@ -11,7 +11,7 @@ use super::palette::{GRID, LANE, Look, MUTED, TEXT};
 use crate::{Change, Verdict};
 
 const AXIS_HEIGHT: i32 = 38;
-const SIDE: i32 = 2;
+const SIDE: i32 = 4;
 
 pub struct Lane<'a> {
     pub name: String,

@@ -54,12 +54,9 @@ fn they_run_with_our_shortcuts_off_and_give_the_ring_files_only_where_they_are_a
             "{name:?}"
         );
         for queue in queues {
-            assert!(
-                Capability::ALL
-                    .iter()
-                    .all(|&it| queue.mode(it) != Mode::Auto),
-                "{queue}"
-            );
+            let is_idle = |it| it == Capability::Nowait && !queue.uses(Capability::Files);
+            let is_fixed = |it| is_idle(it) || queue.mode(it) != Mode::Auto;
+            assert!(Capability::ALL.into_iter().all(is_fixed), "{queue}");
             assert!(!queue.uses(Capability::SkipDrained), "{queue}");
         }
     }

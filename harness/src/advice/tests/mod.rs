@@ -58,7 +58,7 @@ impl Script {
             rules: [AS_PUBLISHED, more].concat(),
             noise: 0.003,
             client_ns: 0.0,
-            budget_s: 140,
+            budget_s: 160,
             seed: 1,
             inquiry: Inquiry {
                 conformance: subjects.map(case).into(),

@@ -5,6 +5,7 @@ use ringmark_reports::{CapabilityAdvice, Setting};
 
 use super::figures::{self, evidence, gaps, margin};
 use crate::advice::capabilities::Judged;
+use crate::advice::duel::Lead;
 use crate::advice::finding::{Finding, Standing};
 use crate::advice::steps;
 
@@ -31,7 +32,11 @@ fn verdict(judged: &Judged, known: Option<Capability>) -> Option<String> {
     };
     Some(match (judged.forced(), judged.setting()) {
         (Some(on), _) => format!(
-            "Forcing it beats the default: write `{}`.",
+            "Forcing it beats the default {}. For work like that, write `{}`.",
+            figures::on(
+                (findings().filter(|it| it.standing() == Standing::Wins))
+                    .find_map(|it| it.with(Lead::Ahead))?
+            ),
             steps::forcing(known?, on)
         ),
         (None, Setting::Undecided) => {
