@@ -11,7 +11,7 @@ use crate::plan::{Plan, budget};
 use crate::result::{Ending, Question, RunResult, Topic};
 
 /// The share of the budget that a group may take beyond the usual rounds, while others wait.
-const OVERTIME_SHARE: f64 = 0.03;
+const OVERTIME_SHARE: f64 = 0.005;
 
 /// What adds rounds to a result, within one budget.
 pub trait Measurer {
@@ -22,7 +22,7 @@ pub trait Measurer {
 }
 
 /// Measures the questions of a result that has no rounds yet: each kind of work, the capabilities,
-/// their combination and the claims. The rest of the budget goes to whatever is still open.
+/// the claims and the capabilities' combination. The rest of the budget goes to whatever is still open.
 pub fn follow(result: &mut RunResult, own: &[Workload], measurer: &mut dyn Measurer) {
     let budget_s = measurer.time_left().as_secs_f64();
     let asked = questions_of(result).to_vec();
@@ -39,10 +39,8 @@ pub fn follow(result: &mut RunResult, own: &[Workload], measurer: &mut dyn Measu
     for stage in asked.chunk_by(|a, b| Stage::of(a) == Stage::of(b)) {
         done += stage.len();
         course.measure(questions::plan(&asked[..done], own).contests.len());
-        if Stage::of(&stage[0]) == Stage::Capabilities {
-            course.try_combinations();
-        }
     }
+    course.try_combinations();
     course.allow_overtime(budget_s);
     course.measure(course.result.groups.len());
     course.try_combinations();

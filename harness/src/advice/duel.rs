@@ -3,7 +3,8 @@
 //! Any margin has true differences beside it, which can fall either way. Three things keep the
 //! advice steady. The margins lie well outside the few per cent by which equals differ. The side
 //! is that of the estimate, since a bound also moves with the number of rounds. And the rounds go on
-//! until the interval is clear of the margin, or else the advice calls it close.
+//! until the interval is clear of the margin, or else the advice calls it close. A close
+//! call never displaces a Ring, and makes no exception for one load.
 
 use std::borrow::Cow;
 
@@ -217,6 +218,11 @@ impl<'a> Duel<'a> {
 
     pub fn lead(&self) -> Lead {
         self.deciding().lead()
+    }
+
+    /// Whether it is ahead, with the whole interval clear of the margin.
+    pub fn leads_clearly(&self) -> bool {
+        self.lead() == Lead::Ahead && self.doubt().is_none()
     }
 
     /// Whether the subject is ahead, or more rounds could put it there.

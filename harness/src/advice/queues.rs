@@ -5,7 +5,7 @@ use ringmark_engine::spec::{Affects, Capability, QueueKind, QueueSpec};
 
 use super::answers::{Answers, Candidate, best_ring, conforming};
 use super::capabilities;
-use super::duel::{Duel, Lead};
+use super::duel::Duel;
 use super::finding::{Finding, Standing};
 use super::work::Work;
 use crate::result::Question;
@@ -77,7 +77,10 @@ impl<'a> Ladder<'a> {
             return;
         }
         let finding = answers.finding(&candidate.questions, holder);
-        let wins = finding.standing() == Standing::Wins && is_as_advised(answers, candidate.queue);
+        let is_clear = self.winner().is_none() || finding.deciding().any(Duel::leads_clearly);
+        let wins = finding.standing() == Standing::Wins
+            && is_clear
+            && is_as_advised(answers, candidate.queue);
         self.rungs.push(Rung {
             is_taken: wins || (self.is_forced && self.rungs.is_empty()),
             candidate,
@@ -136,7 +139,7 @@ impl<'a> Ladder<'a> {
 impl<'a> AtLoad<'a> {
     /// The simplest queue that beats the recommended one here.
     pub fn exception(&self) -> Option<&Duel<'a>> {
-        self.rivals.iter().find(|it| it.lead() == Lead::Ahead)
+        self.rivals.iter().find(|it| it.leads_clearly())
     }
 }
 

@@ -39,9 +39,17 @@ fn claims_are_contradicted_only_on_proof() {
         ("pipe:", "uring", Time, 1.0 / 0.9),
         ("accept-burst", "uring", Time, 2.0),
     ];
-    let advice = script(&rules).advice();
-    let statuses = ["on par", "on pipes", "cures"].map(|words| status(&advice, words));
-    assert_eq!(statuses, [Contradicted, Contradicted, Undecided]);
+    let statuses = |seed| {
+        let advice = Script {
+            seed,
+            ..script(&rules)
+        }
+        .advice();
+        ["on par", "on pipes", "cures"].map(|words| status(&advice, words))
+    };
+    // The third lies on its threshold, so one interval in twenty misses it.
+    let right = (0..6).filter(|&seed| statuses(seed) == [Contradicted, Contradicted, Undecided]);
+    assert!(right.count() >= 5);
 }
 
 #[test]

@@ -209,6 +209,24 @@ fn a_gain_on_the_margin_is_called_close_every_time() {
 }
 
 #[test]
+fn a_close_call_does_not_displace_a_ring() {
+    let pick = |gain: f64, seed| {
+        let rules = [("fsync", "threads", Time, 1.0 / gain)];
+        let script = Script {
+            noise: 0.03,
+            budget_s: 30,
+            seed,
+            ..Script::new(&rules)
+                .asking(|it| *it == Topic::Files)
+                .on(&["fsync"])
+        };
+        script.advice().queues.remove(1).subject.unwrap()
+    };
+    assert!((0..6).all(|seed| pick(1.26, seed) == "uring"));
+    assert_eq!(pick(1.6, 0), "threads");
+}
+
+#[test]
 fn a_queue_that_failed_conformance_is_never_recommended() {
     let failing = |subjects: &[&str]| {
         let rules = [("", "uring", Time, 0.1), ("", "mixed", Time, 0.01)];
