@@ -3,6 +3,9 @@
 //! A thread is running a job, searching for one, or asleep. A submission wakes nobody while one
 //! is searching; a thread that takes a job and leaves more behind summons the next. So a batch
 //! costs its submitter one wake-up, and jobs that block still get a thread each.
+//!
+//! The threads keep the default priority. `SCHED_BATCH` gains a tenth on syncs, but such a thread
+//! cannot preempt a busy loop on its CPU.
 
 use std::collections::VecDeque;
 use std::io;

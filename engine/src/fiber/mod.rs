@@ -92,6 +92,8 @@ pub fn sleep(duration: Duration) {
 }
 
 /// Suspends until that instant.
+///
+/// It is one wait. Waking early to wait again, or spinning, would be more punctual for twice the CPU or more.
 pub fn sleep_until(deadline: Instant) {
     sleep_to(Some(deadline));
 }

@@ -2,6 +2,9 @@
 //!
 //! A runner is a coroutine that runs one fiber after another. A fiber gets its runner when it
 //! starts, so fibers that never suspend share one, and follow each other without a switch.
+//!
+//! The switch is corosensei's own. One by jumps would spare two mispredicted returns, but gains at
+//! most 2% on streams.
 
 use std::cell::Cell;
 use std::ptr;

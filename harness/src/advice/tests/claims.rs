@@ -41,6 +41,7 @@ fn claims_are_contradicted_only_on_proof() {
     ];
     let statuses = |seed| {
         let advice = Script {
+            noise: 0.01,
             seed,
             ..script(&rules)
         }
