@@ -58,9 +58,10 @@ function layoutFaults(scheme) {
   for (const plot of document.querySelectorAll("figure svg")) {
     const frame = plot.getBoundingClientRect();
     const labels = [...plot.querySelectorAll("text")].map((label) => {
-      // Firefox's own rectangle has room for the sharpest corner that a halo could have.
-      const { x, y, width, height } = label.getBBox();
-      const corners = [new DOMPoint(x, y), new DOMPoint(x + width, y + height)];
+      // Firefox pads the rectangle of a whole label, but not those of its letters.
+      const count = label.getNumberOfChars();
+      const [first, last] = count > 0 ? [0, count - 1].map((at) => label.getExtentOfChar(at)) : [new DOMRect(), new DOMRect()];
+      const corners = [new DOMPoint(first.x, first.y), new DOMPoint(last.x + last.width, last.y + last.height)];
       const [one, other] = corners.map((corner) => corner.matrixTransform(label.getScreenCTM() ?? undefined));
       return { text: label.textContent?.trim(), box: new DOMRect(one.x, one.y, other.x - one.x, other.y - one.y) };
     });

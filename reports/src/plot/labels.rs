@@ -41,7 +41,7 @@ pub fn values(canvas: &Canvas, curves: &[Curve], place: Place, height: i32) -> D
 pub fn room_for_names(curves: &[Curve], width: i32) -> i32 {
     let letters = |curve: &Curve| text::unmarked(&curve.subject).chars().count();
     let longest = curves.iter().map(letters).max().unwrap_or(0);
-    (NAME_INDENT + (longest as f64 * LETTER_WIDTH) as i32 + 1).min(width * 2 / 5)
+    (NAME_INDENT + (longest as f64 * LETTER_WIDTH) as i32 + 4).min(width * 2 / 5)
 }
 
 /// Names each curve, level with its end.
