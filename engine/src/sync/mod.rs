@@ -55,7 +55,7 @@ mod platform {
     pub use std::sync::atomic::{AtomicU8, AtomicUsize};
     pub use std::sync::{Mutex, MutexGuard};
 
-    pub(crate) use super::lock;
+    pub(crate) use super::threads::lock_by_turns as lock;
     pub(crate) use crate::fiber::{GaveUp, Waker, take_turn, wait_for_waker};
     pub(crate) use crate::sys::deadline_after;
 }
